@@ -1,0 +1,28 @@
+"""Import ogb without its side effects."""
+
+import importlib
+import sys
+from typing import Any
+
+# Importing ogb starts a thread that asks the network for a newer version, through `outdated`.
+# Importing its Evaluator imports DGL and PyG, and crashes if either is installed but broken.
+_HIDDEN = ("outdated", "ogb.graphproppred.dataset_dgl", "ogb.graphproppred.dataset_pyg")
+
+
+def import_ogb(name: str) -> Any:
+    """Import the module `name` of ogb, with no connection and no import of DGL or PyG."""
+    if name in sys.modules:
+        return sys.modules[name]
+    hidden = [module for module in _HIDDEN if module not in sys.modules]
+    modules: dict[str, Any] = sys.modules
+    modules.update(dict.fromkeys(hidden))  # None makes an import raise ImportError, which ogb takes
+    try:
+        return importlib.import_module(name)
+    finally:
+        for module in hidden:
+            del modules[module]
+
+
+def ogb_evaluator(name: str) -> Any:
+    """The Open Graph Benchmark's own scorer for a data set such as "ogbg-molhiv"."""
+    return import_ogb("ogb.graphproppred").Evaluator(name)

@@ -1,0 +1,12 @@
+"""The part of DGL that the lessons use, in plain torch: `graph`, `ops` and `sparse`."""
+
+from typing import Any
+
+from gtutor.compat.standin import ops, sparse
+from gtutor.compat.standin._graph import graph, missing
+
+__all__ = ["graph", "ops", "sparse"]
+
+
+def __getattr__(name: str) -> Any:
+    raise missing("dgl", name, __all__)

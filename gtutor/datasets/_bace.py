@@ -1,0 +1,15 @@
+"""BACE: 1,513 molecules, and whether each inhibits the enzyme β-secretase 1. Ships with gtutor."""
+
+import csv
+
+from gtutor._files import shipped
+from gtutor._task import Task
+from gtutor.datasets._dataset import Dataset
+from gtutor.datasets._molecules import from_rows
+
+
+def load_bace() -> Dataset:
+    with (shipped("data") / "bace.csv").open(encoding="utf-8", newline="") as file:
+        table = csv.DictReader(file)
+        rows = [(table.line_num, row["smiles"], [float(row["active"])]) for row in table]
+    return from_rows("bace", Task("graph", "binary", ("active",), "roc_auc"), rows)

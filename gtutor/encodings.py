@@ -1,0 +1,105 @@
+"""Positional encodings: a few numbers for each node that say where it sits in its graph."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from torch import Tensor
+
+from gtutor.graph import Graph, as_count
+from gtutor.ops._checks import check_graph
+
+__all__ = ["laplacian_pe", "random_walk_pe"]
+
+MAX_NODES = 10_000  # in one graph: both encodings use its dense matrix, and cost nodes³
+_ENTRIES_AT_ONCE = 500_000  # small graphs are stacked up to this many matrix entries
+
+
+def laplacian_pe(graph: Graph, k: int) -> Tensor:
+    """[nodes, k]: the k smoothest eigenvectors of each graph's normalised Laplacian.
+
+    The Laplacian is `I - Deg^-½ A Deg^-½`, with edge directions ignored. It has one zero
+    eigenvalue for each connected piece; those are skipped, and missing columns are zeros. Each
+    column has length 1 over its graph, and its first entry that is not zero is positive.
+    """
+    k = as_count("k", k, least=1)
+
+    def encode(group: Graph, a: Tensor) -> Tensor:
+        a = (a + a.mT) / 2  # [graphs, n, n]
+        degree = a.sum(-1)
+        root = torch.where(degree > 0, degree.rsqrt(), 0.0)
+        laplacian = (degree > 0).to(a).diag_embed() - root[:, :, None] * a * root[:, None, :]
+        vectors = _settle_ties(*torch.linalg.eigh(laplacian))
+        vectors = torch.nn.functional.pad(vectors, (0, k))
+        columns = _count_pieces(group)[:, None] + torch.arange(k)  # [graphs, k]
+        vectors = vectors.take_along_dim(columns[:, None, :], dim=2)  # [graphs, n, k]
+        first = (vectors.abs() > 1e-6).byte().argmax(1, keepdim=True)
+        return vectors * vectors.take_along_dim(first, dim=1).sign()
+
+    return _graph_by_graph(graph, k, encode)
+
+
+def random_walk_pe(graph: Graph, steps: int) -> Tensor:
+    """[nodes, steps]: the chance that a random walk is back at its start after 1, 2, ... steps.
+
+    That is the diagonal of `(Deg⁻¹ A)^t`. A walk follows the edges' directions, and ends at a node
+    with no way out, so an isolated node gets zeros.
+    """
+    steps = as_count("steps", steps, least=1)
+
+    def encode(group: Graph, a: Tensor) -> Tensor:
+        step = a / a.sum(-1, keepdim=True).clamp(min=1)  # [graphs, n, n]
+        walk, returns = step, []
+        for t in range(steps):
+            walk = walk @ step if t else step
+            returns.append(walk.diagonal(dim1=1, dim2=2).clone())
+        return torch.stack(returns, dim=-1)
+
+    return _graph_by_graph(graph, steps, encode)
+
+
+def _graph_by_graph(graph: Graph, width: int, encode: Callable[[Graph, Tensor], Tensor]) -> Tensor:
+    """Call `encode` on stacks of graphs of equal size, far faster than one call for each."""
+    check_graph(graph)
+    device, graph = graph.src.device, Graph(graph.src, graph.dst, graph.num_nodes, sizes=graph.sizes)
+    graph = graph.to("cpu")
+    if (graph.sizes > MAX_NODES).any():
+        raise ValueError(
+            f"A graph of {int(graph.sizes.max()):,} nodes is too large for a dense encoding; the "
+            f"limit is {MAX_NODES:,}. If it is many graphs in one, build it with batch([...])."
+        )
+    out = torch.zeros(graph.num_nodes, width)
+    starts = graph.sizes.cumsum(0) - graph.sizes
+    for n in graph.sizes[graph.sizes > 0].unique().tolist():
+        for ids in (graph.sizes == n).nonzero()[:, 0].split(max(1, _ENTRIES_AT_ONCE // n**2)):
+            group = graph.select(ids)
+            counts = torch.bincount(group.src * n + group.dst % n, minlength=len(ids) * n * n)
+            a = counts.view(-1, n, n).double()  # a[g, i, j] counts the edges i -> j of graph g
+            out[starts[ids, None] + torch.arange(n)] = encode(group, a).float()
+    return out.to(device)
+
+
+def _count_pieces(graph: Graph) -> Tensor:
+    """[graphs]: the number of connected components in each."""
+    edges = (np.ones(graph.num_edges), (graph.src.int().numpy(), graph.dst.int().numpy()))
+    _, piece = connected_components(coo_array(edges, shape=(graph.num_nodes,) * 2), directed=False)
+    _, one_node_of_each = np.unique(piece, return_index=True)
+    return graph.graph_id[one_node_of_each].bincount(minlength=graph.num_graphs)
+
+
+def _settle_ties(values: Tensor, vectors: Tensor) -> Tensor:
+    """Choose one basis inside each repeated eigenvalue, whatever basis the solver returned.
+
+    Rounding decides the solver's choice, so without this a molecule's encoding could change with
+    its batch mates or the machine. We take the basis that diagonalises a fixed diagonal matrix.
+    """
+    n = values.shape[-1]
+    level = (values.diff(prepend=values[:, :1]) > 1e-9).cumsum(-1).to(values)  # equal when tied
+    tied = level[:, -1] < n - 1
+    v, level = vectors[tied], level[tied]
+    fixed = torch.arange(1, n + 1).to(v).square().sin()  # irregular, and within (-1, 1)
+    blocks = (v.mT * fixed) @ v * (level[:, :, None] == level[:, None, :])
+    vectors[tied] = v @ torch.linalg.eigh(blocks + (2 * level).diag_embed()).eigenvectors
+    return vectors

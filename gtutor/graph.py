@@ -1,0 +1,269 @@
+"""Graphs as edge lists, and batches of them."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gtutor import _smiles
+from gtutor.compat._detect import require_dgl
+
+__all__ = ["Graph", "batch"]
+
+Indices = Sequence[int] | np.ndarray | Tensor
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Graph:
+    """A directed graph, or several side by side. Edge e runs from `src[e]` to `dst[e]`.
+
+    In attention the destination is the query. A graph is never changed and its edges are never
+    reordered: methods return a new one. A single graph is a batch of one.
+    """
+
+    src: Tensor  # [edges]
+    dst: Tensor  # [edges]
+    num_nodes: int
+    node_features: Tensor | None  # [nodes, ...]
+    edge_features: Tensor | None  # [edges, ...]
+    positions: Tensor | None  # [nodes, ...]: a positional encoding
+    sizes: Tensor  # [graphs]: the number of nodes in each
+
+    def __init__(
+        self,
+        src: Indices,
+        dst: Indices,
+        num_nodes: int,
+        *,
+        node_features: Tensor | None = None,
+        edge_features: Tensor | None = None,
+        positions: Tensor | None = None,
+        sizes: Indices | None = None,
+    ) -> None:
+        num_nodes = as_count("num_nodes", num_nodes)
+        src = as_indices("src", src, below=num_nodes)
+        dst = as_indices("dst", dst, below=num_nodes).to(src.device)
+        if len(src) != len(dst):
+            raise ValueError(
+                f"src has {len(src)} entries and dst has {len(dst)}. Give one of each per edge."
+            )
+        sizes = as_indices("sizes", [num_nodes] if sizes is None else sizes).to(src.device)
+        if int(sizes.sum()) != num_nodes or (sizes < 0).any():
+            raise ValueError(f"sizes must be counts that add up to num_nodes = {num_nodes}.")
+        self.__dict__.update(
+            src=src,
+            dst=dst,
+            num_nodes=num_nodes,
+            node_features=_one_row_each("node_features", node_features, num_nodes, "node"),
+            edge_features=_one_row_each("edge_features", edge_features, len(src), "edge"),
+            positions=_one_row_each("positions", positions, num_nodes, "node"),
+            sizes=sizes,
+        )
+        if len(sizes) > 1 and (crossing := self.graph_id[src] != self.graph_id[dst]).any():
+            e = int(crossing.nonzero()[0])
+            raise ValueError(
+                f"Edge {int(src[e])} -> {int(dst[e])} joins two graphs of a batch. Check sizes."
+            )
+
+    def __repr__(self) -> str:
+        graphs = "" if self.num_graphs == 1 else f"graphs={self.num_graphs}, "
+        return f"Graph({graphs}nodes={self.num_nodes}, edges={self.num_edges})"
+
+    @property
+    def num_edges(self) -> int:
+        return len(self.src)
+
+    @property
+    def num_graphs(self) -> int:
+        return len(self.sizes)
+
+    @cached_property
+    def graph_id(self) -> Tensor:
+        """[nodes]: which graph of the batch each node is in."""
+        return torch.repeat_interleave(self.sizes)
+
+    @classmethod
+    def from_smiles(cls, text: str) -> Graph:
+        """A molecule: a node for each atom but hydrogen, two edges for each bond, ogb features."""
+        edges, atoms, bonds = map(torch.from_numpy, _smiles.to_arrays(text))
+        return cls(edges[0], edges[1], len(atoms), node_features=atoms, edge_features=bonds)
+
+    @classmethod
+    def from_networkx(cls, g: Any) -> Graph:
+        """Nodes are numbered in g's order. An undirected edge becomes two, a self-loop one."""
+        if not hasattr(g, "is_directed"):
+            raise ValueError(f"Expected a networkx graph, not {type(g).__name__}.")
+        number = {node: i for i, node in enumerate(g)}
+        edges = []
+        for u, v in g.edges():
+            edges.append((number[u], number[v]))
+            if not g.is_directed() and u != v:
+                edges.append((number[v], number[u]))
+        return cls([u for u, _ in edges], [v for _, v in edges], len(number))
+
+    @classmethod
+    def from_dgl(cls, g: Any) -> Graph:
+        """The edges, the batch sizes and the features named "feat" of a DGL graph."""
+        if not getattr(g, "is_homogeneous", False):
+            raise ValueError(
+                f"Expected a DGL graph with one type of node and edge, not this {type(g).__name__}."
+            )
+        src, dst = g.edges()
+        return cls(
+            src,
+            dst,
+            g.num_nodes(),
+            node_features=g.ndata.get("feat"),
+            edge_features=g.edata.get("feat"),
+            sizes=g.batch_num_nodes(),
+        )
+
+    def to_dgl(self) -> Any:
+        """The same graph in real DGL, with its features under "feat"."""
+        g = require_dgl("Graph.to_dgl()").graph((self.src, self.dst), num_nodes=self.num_nodes)
+        if self.node_features is not None:
+            g.ndata["feat"] = self.node_features
+        if self.edge_features is not None:
+            g.edata["feat"] = self.edge_features
+        g.set_batch_num_nodes(self.sizes)
+        g.set_batch_num_edges(self._edges_by_graph[1])
+        return g
+
+    def adjacency(self) -> Tensor:
+        """[nodes, nodes]: entry (i, j) counts the edges j -> i, so that a row is a query."""
+        matrix = torch.zeros(self.num_nodes, self.num_nodes, device=self.src.device)
+        ones = matrix.new_ones(self.num_edges)
+        return matrix.index_put((self.dst, self.src), ones, accumulate=True)
+
+    def replace(self, **changes: Any) -> Graph:
+        """A copy with some of the constructor's arguments changed."""
+        return replace(self, **changes)
+
+    def add_self_loops(self) -> Graph:
+        """A copy with one more edge i -> i for each node, after the others, with features of 0."""
+        nodes = torch.arange(self.num_nodes, device=self.src.device)
+        features = self.edge_features
+        if features is not None:
+            features = torch.cat([features, features.new_zeros(len(nodes), *features.shape[1:])])
+        src, dst = torch.cat([self.src, nodes]), torch.cat([self.dst, nodes])
+        return self.replace(src=src, dst=dst, edge_features=features)
+
+    def select(self, indices: Indices) -> Graph:
+        """The batch of the graphs with these numbers, in this order."""
+        chosen = as_indices("indices", indices, below=self.num_graphs, what="graph")
+        chosen = chosen.to(self.src.device)
+        edge_order, edge_counts = self._edges_by_graph
+        sizes = self.sizes[chosen]
+        nodes = _runs(self.sizes, chosen)
+        edges = edge_order[_runs(edge_counts, chosen)]
+        shift = _starts(sizes) - _starts(self.sizes)[chosen]  # how far each graph's nodes move
+        shift = shift.repeat_interleave(edge_counts[chosen])
+        return Graph(
+            self.src[edges] + shift,
+            self.dst[edges] + shift,
+            len(nodes),
+            node_features=None if self.node_features is None else self.node_features[nodes],
+            edge_features=None if self.edge_features is None else self.edge_features[edges],
+            positions=None if self.positions is None else self.positions[nodes],
+            sizes=sizes,
+        )
+
+    def to(self, device: torch.device | str) -> Graph:
+        """The same graph on another device."""
+        names = ("src", "dst", "sizes", *_ROWS)
+        tensors = {name: t for name in names if (t := getattr(self, name)) is not None}
+        moved = {name: t.to(device) for name, t in tensors.items()}
+        return self if all(moved[n] is tensors[n] for n in moved) else self.replace(**moved)
+
+    @cached_property
+    def _edges_by_graph(self) -> tuple[Tensor, Tensor]:
+        """The edge numbers grouped by graph, and how many each graph has."""
+        owner = self.graph_id[self.dst]
+        return owner.argsort(stable=True), owner.bincount(minlength=self.num_graphs)
+
+
+_ROWS = ("node_features", "edge_features", "positions")
+
+
+def batch(graphs: Iterable[Graph]) -> Graph:
+    """Put graphs side by side in one Graph, numbering each one's nodes after the last one's."""
+    graphs = [] if isinstance(graphs, Graph) else list(graphs)
+    if not graphs or not all(isinstance(graph, Graph) for graph in graphs):
+        raise ValueError("batch takes a list of one or more Graph objects: batch([a, b]).")
+    offsets = _starts(torch.tensor([graph.num_nodes for graph in graphs])).tolist()
+    return Graph(
+        torch.cat([graph.src + offset for graph, offset in zip(graphs, offsets, strict=True)]),
+        torch.cat([graph.dst + offset for graph, offset in zip(graphs, offsets, strict=True)]),
+        sum(graph.num_nodes for graph in graphs),
+        sizes=torch.cat([graph.sizes for graph in graphs]),
+        **{name: _joined(name, [getattr(graph, name) for graph in graphs]) for name in _ROWS},
+    )
+
+
+def as_count(name: str, value: Any, *, least: int = 0) -> int:
+    """`value` as an int, or a ValueError if it is no whole number of at least `least`."""
+    try:
+        if operator.index(value) >= least:
+            return operator.index(value)
+    except TypeError:
+        pass
+    raise ValueError(f"{name} must be a whole number, {least} or more, not {value!r}.")
+
+
+def as_indices(
+    name: str, values: Indices, *, below: int | None = None, what: str = "node"
+) -> Tensor:
+    """A copy of `values` as a flat int64 tensor, checked to lie in range(below)."""
+    try:
+        tensor = values if isinstance(values, Tensor) else torch.from_numpy(np.array(values))
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must be a flat list or tensor of whole numbers.") from None
+    if tensor.dim() != 1:
+        raise ValueError(f"{name} must be flat, but its shape is {list(tensor.shape)}.")
+    if len(tensor) and (tensor.is_floating_point() or tensor.dtype == torch.bool):
+        raise ValueError(f"{name} must hold whole numbers, but it holds {tensor.dtype}.")
+    tensor = tensor.to(torch.long, copy=True, memory_format=torch.contiguous_format)
+    if below is not None and (outside := (tensor < 0) | (tensor >= below)).any():
+        at = int(outside.nonzero()[0])
+        raise ValueError(
+            f"{name}[{at}] is {what} {int(tensor[at])}, but there are {below} {what}s, "
+            f"numbered from 0."
+        )
+    return tensor
+
+
+def _one_row_each(name: str, rows: Tensor | None, count: int, what: str) -> Tensor | None:
+    if rows is not None and (not isinstance(rows, Tensor) or rows.shape[:1] != (count,)):
+        got = list(rows.shape) if isinstance(rows, Tensor) else type(rows).__name__
+        raise ValueError(f"{name} must be a tensor with {count} rows, one per {what}. Got {got}.")
+    return rows
+
+
+def _joined(name: str, parts: list[Tensor | None]) -> Any:
+    shapes = [None if part is None else list(part.shape[1:]) for part in parts]
+    for i, shape in enumerate(shapes):
+        if shape != shapes[0]:
+            raise ValueError(
+                f"A row of {name} has shape {shapes[0]} in graph 0 and {shape} in graph {i}. "
+                f"Give all the graphs of a batch the same kind, or none."
+            )
+    return None if shapes[0] is None else torch.cat([part for part in parts if part is not None])
+
+
+def _starts(counts: Tensor) -> Tensor:
+    """Where each run starts when runs of these lengths are laid end to end."""
+    return counts.cumsum(0) - counts
+
+
+def _runs(counts: Tensor, chosen: Tensor) -> Tensor:
+    """The places of the chosen runs: counts [2, 1, 3] and chosen [2, 0] give 3, 4, 5, 0, 1."""
+    lengths = counts[chosen]
+    jump = (_starts(counts)[chosen] - _starts(lengths)).repeat_interleave(lengths)
+    return torch.arange(len(jump), device=counts.device) + jump

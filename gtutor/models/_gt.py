@@ -1,0 +1,49 @@
+"""`gt`: a small graph transformer for molecules that trains in a minute on a laptop."""
+
+from torch import Tensor, nn
+
+from gtutor._task import Features
+from gtutor.graph import Graph, as_count
+from gtutor.models._embedding import FeatureEmbedding
+from gtutor.models._layers import GraphTransformerLayer
+from gtutor.models._network import Readout
+from gtutor.models._positions import PositionEmbedding
+
+
+class GT(nn.Module):
+    """Attention along the bonds and self-loops, with a bond's vector added to its key and value."""
+
+    def __init__(
+        self,
+        features: Features,
+        *,
+        width: int = 48,
+        heads: int = 4,
+        layers: int = 2,
+        dropout: float = 0.2,
+        encoding: str = "random_walk",
+        encoding_size: int = 16,
+        pooling: tuple[str, ...] = ("mean",),
+    ) -> None:
+        super().__init__()
+        self.width = width
+        self.readout = Readout(tuple(pooling), hidden=(width,), dropout=dropout)
+        self.position = PositionEmbedding(encoding, encoding_size, width)
+        self.bond = FeatureEmbedding([size + 1 for size in features.edge_sizes], width)
+        self.layers = nn.ModuleList(
+            GraphTransformerLayer(width, heads, dropout=dropout)
+            for _ in range(as_count("layers", layers, least=1))
+        )
+
+    def prepare(self, graph: Graph) -> Graph:
+        graph = self.position.prepare(graph)  # of the molecule itself, before any self-loops
+        if graph.edge_features is not None:  # free category 0 for the self-loops
+            graph = graph.replace(edge_features=graph.edge_features + 1)
+        return graph.add_self_loops()
+
+    def forward(self, graph: Graph, h: Tensor) -> Tensor:
+        h = h + self.position.embed(graph)  # [nodes, width]
+        e = self.bond(graph.edge_features)  # [edges, width]
+        for layer in self.layers:
+            h = layer(graph, h, e)
+        return h

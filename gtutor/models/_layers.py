@@ -1,0 +1,123 @@
+"""The two transformer layers. Each is attention over the edges, then a small network per node."""
+
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from gtutor.attention import sparse_attention
+from gtutor.graph import Graph, as_count
+from gtutor.ops._checks import check_shape
+
+
+class SelfAttention(nn.Module):
+    """Project to queries, keys and values, attend over the edges, and project back."""
+
+    def __init__(
+        self, width: int, heads: int, dim: int, *, bias: bool, dropout: float, backend: str
+    ) -> None:
+        super().__init__()
+        self.heads, self.dim, self.dropout, self.backend = heads, dim, dropout, backend
+        self.q = nn.Linear(width, heads * dim, bias=bias)
+        self.k = nn.Linear(width, heads * dim, bias=bias)
+        self.v = nn.Linear(width, heads * dim, bias=bias)
+        self.out = nn.Linear(heads * dim, width, bias=bias)
+
+    def forward(self, graph: Graph, h: Tensor, **edge_terms: Tensor) -> tuple[Tensor, Tensor]:
+        """The update [nodes, width] and the attention weights [edges, heads]."""
+        check_shape("h", h, nodes=None, width=self.q.in_features)
+        q, k, v = (f(h).unflatten(1, (self.heads, self.dim)) for f in (self.q, self.k, self.v))
+        mixed, weights = sparse_attention(
+            graph,
+            q,
+            k,
+            v,
+            backend=self.backend,
+            scale=self.dim**-0.5,
+            dropout=self.dropout if self.training else 0.0,
+            return_weights=True,
+            **edge_terms,
+        )
+        return self.out(mixed.flatten(1)), weights
+
+
+class NodeBatchNorm(nn.BatchNorm1d):
+    """BatchNorm over nodes. A lone node has no variance, so it gets the running statistics."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if len(input) > 1:
+            return super().forward(input)
+        return F.batch_norm(
+            input, self.running_mean, self.running_var, self.weight, self.bias, eps=self.eps
+        )
+
+
+def feed_forward(width: int, hidden: int, dropout: float) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Linear(width, hidden), nn.ReLU(), nn.Dropout(dropout), nn.Linear(hidden, width)
+    )
+
+
+class TransformerLayer(nn.Module):
+    """The encoder layer of Vaswani et al. (2017), with attention along a graph's edges.
+
+    It uses LayerNorm and no bias in the attention's projections. `heads * dim` need not equal
+    `width`. `dropout` acts on the attention weights, on the attention's output, and inside the
+    feed-forward network.
+    """
+
+    def __init__(
+        self,
+        width: int = 512,
+        heads: int = 8,
+        dim: int = 64,
+        hidden: int = 2048,
+        *,
+        dropout: float = 0.1,
+        backend: str = "auto",
+    ) -> None:
+        super().__init__()
+        self.attention = SelfAttention(
+            width, heads, dim, bias=False, dropout=dropout, backend=backend
+        )
+        self.dropout = nn.Dropout(dropout)
+        self.norm1 = nn.LayerNorm(width)
+        self.ffn = feed_forward(width, hidden, dropout)
+        self.norm2 = nn.LayerNorm(width)
+
+    def forward(self, graph: Graph, h: Tensor, p: Tensor | None = None) -> Tensor:
+        """h is [nodes, width]; p, a relative position for each edge, is [edges, heads, dim]."""
+        terms = {} if p is None else {"edge_q": p, "edge_k": p}
+        update, _ = self.attention(graph, h, **terms)
+        h = self.norm1(h + self.dropout(update))
+        return self.norm2(h + self.ffn(h))
+
+
+class GraphTransformerLayer(nn.Module):
+    """The layer of Dwivedi and Bresson (2020): BatchNorm, and `width` shared out among the heads.
+
+    `dropout` acts on the output of the attention and of the feed-forward network.
+    """
+
+    def __init__(
+        self, width: int = 80, heads: int = 8, *, dropout: float = 0.0, backend: str = "auto"
+    ) -> None:
+        super().__init__()
+        if as_count("width", width, least=1) % as_count("heads", heads, least=1):
+            raise ValueError(f"width must be a multiple of heads, but {width} is not of {heads}.")
+        self.attention = SelfAttention(
+            width, heads, width // heads, bias=True, dropout=0.0, backend=backend
+        )
+        self.dropout = nn.Dropout(dropout)
+        self.norm1 = NodeBatchNorm(width)
+        self.ffn = feed_forward(width, 2 * width, 0.0)
+        self.norm2 = NodeBatchNorm(width)
+
+    def forward(self, graph: Graph, h: Tensor, e: Tensor | None = None) -> Tensor:
+        """h is [nodes, width]; e [edges, width] is added to the key and value on each edge."""
+        terms = {}
+        if e is not None:
+            check_shape("e", e, edges=graph.num_edges, width=self.norm1.num_features)
+            e = e.unflatten(1, (self.attention.heads, self.attention.dim))
+            terms = {"edge_k": e, "edge_v": e}
+        update, _ = self.attention(graph, h, **terms)
+        h = self.norm1(h + self.dropout(update))
+        return self.norm2(h + self.dropout(self.ffn(h)))

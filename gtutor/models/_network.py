@@ -1,0 +1,84 @@
+"""The network that every model shares: embed the nodes, run the model's layers, read out."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from gtutor._task import Features, Task
+from gtutor.graph import Graph
+from gtutor.models._embedding import FeatureEmbedding
+from gtutor.models._layers import SelfAttention
+from gtutor.ops import pool
+
+
+@dataclass(frozen=True)
+class Readout:
+    """How a model wants its nodes' vectors turned into a prediction."""
+
+    pooling: tuple[str, ...]  # the results are concatenated
+    hidden: tuple[int, ...]  # the widths of the layers after pooling
+    dropout: float = 0.0
+
+
+class Network(nn.Module):
+    """A whole model, as `build_model` and `load_model` return it.
+
+    `model(model.prepare(graph))` gives the raw outputs [graphs, targets] that training fits.
+    `gtutor.training.predict` gives probabilities, or numbers in the targets' units.
+
+    Its `body` is a module with a `width`, a `readout`, `prepare(graph)` and `forward(graph, h)`.
+    """
+
+    def __init__(
+        self, name: str, options: dict[str, Any], features: Features, task: Task, body: Any
+    ) -> None:
+        super().__init__()
+        self.name, self.options, self.features, self.task = name, options, features, task
+        self.embedding = FeatureEmbedding(features.node_sizes, body.width)
+        self.body = body
+        widths = [body.width * len(body.readout.pooling), *body.readout.hidden]
+        self.head = nn.Sequential(nn.Dropout(body.readout.dropout))
+        for wide, narrow in pairwise(widths):
+            self.head.extend(nn.Sequential(nn.Linear(wide, narrow), nn.ReLU()))
+        self.head.append(nn.Linear(widths[-1], len(task.targets)))
+        # Training sets these, and `predict` applies them to the raw outputs.
+        self.logit_correction = 0.0
+        self.target_mean = [0.0] * len(task.targets)
+        self.target_std = [1.0] * len(task.targets)
+
+    def prepare(self, graph: Graph) -> Graph:
+        """Compute what needs no weights, such as positions. Call it once, on a raw graph."""
+        if graph.positions is not None:
+            raise ValueError(
+                "This graph already has positions, so it has been prepared. Pass the raw graph."
+            )
+        return self.body.prepare(graph)
+
+    def forward(self, graph: Graph) -> Tensor:
+        if not isinstance(graph, Graph) or graph.positions is None:
+            raise ValueError("The model needs a prepared graph: call model(model.prepare(graph)).")
+        h = self.embedding(graph.node_features)  # [nodes, width]
+        h = self.body(graph, h)  # [nodes, width]
+        pooled = [pool(graph, h, how) for how in self.body.readout.pooling]  # [graphs, width] each
+        return self.head(torch.cat(pooled, dim=1))  # [graphs, targets]
+
+    def attention_weights(self, graph: Graph) -> Tensor:
+        """[layers, edges, heads]: the weights on the edges of a prepared graph, in evaluation."""
+        weights: list[Tensor] = []
+        hooks = [
+            module.register_forward_hook(lambda _, __, output: weights.append(output[1]))
+            for module in self.modules()
+            if isinstance(module, SelfAttention)
+        ]
+        was_training = self.training
+        try:
+            with torch.no_grad():
+                self.eval()(graph.to(self.embedding.weight.device))
+        finally:
+            self.train(was_training)
+            for hook in hooks:
+                hook.remove()
+        return torch.stack(weights).cpu()

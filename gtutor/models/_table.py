@@ -1,0 +1,43 @@
+"""The one table from a model's name to its class."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import torch
+from torch import nn
+
+from gtutor._task import Features, Task
+from gtutor.models._gt import GT
+from gtutor.models._gt_reference import GTReference
+from gtutor.models._network import Network
+
+MODELS: dict[str, Callable[..., nn.Module]] = {"gt": GT, "gt-reference": GTReference}
+
+
+class Described(Protocol):
+    """A Dataset, or anything else that says what goes in and what should come out."""
+
+    @property
+    def features(self) -> Features: ...
+    @property
+    def task(self) -> Task: ...
+
+
+def build_model(name: str, dataset: Described, *, seed: int = 0, **options: Any) -> Network:
+    """An untrained model that fits the data set's features and task.
+
+    `seed` decides the starting weights. `options` are the model's own, such as `width=64`;
+    the result's `.options` lists them all.
+    """
+    if name not in MODELS:
+        raise ValueError(f"There is no model {name!r}. Choose {', '.join(MODELS)}.")
+    parameters = inspect.signature(MODELS[name]).parameters.values()
+    defaults = {p.name: p.default for p in parameters if p.kind is p.KEYWORD_ONLY}
+    if unknown := sorted(options.keys() - defaults.keys()):
+        raise ValueError(f"{name} has no option {unknown[0]!r}. It has {', '.join(defaults)}.")
+    options = defaults | options  # a checkpoint keeps them all, because defaults change
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        body = MODELS[name](dataset.features, **options)
+        return Network(name, options, dataset.features, dataset.task, body)

@@ -1,0 +1,74 @@
+"""Scores. Labels and predictions are [examples] or [examples, targets]; a NaN label is left out."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.stats import rankdata
+
+from gtutor.graph import as_count
+
+
+def roc_auc(labels: Any, scores: Any) -> float:
+    """The chance that a random positive outscores a random negative, with ties as one half.
+
+    Several targets are averaged, leaving out any that has only one class, as ogb does.
+    """
+    labels, scores = _tables(labels, scores)
+    if not np.isin(labels[~np.isnan(labels)], (0, 1)).all():
+        raise ValueError("Labels must be 0 or 1, or NaN where missing. The labels come first.")
+    results = []
+    for y, s in zip(labels.T, scores.T, strict=True):
+        y, s = y[~np.isnan(y)], s[~np.isnan(y)]
+        positives, negatives = y.sum(), (1 - y).sum()
+        if positives and negatives:
+            # A positive's rank among all, less its rank among positives, counts the negatives below.
+            wins = rankdata(s)[y == 1].sum() - positives * (positives + 1) / 2
+            results.append(wins / (positives * negatives))
+    if not results:
+        raise ValueError(
+            f"ROC-AUC needs both positives and negatives, but these {len(labels)} examples have "
+            f"only one class. Use more examples, or another split."
+        )
+    return float(np.mean(results))
+
+
+def mean_absolute_error(labels: Any, predictions: Any) -> float:
+    labels, predictions = _tables(labels, predictions)
+    if np.isnan(labels).all():
+        raise ValueError(f"None of these {len(labels)} examples has a label. Use another split.")
+    return float(np.nanmean(np.abs(labels - predictions)))
+
+
+METRICS = {"roc_auc": roc_auc, "mae": mean_absolute_error}
+
+
+def bootstrap_interval(
+    labels: Any, scores: Any, *, draws: int = 1000, seed: int = 0
+) -> tuple[float, float]:
+    """A 95% interval for ROC-AUC: how far it would move with another test set of this size."""
+    roc_auc(labels, scores)  # says what is wrong with the input, if anything is
+    labels, scores = _tables(labels, scores)
+    generator = np.random.default_rng(seed)
+    results: list[float] = []
+    while len(results) < as_count("draws", draws, least=1):
+        rows = generator.integers(len(labels), size=len(labels))
+        if ((labels[rows] == 0).any(0) & (labels[rows] == 1).any(0)).any():
+            results.append(roc_auc(labels[rows], scores[rows]))
+    low, high = np.quantile(results, [0.025, 0.975])
+    return float(low), float(high)
+
+
+def _tables(labels: Any, scores: Any) -> tuple[np.ndarray, np.ndarray]:
+    y, s = (
+        x.detach().cpu().double().numpy() if isinstance(x, torch.Tensor) else np.array(x, float)
+        for x in (labels, scores)
+    )
+    y, s = (x[:, None] if x.ndim == 1 else x for x in (y, s))
+    if y.shape != s.shape or y.ndim != 2:
+        raise ValueError(
+            f"Give one prediction for each label: got shapes {list(s.shape)} and {list(y.shape)}."
+        )
+    if np.isnan(s).any():
+        raise ValueError("Some predictions are NaN. If training diverged, lower the learning rate.")
+    return y, s
