@@ -1,5 +1,5 @@
 # The course with real DGL. `python start.py` builds it in .venv/ for you; by hand:
-#   conda env create -f environment.yml && conda activate gtutor && pip install --no-deps -e .
+#   conda env create -f environment.yml && conda activate gtutor && pip install -e ".[dev]"
 name: gtutor
 channels:
   - conda-forge
@@ -22,12 +22,10 @@ dependencies:
   - tqdm
   - jupyterlab
   - ipywidgets
-  # to install, test and rebuild the course
+  # to test and rebuild the course
   - pip
-  - hatchling
-  - editables
   - pytest
   - nbval
   - jupytext
-  - ruff
-  - mypy
+  - ruff=0.16
+  - mypy=2.3

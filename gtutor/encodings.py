@@ -63,7 +63,10 @@ def random_walk_pe(graph: Graph, steps: int) -> Tensor:
 def _graph_by_graph(graph: Graph, width: int, encode: Callable[[Graph, Tensor], Tensor]) -> Tensor:
     """Call `encode` on stacks of graphs of equal size, far faster than one call for each."""
     check_graph(graph)
-    device, graph = graph.src.device, Graph(graph.src, graph.dst, graph.num_nodes, sizes=graph.sizes)
+    device, graph = (
+        graph.src.device,
+        Graph(graph.src, graph.dst, graph.num_nodes, sizes=graph.sizes),
+    )
     graph = graph.to("cpu")
     if (graph.sizes > MAX_NODES).any():
         raise ValueError(

@@ -1,19 +1,24 @@
-"""Regenerate the result tables and checkpoints in data/ that lesson 3 reads.
+"""Regenerate the result tables and checkpoints in data/ that the lessons read.
 
-    python tools/make_results.py [search] [runs] [small-sample]
+    python tools/make_results.py [TABLE ...]
 
-With no argument it does all three. It needs molhiv; docs/benchmarks.md says how long each takes.
+With no argument it makes them all. It needs molhiv; docs/benchmarks.md says how long it takes.
 """
 
 import argparse
-import time
-from collections.abc import Iterator
+import multiprocessing
+import os
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache
+from itertools import product
 from typing import Any
 
 import pandas as pd
+import torch
 
+from gtutor import datasets
 from gtutor._files import shipped, write_whole
-from gtutor.datasets import Dataset, load
 from gtutor.datasets._results import FORMAT_VERSION
 from gtutor.models import build_model
 from gtutor.training import (
@@ -28,7 +33,16 @@ from gtutor.training import (
 from gtutor.training._baselines import forest_scores
 
 Row = dict[str, Any]
+load = cache(datasets.load)
 
+# For each experiment on the whole split: the model, its options, and the number of seeds.
+EXPERIMENTS: dict[str, tuple[str, Row, int]] = {
+    "gt-reference": ("gt-reference", {}, 3),
+    "gt": ("gt", {}, 10),
+    "gt, Laplacian": ("gt", {"encoding": "laplacian", "encoding_size": 8}, 5),
+    "gt, no positions": ("gt", {"encoding": "none"}, 5),
+    "forest": ("", {}, 3),
+}
 # The recipe of DGL's tutorial: 2,000 / 1,000 / 1,000 molecules, and plain Adam at a fixed rate.
 SMALL_SAMPLE = (2000, 1000, 1000)
 SMALL_RECIPE = Recipe(
@@ -36,75 +50,66 @@ SMALL_RECIPE = Recipe(
 )
 
 
-def search() -> Iterator[Row]:
-    """The candidates for the defaults of `gt`. The test set is never scored here."""
-    molhiv = load("molhiv")
-    for width, layers in [(32, 2), (48, 2), (64, 3)]:
-        for pooling in [("mean",), ("mean", "max")]:
-            for dropout in [0.1, 0.3]:
-                for seed in range(3):
-                    options: Row = {"width": width, "layers": layers, "dropout": dropout}
-                    model = build_model("gt", molhiv, seed=seed, pooling=pooling, **options)
-                    valid = train(model, molhiv, seed=seed)[-1].valid
-                    yield options | {"pooling": "+".join(pooling), "seed": seed, "valid": valid}
+def candidate(size: tuple[int, int], pooling: str, dropout: float, seed: int) -> Row:
+    """A candidate for the defaults of `gt`. The test set is never scored here."""
+    options: Row = {"width": size[0], "layers": size[1], "dropout": dropout}
+    model = build_model("gt", load("molhiv"), seed=seed, pooling=pooling.split("+"), **options)
+    valid = train(model, load("molhiv"), seed=seed)[-1].valid
+    return options | {"pooling": pooling, "seed": seed, "valid": valid}
 
 
-def runs() -> Iterator[Row]:
-    """Each model on the whole split, over several seeds. Also writes the checkpoints."""
-    experiments: list[tuple[str, str, Row, int]] = [
-        ("gt", "gt", {}, 10),
-        ("gt, Laplacian", "gt", {"encoding": "laplacian", "encoding_size": 8}, 5),
-        ("gt, no positions", "gt", {"encoding": "none"}, 5),
-        ("gt-reference", "gt-reference", {}, 3),
-    ]
-    for dataset in map(load, ["molhiv", "bace"]):
-        for experiment, name, options, seeds in experiments:
-            for seed in range(seeds):
-                start = time.perf_counter()
-                model = build_model(name, dataset, seed=seed, **options)
-                valid = train(model, dataset, seed=seed)[-1].valid
-                test = evaluate(model, dataset, "test")
-                yield _run(dataset, experiment, seed, valid, test, start)
-                if (experiment, seed) == ("gt", 0):
-                    save_model(model, shipped("data") / f"checkpoints/gt-{dataset.name}.safetensors")
-        for seed in range(3):
-            start = time.perf_counter()
-            scores = forest_scores(dataset, seed=seed)
-            valid, test = (
-                roc_auc(dataset.labels[ids], scores[ids])
-                for ids in (dataset.split["valid"], dataset.split["test"])
-            )
-            yield _run(dataset, "forest", seed, valid, test, start)
-
-
-def _run(
-    dataset: Dataset, experiment: str, seed: int, valid: float | None, test: float, start: float
-) -> Row:
-    seconds = round(time.perf_counter() - start)
-    names = {"dataset": dataset.name, "experiment": experiment, "seed": seed}
-    return names | {"valid": valid, "test": test, "seconds": seconds}
-
-
-def small_sample() -> Iterator[Row]:
-    """The tutorial's model and recipe. Each seed draws its own sample of molhiv."""
-    molhiv = load("molhiv")
-    for seed in range(8):
-        sample = molhiv.sample(*SMALL_SAMPLE, seed=seed)
-        model = build_model("gt-reference", sample, seed=seed)
-        train(model, sample, SMALL_RECIPE, seed=seed)
-        ids = sample.split["test"]
-        low, high = bootstrap_interval(sample.labels[ids], predict(model, sample.graph.select(ids)))
-        yield {
-            "seed": seed,
-            **{f"{part}_actives": int(sample.labels[i].sum()) for part, i in sample.split.items()},
-            **{part: evaluate(model, sample, part) for part in sample.split},
-            "test_low": low,
-            "test_high": high,
-            "whole_test": evaluate(model, molhiv, "test"),
+def whole_split(name: str, experiment: str, seed: int) -> Row:
+    """One model with the default recipe, or the forest. Seed 0 of `gt` is the one that ships."""
+    dataset, parts = load(name), ("valid", "test")
+    if experiment == "forest":
+        votes = forest_scores(dataset, seed=seed)
+        scores = {
+            p: roc_auc(dataset.labels[dataset.split[p]], votes[dataset.split[p]]) for p in parts
         }
+    else:
+        model_name, options, _ = EXPERIMENTS[experiment]
+        model = build_model(model_name, dataset, seed=seed, **options)
+        train(model, dataset, seed=seed)
+        scores = {part: evaluate(model, dataset, part) for part in parts}
+        if (experiment, seed) == ("gt", 0):
+            save_model(model, shipped("data") / "checkpoints" / f"gt-{name}.safetensors")
+    return {"dataset": name, "experiment": experiment, "seed": seed} | scores
 
 
-TABLES = {"search": search, "runs": runs, "small-sample": small_sample}
+def small_sample(seed: int) -> Row:
+    """The tutorial's model and recipe. Each seed draws its own sample of molhiv."""
+    sample = load("molhiv").sample(*SMALL_SAMPLE, seed=seed)
+    model = build_model("gt-reference", sample, seed=seed)
+    train(model, sample, SMALL_RECIPE, seed=seed)
+    ids = sample.split["test"]
+    low, high = bootstrap_interval(sample.labels[ids], predict(model, sample.graph.select(ids)))
+    return {
+        "seed": seed,
+        **{f"{part}_actives": int(sample.labels[i].sum()) for part, i in sample.split.items()},
+        **{part: evaluate(model, sample, part) for part in sample.split},
+        "test_low": low,
+        "test_high": high,
+        "whole_test": evaluate(model, load("molhiv"), "test"),
+    }
+
+
+# For each table: the function that makes a row, and its arguments for each row.
+TABLES: dict[str, tuple[Callable[..., Row], list[tuple[Any, ...]]]] = {
+    "lesson03_search": (
+        candidate,
+        list(product([(32, 2), (48, 2), (64, 3)], ["mean", "mean+max"], [0.1, 0.3], range(3))),
+    ),
+    "lesson03_runs": (
+        whole_split,
+        [
+            (name, experiment, seed)
+            for name in ("molhiv", "bace")
+            for experiment, (_, _, seeds) in EXPERIMENTS.items()
+            for seed in range(seeds)
+        ],
+    ),
+    "lesson03_small_sample": (small_sample, [(seed,) for seed in range(8)]),
+}
 
 
 def main() -> None:
@@ -113,14 +118,17 @@ def main() -> None:
     names = parser.parse_args().tables or list(TABLES)
     if unknown := set(names) - set(TABLES):
         parser.error(f"there is no table {unknown.pop()}; choose {', '.join(TABLES)}")
-    for name in names:
-        rows = []
-        for row in TABLES[name]():
-            print(row, flush=True)
-            rows.append({"format_version": FORMAT_VERSION} | row)
-        text = pd.DataFrame(rows).to_csv(index=False, float_format="%.4f", lineterminator="\n")
-        path = shipped("data") / "results" / f"lesson03_{name.replace('-', '_')}.csv"
-        write_whole(path, text.encode())
+    # One thread for each run: the order of a sum, and so the result, depends on the threads.
+    workers, spawn = min(os.cpu_count() or 1, 4), multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(workers, spawn, torch.set_num_threads, (1,)) as pool:
+        for name in names:
+            make_row, jobs = TABLES[name]
+            rows = []
+            for row in pool.map(make_row, *zip(*jobs, strict=True)):
+                print(row, flush=True)
+                rows.append({"format_version": FORMAT_VERSION} | row)
+            text = pd.DataFrame(rows).to_csv(index=False, float_format="%.4f", lineterminator="\n")
+            write_whole(shipped("data") / "results" / f"{name}.csv", text.encode())
 
 
 if __name__ == "__main__":

@@ -91,7 +91,9 @@ class Source:
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("GTUTOR_CACHE") or platformdirs.user_cache_dir("gtutor")).expanduser()
+    return Path(
+        os.environ.get("GTUTOR_CACHE") or platformdirs.user_cache_dir("gtutor")
+    ).expanduser()
 
 
 def offline() -> bool:

@@ -19,7 +19,9 @@ def load(name: str) -> Dataset:
         return EMBEDDED[key]()
     if key in DOWNLOADED:
         return DOWNLOADED[key].load()
-    raise ValueError(f"There is no data set {name!r}. Choose {', '.join([*DOWNLOADED, *EMBEDDED])}.")
+    raise ValueError(
+        f"There is no data set {name!r}. Choose {', '.join([*DOWNLOADED, *EMBEDDED])}."
+    )
 
 
 def load_or_fall_back(name: str) -> Dataset:

@@ -34,5 +34,5 @@ class FeatureEmbedding(nn.Module):
                 f"column. Use the featuriser that the model was built for."
             )
         rows = features + (self.sizes.cumsum(0) - self.sizes)
-        # With so few categories, one product with a matrix of 0s and 1s beats a look-up in training.
+        # One product with a matrix of 0s and 1s picks the rows and sums them.
         return self.weight.new_zeros(len(rows), len(self.weight)).scatter_(1, rows, 1) @ self.weight

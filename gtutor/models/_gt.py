@@ -20,7 +20,7 @@ class GT(nn.Module):
         width: int = 48,
         heads: int = 4,
         layers: int = 2,
-        dropout: float = 0.2,
+        dropout: float = 0.1,
         encoding: str = "random_walk",
         encoding_size: int = 16,
         pooling: tuple[str, ...] = ("mean",),

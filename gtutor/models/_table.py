@@ -8,6 +8,7 @@ import torch
 from torch import nn
 
 from gtutor._task import Features, Task
+from gtutor.graph import as_count
 from gtutor.models._gt import GT
 from gtutor.models._gt_reference import GTReference
 from gtutor.models._network import Network
@@ -32,6 +33,8 @@ def build_model(name: str, dataset: Described, *, seed: int = 0, **options: Any)
     """
     if name not in MODELS:
         raise ValueError(f"There is no model {name!r}. Choose {', '.join(MODELS)}.")
+    if as_count("seed", seed) >= 2**63:
+        raise ValueError(f"seed must be below 2**63, not {seed}.")
     parameters = inspect.signature(MODELS[name]).parameters.values()
     defaults = {p.name: p.default for p in parameters if p.kind is p.KEYWORD_ONLY}
     if unknown := sorted(options.keys() - defaults.keys()):

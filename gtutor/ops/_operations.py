@@ -4,7 +4,6 @@ from types import ModuleType
 
 from torch import Tensor
 
-from gtutor.compat._detect import find_dgl
 from gtutor.graph import Graph
 from gtutor.ops import _dgl_ops, _dgl_sparse, _torch
 from gtutor.ops._checks import check_graph, check_shape, working_dtype
@@ -12,13 +11,11 @@ from gtutor.ops._checks import check_graph, check_shape, working_dtype
 BACKENDS = {"torch": _torch, "dgl.ops": _dgl_ops, "dgl.sparse": _dgl_sparse}
 
 
-def usable_backends() -> list[str]:
-    return list(BACKENDS) if find_dgl().module else ["torch"]
-
-
 def _choose(backend: str) -> ModuleType:
     if backend == "auto":
-        return _torch
+        return (
+            _torch  # runs everywhere, and on molecules trains as fast as DGL (docs/benchmarks.md)
+        )
     if backend not in BACKENDS:
         raise ValueError(f"There is no back end {backend!r}. Choose auto, {', '.join(BACKENDS)}.")
     return BACKENDS[backend]

@@ -29,9 +29,9 @@ def forest_scores(dataset: Dataset, *, trees: int = 500, seed: int = 0) -> Tenso
                 Chem.FastFindRings(molecule)
             counts[i] = morgan.GetCountFingerprintAsNumPy(molecule)
     ids = dataset.split["train"]
-    ids = ids[~dataset.labels[ids, 0].isnan()].numpy()
+    rows = ids[~dataset.labels[ids, 0].isnan()].numpy()
     forest = RandomForestClassifier(
         trees, criterion="entropy", min_samples_leaf=2, n_jobs=-1, random_state=seed
     )
-    forest.fit(counts[ids], dataset.labels[:, 0].numpy()[ids])
+    forest.fit(counts[rows], dataset.labels[:, 0].numpy()[rows])
     return torch.from_numpy(forest.predict_proba(counts)[:, 1:]).float()

@@ -42,7 +42,9 @@ def check_destination(path: Path) -> None:
         try:
             _read_header(path)
         except ValueError:
-            raise ValueError(f"{path} exists and is no gtutor model. Choose another name.") from None
+            raise ValueError(
+                f"{path} exists and is no gtutor model. Choose another name."
+            ) from None
 
 
 def load_model(path: str | Path) -> Network:

@@ -22,7 +22,7 @@ def roc_auc(labels: Any, scores: Any) -> float:
         y, s = y[~np.isnan(y)], s[~np.isnan(y)]
         positives, negatives = y.sum(), (1 - y).sum()
         if positives and negatives:
-            # A positive's rank among all, less its rank among positives, counts the negatives below.
+            # A positive's rank among all, less its rank among positives, counts its wins.
             wins = rankdata(s)[y == 1].sum() - positives * (positives + 1) / 2
             results.append(wins / (positives * negatives))
     if not results:

@@ -11,7 +11,7 @@ from gtutor.training._metrics import METRICS
 
 
 def predict(model: Network, graph: Graph) -> Tensor:
-    """[graphs, targets] for a raw graph or batch: probabilities, or numbers in the targets' units."""
+    """[graphs, targets] for a raw graph: probabilities, or numbers in the targets' units."""
     check_graph(graph)
     return predict_prepared(model, model.prepare(graph))
 

@@ -1,0 +1,41 @@
+"""What the benchmarks share: timing several sides fairly, and the command line."""
+
+import argparse
+import json
+import statistics
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import pandas as pd
+import torch
+
+Row = dict[str, Any]
+
+
+def summary(seconds: list[float]) -> Row:
+    picks = {"ms": statistics.median(seconds), "fastest": min(seconds), "slowest": max(seconds)}
+    return {name: round(1000 * value, 1) for name, value in picks.items()}
+
+
+def interleaved(sides: Mapping[str, Callable[[], Any]], rounds: int) -> dict[str, Row]:
+    """The sides take turns, so that a noisy moment hits them all. The first round only warms up."""
+    seconds: dict[str, list[float]] = {name: [] for name in sides}
+    for _ in range(1 + rounds):
+        for name, side in sides.items():
+            start = time.perf_counter()
+            side()
+            seconds[name].append(time.perf_counter() - start)
+    return {name: summary(values[1:]) for name, values in seconds.items()}
+
+
+def main(description: str | None, measure: Callable[[bool], list[Row]]) -> None:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument(
+        "--quick", action="store_true", help="small sizes, only to see that it runs"
+    )
+    parser.add_argument("--json", action="store_true")
+    args = parser.parse_args()
+    torch.manual_seed(0)
+    rows = measure(args.quick)
+    print(json.dumps(rows) if args.json else pd.DataFrame(rows).to_string(index=False, na_rep=""))

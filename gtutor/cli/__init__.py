@@ -1,0 +1,32 @@
+"""The `gtutor` command: argument parsing and printing, and nothing else."""
+
+import argparse
+import sys
+
+from gtutor import __version__
+from gtutor.cli import _doctor, _lab, _train
+
+__all__ = ["main"]
+
+
+def main(argv: list[str] | None = None) -> int:
+    """Returns 0 on success, and 2 after one message on a user's mistake."""
+    parser = argparse.ArgumentParser(prog="gtutor", description="A course on graph transformers.")
+    parser.add_argument("--version", action="version", version=f"gtutor {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in (_lab, _doctor, _train):
+        name = module.__name__.rpartition("._")[2]
+        command = commands.add_parser(
+            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
+        )
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    args = parser.parse_args(argv)
+    try:
+        return args.run(args)
+    except (ValueError, OSError) as error:
+        print(f"gtutor: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("gtutor: interrupted.", file=sys.stderr)
+        return 130

@@ -1,0 +1,96 @@
+"""What is installed, what can be used, and what to do about the rest."""
+
+import importlib.metadata
+import platform
+from typing import Any
+
+import torch
+
+import gtutor
+from gtutor._notebook import show_note
+from gtutor.attention import sparse_attention
+from gtutor.compat._detect import find_dgl
+from gtutor.datasets._download import DataUnavailable, cache_folder, offline
+from gtutor.datasets._table import DOWNLOADED, EMBEDDED
+from gtutor.ops._operations import BACKENDS
+
+__all__ = ["check_setup"]
+
+NEEDED = ["torch", "numpy", "scipy", "pandas", "matplotlib", "networkx", "rdkit", "ogb"]
+NEEDED += ["scikit-learn", "safetensors", "ipywidgets"]
+
+
+def check_setup() -> None:
+    """Try out this installation, and say whether the lessons will run."""
+    report = diagnose()
+    title = "Ready for the lessons" if report["ready"] else "The lessons cannot run yet"
+    show_note("good" if report["ready"] else "bad", title, code=describe(report))
+
+
+def diagnose() -> dict[str, Any]:
+    """The report of `gtutor doctor --json`. It downloads nothing."""
+    packages = {name: _version(name) for name in (*NEEDED, "jupyterlab")}
+    missing = [name for name in NEEDED if packages[name] is None]
+    advice = [f"Install what is missing: pip install {' '.join(missing)}"] if missing else []
+
+    dgl = find_dgl()
+    if dgl.module is None:
+        advice.append(
+            "Nothing to do about DGL: the lessons use a stand-in that gives the same numbers. For "
+            "the real one, on Linux, install micromamba, delete .venv/ and run start.py again."
+        )
+    backends = {name: _works(name) for name in BACKENDS}
+
+    datasets = dict.fromkeys(EMBEDDED, "included")
+    for name, source in DOWNLOADED.items():
+        if source.find() is None and not offline():
+            datasets[name] = "will be downloaded"
+            continue
+        try:
+            source.load()
+            datasets[name] = "found"
+        except (DataUnavailable, ImportError) as error:
+            datasets[name] = "missing" if source.find() is None else "unreadable"
+            advice.append(f"{error} Until then the lessons use BACE.")
+
+    return {
+        "ready": not missing and backends["torch"],
+        "gtutor": gtutor.__version__,
+        "python": platform.python_version(),
+        "packages": packages,
+        "dgl": {"version": dgl.module and dgl.module.__version__, "problem": dgl.reason or None},
+        "backends": backends,
+        "gpu": torch.cuda.get_device_name() if torch.cuda.is_available() else None,
+        "datasets": datasets,
+        "cache": str(cache_folder()),
+        "advice": advice,
+    }
+
+
+def describe(report: dict[str, Any]) -> str:
+    rows = {
+        "Python": report["python"],
+        "torch": report["packages"]["torch"],
+        "DGL": report["dgl"]["version"] or f"stand-in, because {report['dgl']['problem']}",
+        "back ends": ", ".join(name for name, works in report["backends"].items() if works),
+        "GPU": report["gpu"] or "none, and none is needed",
+        "data sets": ", ".join(f"{name} ({state})" for name, state in report["datasets"].items()),
+    }
+    return "\n".join([*(f"{name:<11}{value}" for name, value in rows.items()), *report["advice"]])
+
+
+def _version(package: str) -> str | None:
+    try:
+        return importlib.metadata.version(package)
+    except importlib.metadata.PackageNotFoundError:
+        return None
+
+
+def _works(backend: str) -> bool:
+    """Along the one edge 0 -> 1, node 1 must get node 0's value, and node 0 nothing."""
+    x = torch.tensor([[[1.0]], [[2.0]]])
+    try:
+        out = sparse_attention(gtutor.Graph([0], [1], 2), x, x, x, backend=backend)
+    except Exception:  # a broken library can raise anything, and this is the report on that
+        return False
+    return out.flatten().tolist() == [0.0, 1.0]

@@ -1,0 +1,107 @@
+"""Judge an answer against an exercise's solution and its known mistakes."""
+
+import contextlib
+import copy
+import inspect
+import io
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gtutor.exercises._exercise import Case, Draw, Exercise
+
+
+@dataclass(frozen=True)
+class Verdict:
+    state: Literal["passed", "not yet right", "not attempted"]
+    message: str = ""
+    # Of the smallest failing case:
+    inputs: dict[str, Any] = field(default_factory=dict)
+    expected: Tensor | None = None
+    got: Any = None
+    printed: str = ""
+
+
+def judge(exercise: Exercise, answer: Callable[..., Any], seed: int | None = None) -> Verdict:
+    names = list(inspect.signature(exercise.solution).parameters)
+    if not callable(answer):
+        message = "Pass the function itself to `check`, with no brackets after its name."
+        return Verdict("not yet right", message)
+    cases = list(exercise.cases(Draw(seed)))
+    got, printed = zip(*(_call(answer, case) for case in cases), strict=True)
+    if all(isinstance(result, NotImplementedError) for result in got):
+        return Verdict("not attempted")
+    expected = [torch.as_tensor(exercise.solution(*copy.deepcopy(case))) for case in cases]
+    failed = [i for i in range(len(cases)) if not _same(got[i], expected[i])]
+    if not failed:
+        return Verdict("passed", f"Right on all {len(cases)} cases.")
+
+    message = ""
+    returned = [i for i in range(len(cases)) if not isinstance(got[i], BaseException)]
+    # A function that mostly crashes matches a mistake only by accident.
+    for mistake in exercise.mistakes if 2 * len(returned) >= len(cases) else ():
+        agrees = [_same(result, _call(mistake, c)[0]) for result, c in zip(got, cases, strict=True)]
+        if all(agrees[i] for i in returned) and any(agrees[i] for i in failed):
+            message = " ".join((mistake.__doc__ or "").split())
+            failed = [i for i in failed if agrees[i]]
+            break
+    i = min(failed, key=lambda i: _size(cases[i]))
+    return Verdict(
+        "not yet right",
+        message or _describe(got[i], expected[i], answer),
+        dict(zip(names, cases[i], strict=True)),
+        expected[i],
+        got[i],
+        printed[i],
+    )
+
+
+def _call(function: Callable[..., Any], case: Case) -> tuple[Any, str]:
+    """What the function returns or raises on its own copy of the inputs, and what it prints."""
+    with contextlib.redirect_stdout(io.StringIO()) as printed, torch.random.fork_rng(devices=[]):
+        try:
+            result = function(*copy.deepcopy(case))
+        except (Exception, SystemExit) as error:
+            result = error
+    if isinstance(result, int | float | np.number | np.ndarray):
+        with contextlib.suppress(TypeError):
+            result = torch.as_tensor(result)
+    return result.detach().cpu() if isinstance(result, Tensor) else result, printed.getvalue()
+
+
+def close(a: Tensor, b: Tensor) -> Tensor:
+    """Which entries are equal, but for rounding."""
+    return torch.isclose(a.double(), b.double(), rtol=1e-4, atol=1e-4, equal_nan=True)
+
+
+def _same(a: Any, b: Any) -> bool:
+    if isinstance(a, Tensor) and isinstance(b, Tensor):
+        return a.shape == b.shape and not a.is_sparse and bool(close(a, b).all())
+    return isinstance(a, BaseException) and type(a) is type(b)
+
+
+def _size(case: Case) -> int:
+    return sum(x.numel() if isinstance(x, Tensor) else x if isinstance(x, int) else 1 for x in case)
+
+
+def _describe(got: Any, expected: Tensor, answer: Callable[..., Any]) -> str:
+    """What can be said about a wrong result that is no known mistake."""
+    if isinstance(got, BaseException):
+        file = getattr(getattr(answer, "__code__", None), "co_filename", None)
+        own = [f.line for f in traceback.extract_tb(got.__traceback__) if f.filename == file]
+        where = f" at `{own[-1]}`" if own and own[-1] else ""
+        return f"Your function raised {type(got).__name__}{where}: {got}"
+    if got is None:
+        return "Your function returned None. Is the `return` missing?"
+    if not isinstance(got, Tensor) or got.is_sparse:
+        return f"Your function returned a {type(got).__name__}, but should return a plain tensor."
+    if got.shape != expected.shape:
+        return f"Your result has shape {list(got.shape)}, but should have {list(expected.shape)}."
+    if not got.isfinite().all():
+        return "Your result holds NaN or infinity. Look for a division by zero, or an overflow."
+    return "The shape is right, but the numbers are not. Try this case by hand."

@@ -1,0 +1,82 @@
+"""What an exercise and a quiz are made of, and the graphs that exercises are tried on."""
+
+import random
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from gtutor.compat import standin
+from gtutor.compat._detect import find_dgl
+
+Case = tuple[Any, ...]  # the arguments of one call
+
+
+class Draw:
+    """Random inputs, from a generator of their own so that a check leaves torch's untouched."""
+
+    def __init__(self, seed: int | None = None) -> None:
+        self._random = random.Random(seed)
+
+    def integer(self, low: int, high: int) -> int:
+        return self._random.randint(low, high)
+
+    def integers(self, below: int, *shape: int) -> Tensor:
+        return torch.randint(below, shape, generator=self._generator())
+
+    def floats(self, *shape: int) -> Tensor:
+        """Numbers with one decimal, which a learner can follow by hand."""
+        return torch.randint(-20, 21, shape, generator=self._generator()) / 10
+
+    def permutation(self, n: int) -> Tensor:
+        return torch.randperm(n, generator=self._generator())
+
+    def graphs(self, *, repeats: bool = True) -> Iterator[tuple[Tensor, Tensor, int]]:
+        """(src, dst, num_nodes): the awkward ones first, then random directed ones."""
+        awkward: list[tuple[list[int], list[int], int]] = [
+            ([0], [1], 2),  # one way only
+            ([1, 2], [0, 0], 3),  # two edges meet, and the last nodes receive nothing
+            ([0, 0, 1], [1, 2, 2], 3),
+            ([0, 1, 1, 2], [1, 0, 2, 1], 4),  # a molecule and a lone atom
+            ([], [], 5),
+        ]
+        if repeats:
+            awkward.append(([0, 0, 1, 2], [2, 2, 2, 2], 3))  # an edge twice, and a self-loop
+        for src, dst, n in awkward:
+            yield torch.tensor(src, dtype=torch.long), torch.tensor(dst, dtype=torch.long), n
+        for _ in range(14):
+            n = self.integer(5, 8)
+            pairs = self.permutation(n * n)[: self.integer(n + 1, 2 * n)]
+            yield pairs // n, pairs % n, n
+
+    def _generator(self) -> torch.Generator:
+        return torch.Generator().manual_seed(self._random.getrandbits(63))
+
+
+@dataclass(frozen=True)
+class Exercise:
+    """A function for the learner to write.
+
+    Each of `mistakes` is a wrong answer that learners give. If theirs returns what it returns,
+    they are shown its docstring.
+    """
+
+    title: str
+    solution: Callable[..., Any]
+    cases: Callable[[Draw], Iterator[Case]]
+    hints: tuple[str, ...]
+    mistakes: tuple[Callable[..., Any], ...]
+
+
+@dataclass(frozen=True)
+class Quiz:
+    question: str
+    options: tuple[tuple[str, str], ...]  # (an answer, why it is right or wrong)
+    right: int
+
+
+def any_dgl() -> Any:
+    """What `from gtutor.compat import dgl` gives, without its line of output."""
+    return find_dgl().module or standin

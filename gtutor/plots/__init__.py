@@ -1,0 +1,40 @@
+"""The lessons' figures, fetched by key: numbers in, a matplotlib Figure out."""
+
+from collections.abc import Callable
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from gtutor.plots import _charts, _lesson00, _lesson01, _lesson02, _lesson03, _matrices, _molecules
+
+__all__ = ["figure"]
+
+FIGURES: dict[str, Callable[..., Figure]] = {
+    "bars": _charts.bars,
+    "histograms": _charts.histograms,
+    "lines": _charts.lines,
+    "matrices": _matrices.matrices,
+    "molecules": _molecules.molecules,
+    "00.batch": _lesson00.batch,
+    "00.course_map": _lesson00.course_map,
+    "00.edge_list": _lesson00.edge_list,
+    "00.messages": _lesson00.messages,
+    "01.operation": _lesson01.operation,
+    "01.vectors": _lesson01.vectors,
+    "02.agreement": _lesson02.agreement,
+    "02.layer": _lesson02.layer,
+    "02.names": _lesson02.names,
+    "02.norms": _lesson02.norms,
+    "03.attention": _lesson03.attention,
+    "03.model": _lesson03.model,
+    "03.roc": _lesson03.roc,
+    "03.scoreboard": _lesson03.scoreboard,
+    "03.small_sample": _lesson03.small_sample,
+}
+
+
+def figure(key: str, /, *args: Any, **kwargs: Any) -> Figure:
+    """Draw the figure with this key. As a cell's last line it shows itself; `.savefig` saves it."""
+    if key not in FIGURES:
+        raise ValueError(f"There is no figure {key!r}. Choose {', '.join(FIGURES)}.")
+    return FIGURES[key](*args, **kwargs)

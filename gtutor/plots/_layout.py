@@ -1,0 +1,82 @@
+"""Where to draw a graph's nodes, and what to call them."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from gtutor.graph import Graph
+
+
+class Layout(NamedTuple):
+    xy: np.ndarray  # [nodes, 2], with bonds of length about 1
+    symbols: list[str]  # "C", "N", ...; "" if the graph is no molecule
+    groups: list[str]  # as a chemist labels them: "OH", "NH₂", and "" for plain carbon
+    bonds: list[tuple[int, int, int]]  # (atom, atom, 1 to 3 lines)
+
+
+@lru_cache(maxsize=64)
+def layout(graph: Graph) -> Layout:
+    atoms, bonds = graph.node_features, graph.edge_features
+    if atoms is None or bonds is None or (atoms.shape[1:], bonds.shape[1:]) != ((9,), (3,)):
+        return _plain(graph)
+    return _chemical(graph, atoms.tolist(), bonds[:, 0].tolist())
+
+
+def node_names(graph: Graph) -> list[str]:
+    return [f"{symbol}{i}" for i, symbol in enumerate(layout(graph).symbols)]
+
+
+def _pairs(graph: Graph) -> dict[tuple[int, int], int]:
+    """Each pair of different nodes with an edge between them, and one such edge's number."""
+    edges = enumerate(zip(graph.src.tolist(), graph.dst.tolist(), strict=True))
+    return {(min(u, v), max(u, v)): e for e, (u, v) in edges if u != v}
+
+
+def _plain(graph: Graph) -> Layout:
+    import networkx as nx
+
+    pairs = list(_pairs(graph))
+    g = nx.empty_graph(graph.num_nodes)
+    g.add_edges_from(pairs)
+    places = nx.kamada_kawai_layout(g) if nx.is_connected(g) else nx.circular_layout(g)
+    xy = np.array([places[i] for i in g])
+    if pairs:
+        xy /= np.median([np.linalg.norm(xy[u] - xy[v]) for u, v in pairs])
+    blank = [""] * graph.num_nodes
+    return Layout(xy, blank, blank, [(u, v, 1) for u, v in pairs])
+
+
+def _chemical(graph: Graph, atoms: list[list[int]], bond_types: list[int]) -> Layout:
+    """Rebuild the molecule from its ogb features, and let RDKit lay it out."""
+    from rdkit import Chem, rdBase
+    from rdkit.Chem import rdDepictor
+
+    molecule, groups = Chem.RWMol(), []
+    for element, _, _, charge, hydrogens, *_ in atoms:
+        atom = Chem.Atom((element + 1) % 119)  # the last category is "other"
+        charge = charge - 5 if charge <= 10 else 0
+        atom.SetFormalCharge(charge)
+        atom.SetNumExplicitHs(hydrogens)
+        atom.SetNoImplicit(True)
+        molecule.AddAtom(atom)
+        h = ("", "H", "H₂", "H₃", "H₄")[min(hydrogens, 4)]
+        sign = "⁺" if charge > 0 else "⁻" if charge < 0 else ""
+        groups.append("" if atom.GetSymbol() == "C" and not sign else atom.GetSymbol() + h + sign)
+    kinds = [
+        getattr(Chem.BondType, k) for k in ("SINGLE", "DOUBLE", "TRIPLE", "AROMATIC", "SINGLE")
+    ]
+    for (u, v), e in _pairs(graph).items():
+        molecule.AddBond(u, v, kinds[bond_types[e]])
+    with rdBase.BlockLogs():
+        Chem.SanitizeMol(molecule, Chem.SANITIZE_ALL ^ Chem.SANITIZE_PROPERTIES, catchErrors=True)
+        Chem.KekulizeIfPossible(molecule)
+        rdDepictor.Compute2DCoords(molecule)
+    bonds = [
+        (b.GetBeginAtomIdx(), b.GetEndAtomIdx(), int(b.GetBondTypeAsDouble()))
+        for b in molecule.GetBonds()
+    ]
+    xy = molecule.GetConformer().GetPositions()[:, :2] / 1.5
+    if xy[0, 0] > xy[-1, 0]:  # let the atoms' numbers run from left to right
+        xy[:, 0] *= -1
+    return Layout(xy, [atom.GetSymbol() for atom in molecule.GetAtoms()], groups, bonds)

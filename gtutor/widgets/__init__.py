@@ -1,0 +1,28 @@
+"""The lessons' widgets, fetched by key, and the live view of a training run."""
+
+from collections.abc import Callable
+from typing import Any
+
+from gtutor.widgets import _lessons
+from gtutor.widgets._live_curve import LiveCurve
+from gtutor.widgets._panel import Panel
+
+__all__ = ["LiveCurve", "widget"]
+
+WIDGETS: dict[str, Callable[..., Panel]] = {
+    "00.rounds": _lessons.rounds,
+    "01.query": _lessons.query,
+    "01.steps": _lessons.steps,
+    "02.patterns": _lessons.patterns,
+    "02.reach": _lessons.reach,
+    "03.attention": _lessons.attention,
+    "03.encodings": _lessons.encodings,
+    "03.threshold": _lessons.threshold,
+}
+
+
+def widget(key: str, /, *args: Any, **kwargs: Any) -> None:
+    """Show the widget with this key. A saved notebook keeps a still picture of it."""
+    if key not in WIDGETS:
+        raise ValueError(f"There is no widget {key!r}. Choose {', '.join(WIDGETS)}.")
+    WIDGETS[key](*args, **kwargs).show(key)

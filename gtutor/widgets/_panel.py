@@ -1,0 +1,89 @@
+"""Controls above a picture. It uses only what ipywidgets 7 and 8 both have."""
+
+import base64
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import ipywidgets
+
+from gtutor._notebook import box, paragraph, show
+from gtutor.plots._canvas import Picture
+
+STILL = "A still picture. Run this cell in JupyterLab or Colab to get the controls."
+VIEW = "application/vnd.jupyter.widget-view+json"
+
+
+class Panel:
+    """Calls `draw` with the controls' values, by name, whenever one of them changes."""
+
+    def __init__(self, draw: Callable[..., Picture], **controls: Any) -> None:
+        self.draw, self.controls = draw, controls
+        self.image = ipywidgets.Image(format="png", layout={"max_width": "100%"})
+        self.error = ipywidgets.HTML()
+        row = ipywidgets.HBox(list(controls.values()), layout={"flex_flow": "row wrap"})
+        self.view = ipywidgets.VBox([row, self.error, self.image])
+        self.redraw()
+        for control in controls.values():
+            control.observe(lambda _: self.redraw(), names="value")
+
+    def redraw(self) -> None:
+        try:
+            self.picture = self.draw(**{name: c.value for name, c in self.controls.items()})
+            set_image(self.image, self.picture)
+            self.error.value = ""
+        except (
+            Exception
+        ) as error:  # Jupyter would hide it in a log, and the picture would just freeze
+            cause = paragraph(f"{type(error).__name__}: {error}")
+            self.error.value = box("bad", "This setting could not be drawn", cause)
+            raise
+
+    def show(self, key: str) -> None:
+        self.picture.add_footnote(STILL)
+        show_with_still(self.view, self.picture, f"<Widget {key}. {STILL}>")
+
+
+def set_image(image: Any, picture: Picture) -> None:
+    image.value = picture.png()
+    image.layout.width = f"{picture.screen_width()}px"
+
+
+def view_of(widget: Any) -> dict[str, Any]:
+    return {VIEW: {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}}
+
+
+def show_with_still(widget: Any, picture: Picture, text: str, **options: Any) -> None:
+    """One output that is the live widget where a kernel runs, and a picture elsewhere."""
+    data, metadata = picture._repr_mimebundle_()
+    still = {"image/png": base64.b64encode(data["image/png"]).decode(), "text/plain": text}
+    show(view_of(widget) | still, metadata=metadata, **options)
+
+
+def slider(label: str, low: int, high: int, value: int) -> Any:
+    # Drawing on release keeps a drag from queueing up a picture for every step on the way.
+    return ipywidgets.IntSlider(
+        value, min=low, max=high, description=label, continuous_update=False, style=_WHOLE_LABEL
+    )
+
+
+def choice_slider(label: str, options: Iterable[Any], value: Any) -> Any:
+    return ipywidgets.SelectionSlider(
+        options=list(options),
+        value=value,
+        description=label,
+        continuous_update=False,
+        style=_WHOLE_LABEL,
+    )
+
+
+def menu(label: str, options: Iterable[Any], index: int = 0) -> Any:
+    return ipywidgets.Dropdown(
+        options=list(options),
+        index=index,
+        description=label,
+        style=_WHOLE_LABEL,
+        layout={"width": "max-content", "margin": "2px 16px 2px 2px"},
+    )
+
+
+_WHOLE_LABEL = {"description_width": "initial"}

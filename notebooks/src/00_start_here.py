@@ -1,0 +1,336 @@
+# %% [markdown]
+r"""
+# 0 · Start here
+
+**How do you feed a molecule to a neural network?** An image is a grid and a sentence is a row, so
+both fit into a tensor as they are. A molecule has no first atom and no fixed size, and what matters
+is which atom is bonded to which. It is a *graph*, and this course is about transformers that read
+graphs.
+
+After this lesson you will be able to
+
+- write a graph down as two tensors,
+- let every node gather information from its neighbours, in one line of PyTorch,
+- put many graphs into one batch, and
+- use the course's exercises, hints and widgets.
+
+**You need** to know PyTorch tensors, and later how to train a network. You need no graph theory and
+no chemistry. **It takes** 20 minutes. Run each cell with Shift+Enter as you come to it.
+
+## 1. The course
+
+The first cell imports the course's helpers and draws the map. `gtutor` is the small package that
+comes with the lessons. It draws the figures and checks your answers, but the ideas themselves you
+will always see written out in a cell first.
+"""
+
+# %%
+import torch
+
+from gtutor import Graph, batch
+from gtutor.doctor import check_setup
+from gtutor.exercises import check, hint, quiz, solution, tally
+from gtutor.plots import figure
+from gtutor.widgets import widget
+
+figure("00.course_map")
+
+# %% [markdown]
+r"""
+Each lesson runs on its own, so you can stop after any of them and come back another day.
+
+Now check your installation. The lessons use DGL, the Deep Graph Library, which does not install on
+every computer. Where it is missing, `gtutor` supplies a stand-in with the same names and the same
+results, so either answer on the DGL line is fine. The same goes for `molhiv`, the data set of
+lesson 3: without it, that lesson uses a smaller one.
+"""
+
+# %%
+check_setup()
+
+# %% [markdown]
+r"""
+## 2. How exercises work
+
+An exercise is a function for you to write, followed by a call to `check`. The check runs your
+function on awkward cases and on fresh random ones. It never stops the notebook, so you can skip an
+exercise and come back to it.
+
+Here is one that has already been answered, wrongly. A list of arrows is given as two tensors: arrow
+number `e` starts at point `src[e]` and ends at point `dst[e]`. The function should count how many
+arrows *arrive* at each point. Run the cell, read the feedback, mend the function and run it again.
+"""
+
+
+# %%
+def count_incoming(src, dst, num_nodes):
+    return torch.bincount(src, minlength=num_nodes)
+
+
+check("00.count_incoming", count_incoming)
+
+# %% [markdown]
+r"""
+The check recognised the mistake, and showed the smallest input on which it matters. When you are
+stuck, ask for a `hint`. Each time you run it you get one more. The `solution` is there too.
+"""
+
+# %%
+hint("00.count_incoming")
+
+# %%
+solution("00.count_incoming")
+
+# %% [markdown]
+r"""
+## 3. Three tools you will need
+
+Nearly all the code in this course is made of three tensor operations. Here is each at work once.
+
+- **Indexing with a tensor** picks rows, in any order and as often as you like.
+- **`index_add`** goes the other way. It adds row `e` of its input to row `index[e]` of the output,
+  and rows that land in the same place add up.
+- **`einsum`** names each axis with a letter, multiplies, and sums over the letters that are missing
+  after the arrow.
+"""
+
+# %%
+x = torch.tensor([10.0, 20.0, 30.0])
+index = torch.tensor([2, 0, 2])
+
+print("x[index]  ", x[index])
+print("index_add ", torch.zeros(3).index_add(0, index, x))  # 10 and 30 both land in place 2
+print("einsum    ", torch.einsum("i,i->", x, x))  # 10·10 + 20·20 + 30·30
+
+# %% [markdown]
+r"""
+Now try them on matrices. Each docstring gives the task as a loop, and each answer is one line
+without a loop. If all three pass, you know enough for the whole course. If one is new to you, its
+hints will teach it.
+"""
+
+
+# %%
+def pick_rows(x, index):
+    """for e in range(len(index)): out[e] = x[index[e]]"""
+    raise NotImplementedError
+
+
+check("00.pick_rows", pick_rows)
+
+
+# %%
+def add_rows(rows, index, n):
+    """out = zeros(n, rows.shape[1]); for e in range(len(index)): out[index[e]] += rows[e]"""
+    raise NotImplementedError
+
+
+check("00.add_rows", add_rows)
+
+
+# %%
+def all_dots(a, b):
+    """for i in range(len(a)): for j in range(len(b)): out[i, j] = (a[i] * b[j]).sum()"""
+    raise NotImplementedError
+
+
+check("00.all_dots", all_dots)
+
+# %% [markdown]
+r"""
+## 4. A molecule is an edge list
+
+A graph is a set of **nodes** and a set of **edges** between them. In a molecule the nodes are atoms
+and the edges are bonds. Our example is glycine, the smallest amino acid. Chemists write it
+`NCC(=O)O`, in a notation called SMILES: each letter is an atom, neighbouring letters are bonded,
+brackets start a branch and `=` is a double bond. Hydrogens are left out, because they can be worked
+out from the rest.
+
+We number the atoms from 0, and store the edges as two lists. Edge `e` runs from its **source**
+`src[e]` to its **destination** `dst[e]`. An edge has a direction and a bond does not. Glycine has
+four bonds, so how many edges will it have?
+"""
+
+# %%
+glycine = Graph.from_smiles("NCC(=O)O")
+assert glycine.num_edges == 2 * 4
+
+print(glycine)
+figure("00.edge_list", glycine)
+
+# %% [markdown]
+r"""
+Eight, because information should be able to cross a bond both ways. Read the table by columns: edge
+e0 runs from atom 0 to atom 1, and e1 runs back. We will call an atom by its element and its number,
+so N0 is the nitrogen, and C2 is the carbon with three neighbours.
+
+The same edges can be written as an **adjacency matrix** $A$, in which $A_{ij} = 1$ if there is an
+edge from $j$ to $i$. So row $i$ lists the nodes that $i$ hears from. We will keep to that order in
+every lesson.
+"""
+
+# %%
+A = torch.zeros(5, 5)
+A[glycine.dst, glycine.src] = 1
+assert torch.equal(A, glycine.adjacency()) and A.sum() == 8
+
+figure(
+    "matrices",
+    {"adjacency matrix A": A},
+    graph=glycine,
+    row=2,
+    axes=("source j", "destination i"),
+    title="Row C2 lists C2's three neighbours",
+)
+
+# %% [markdown]
+r"""
+The matrix is good for thinking and poor for storing. It has $N^2$ entries for $N$ atoms, while a
+molecule has only about $2N$ edges, so in a large one nearly every entry is zero.
+
+A graph also carries **features**: a row of numbers for each node, and one for each edge. For
+molecules they are categories, such as the element or the kind of bond. The first column of the node
+features is the atomic number minus one.
+"""
+
+# %%
+print("node features:", list(glycine.node_features.shape))
+print("edge features:", list(glycine.edge_features.shape))
+print("atomic numbers:", (glycine.node_features[:, 0] + 1).tolist())  # N is 7, C is 6, O is 8
+
+# %% [markdown]
+r"""
+## 5. One round of message passing
+
+Graph networks are built on one step. Every node holds a vector $h_i$. Each edge carries a copy of
+its source's vector, a **message**, and each node adds up the messages that arrive:
+
+$$h'_i = \sum_{j \to i} h_j$$
+
+Here $j \to i$ means "over the edges from any $j$ to this $i$". To be able to check it by hand, we
+let $h_i$ be a single number, the atomic number. C2 is bonded to a carbon (6) and two oxygens (8).
+What will it hold after one round?
+"""
+
+
+# %%
+def pass_messages(graph, h):
+    messages = h[graph.src]  # [edges]: pick each edge's source
+    return torch.zeros_like(h).index_add(0, graph.dst, messages)  # [nodes]: add at its destination
+
+
+h = glycine.node_features[:, 0] + 1.0
+new_h = pass_messages(glycine, h)
+assert new_h[2] == 6 + 8 + 8
+assert torch.equal(new_h, A @ h)  # the same as multiplying by the adjacency matrix
+
+figure("00.messages", glycine, h, new_h, node=2)
+
+# %% [markdown]
+r"""
+The two carbons began with the same number and ended with different ones, 13 and 22. Each now says
+something about its surroundings. Notice also that a node's own number is not in its sum. To keep
+it, we can give each node an edge to itself, called a **self-loop**.
+
+More rounds carry information further. The widget below puts a 1 on one atom and 0 on the others,
+then passes messages with self-loops. **Start at N0. How many rounds does it take until the oxygens
+hear of it?** Compare that with the number of bonds between them.
+"""
+
+
+# %%
+def spread(atom, rounds):
+    h = torch.eye(5)[atom]
+    for _ in range(rounds):
+        h = pass_messages(glycine.add_self_loops(), h)
+    return h
+
+
+assert spread(0, rounds=2)[3] == 0 and spread(0, rounds=3)[3] == 1
+widget("00.rounds", glycine, spread)
+
+# %% [markdown]
+r"""
+It takes three rounds for three bonds. You may also have seen the numbers grow with every round. An
+average keeps them in bounds, and that is your last exercise. Here `h` is `[nodes, width]`. A node
+that receives no message should get zeros.
+"""
+
+
+# %%
+def neighbour_mean(src, dst, h):
+    """out[i] = the mean of h[src[e]] over the edges e with dst[e] == i; zeros if there are none."""
+    raise NotImplementedError
+
+
+check("00.neighbour_mean", neighbour_mean)
+
+# %% [markdown]
+r"""
+## 6. Many graphs at once
+
+Networks train on batches, but molecules differ in size and so cannot be stacked like images. The
+way out is to treat the whole batch as **one large graph** with no edges between its parts. All it
+takes is to shift each molecule's node numbers past those of the molecules before it.
+"""
+
+# %%
+ethanol, urea = Graph.from_smiles("CCO"), Graph.from_smiles("NC(=O)N")
+
+src = torch.cat([glycine.src, ethanol.src + 5, urea.src + 5 + 3])
+dst = torch.cat([glycine.dst, ethanol.dst + 5, urea.dst + 5 + 3])
+
+together = batch([glycine, ethanol, urea])  # gtutor's version
+assert torch.equal(together.src, src) and torch.equal(together.dst, dst)
+
+print(together)
+print("graph_id:", together.graph_id.tolist())
+figure("00.batch", {"glycine": glycine, "ethanol": ethanol, "urea": urea}, together)
+
+# %% [markdown]
+r"""
+Outside the three blocks the matrix is empty, so no message can pass from one molecule to another.
+`graph_id` remembers which molecule each node came from. We will need it in lesson 3, to make one
+prediction per molecule.
+
+The reward is that code written for one graph already works on a batch. Glycine gets the same five
+numbers as before.
+"""
+
+# %%
+result = pass_messages(together, together.node_features[:, 0] + 1.0)
+assert torch.equal(result[:5], new_h)
+result
+
+# %% [markdown]
+r"""
+The lessons also have quizzes. Every answer comes with an explanation, so the wrong ones are worth a
+click too.
+"""
+
+# %%
+quiz("00.batch")
+
+# %% [markdown]
+r"""
+## What to remember
+
+- A graph is two lists, `src` and `dst`. A bond is two edges.
+- Message passing is "pick at `src`, add at `dst`". Each round carries information one edge further.
+- A batch is one graph whose parts do not touch.
+
+Run the last cell to see how you stand. It counts what you have done since the kernel started.
+"""
+
+# %%
+tally("00")
+
+# %% [markdown]
+r"""
+**Next.** In our sum every neighbour counted the same. In [lesson 1](01_sparse_attention.ipynb) each
+atom decides for itself how much to listen to each neighbour. That is attention.
+
+**To read on.** Sanchez-Lengeling and others, *A Gentle Introduction to Graph Neural Networks*
+(Distill, 2021), covers this lesson's ground at leisure. The name "message passing" was made popular
+by Gilmer and others, *Neural Message Passing for Quantum Chemistry* (2017).
+"""

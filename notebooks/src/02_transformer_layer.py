@@ -1,0 +1,758 @@
+# %% [markdown]
+r"""
+# 2 · A transformer layer from DGL's operators
+
+**What is the difference between a transformer for text and a transformer for graphs?** Less than you
+might think. In this lesson we build a whole layer for graphs, hand it a graph in which everything is
+connected, and find that it *is* PyTorch's own transformer layer, number for number. After that, every
+difference is a choice of edges.
+
+After this lesson you will be able to
+
+- read and combine the operators of `dgl.ops`,
+- build a transformer layer, and say what each of its parts is for,
+- predict how far information travels through a stack of layers, and change that,
+- put information on the edges, such as relative positions, and
+- choose between LayerNorm and BatchNorm.
+
+**You need** [lesson 1](01_sparse_attention.ipynb) and `torch.nn.Module`. **It takes** 45 minutes for
+the core path, which is sections 1 to 4 with exercises 1 and 2, and about 100 minutes for everything.
+Lesson 3 uses the layer of section 7.
+"""
+
+# %%
+import math
+
+import networkx as nx
+import torch
+from torch import nn
+from torch.testing import assert_close
+
+from gtutor import Graph, batch
+from gtutor.attention import sparse_attention
+from gtutor.compat import dgl
+from gtutor.exercises import check, hint, quiz, solution, tally  # noqa: F401
+from gtutor.models import GraphTransformerLayer, TransformerLayer
+from gtutor.plots import figure
+from gtutor.widgets import widget
+
+torch.manual_seed(0)
+torch.set_printoptions(precision=2, sci_mode=False)
+
+# %% [markdown]
+r"""
+Glycine is too small to show what several layers do, so our molecule for this lesson is paracetamol.
+In its SMILES, the lower-case letters are the atoms of an aromatic ring, and the two 1s mark the bond
+that closes the ring. We will often need the **distance** between two atoms, the number of bonds on
+the shortest path between them, so we let the library networkx compute that now.
+"""
+
+# %%
+molecule = Graph.from_smiles("CC(=O)Nc1ccc(O)cc1")
+N, E = molecule.num_nodes, molecule.num_edges
+
+as_networkx = nx.from_numpy_array(molecule.adjacency().numpy())
+distance = torch.tensor(nx.floyd_warshall_numpy(as_networkx)).long()  # [N, N]
+assert distance[0, 8] == distance.max() == 7
+
+print(molecule)
+figure(
+    "molecules",
+    {"paracetamol": molecule},
+    values=[distance[0]],
+    label="bonds from C0",
+    title="From C0 to O8 is 7 bonds",
+)
+
+# %% [markdown]
+r"""
+## 1. Operators that are named after their inputs
+
+Lesson 1 used `dgl.sparse`, which speaks of matrices, rows and columns. DGL has a second way to say
+the same things, `dgl.ops`, which speaks of edges. It is the handier one as soon as the edges carry
+data of their own.
+
+Think of a single edge. DGL calls its source **u**, its destination **v**, and the edge itself **e**.
+An operator's name is then a small formula:
+
+- `u_dot_v(g, x, y)` takes, for each edge, the dot product of `x` at the source and `y` at the
+  destination. The result has a row for each **edge**. This is SDDMM.
+- `u_mul_e_sum(g, x, y)` multiplies `x` at the source by `y` on the edge, and sums the products at the
+  destination. A name that ends in `_sum` gives a row for each **node**. This is SpMM.
+
+Beware of one clash of letters. In an operator's *name*, v is the destination. Our *tensor* `v` holds
+the values, and those are read at the source.
+"""
+
+# %%
+figure("02.names")
+
+# %% [markdown]
+r"""
+The arguments come in the order of the letters. The key sits at the source and the query at the
+destination, so the call is `u_dot_v(g, k, q)`, with the key **first**.
+
+Let us try the simplest operator. `copy_u_sum` copies each source's row onto the edge and sums at the
+destination, which is lesson 0's message passing. What does it compute if every atom holds a 1?
+"""
+
+# %%
+g = dgl.graph((molecule.src, molecule.dst), num_nodes=N)
+
+dgl.ops.copy_u_sum(g, torch.ones(N))
+
+# %% [markdown]
+r"""
+It counts each atom's neighbours, a number called its **degree**. Atoms C1, C4 and C7 have three.
+
+Now attention. Unlike `dgl.sparse`, these operators take our layout `[N, H, D]` as it is, for $N$
+nodes, $H$ heads and vectors of length $D$. A dot product keeps its last axis, with length 1, which is
+just what is needed to multiply the weights with the values afterwards. We check the result against
+`sparse_attention`, which lesson 1 showed to be equal to our loops and to `dgl.sparse`.
+"""
+
+
+# %%
+def attend(g, q, k, v):
+    scores = dgl.ops.u_dot_v(g, k, q) / math.sqrt(q.shape[-1])  # [E, H, 1]
+    weights = dgl.ops.edge_softmax(g, scores)  # [E, H, 1], add up to 1 at each destination
+    return dgl.ops.u_mul_e_sum(g, v, weights)  # [N, H, D]
+
+
+H, D = 4, 8
+q, k, v = torch.randn(3, N, H, D)
+assert_close(attend(g, q, k, v), sparse_attention(molecule, q, k, v))
+
+# %% [markdown]
+r"""
+### Which way does an edge point?
+
+The cell printed nothing, so the two agree. But lesson 1 taught us not to trust a test on a molecule,
+where every edge has its reverse. The two halves of DGL even want their lists in opposite orders:
+
+| | build it from | the query is | layout |
+|---|---|---|---|
+| `dgl.sparse` | `spmatrix(stack([dst, src]))` | the row | `[N, D, H]` |
+| `dgl.ops` | `graph((src, dst))` | the destination | `[N, H, D]` |
+
+So let us watch information move. We keep only the edges from a lower to a higher number, give atom
+N3 a value of 1 and all others 0, and attend once. N3 is bonded to C1 and C4. Which of them gets the 1?
+"""
+
+# %%
+forward = molecule.src < molecule.dst
+src, dst = molecule.src[forward], molecule.dst[forward]
+right, reversed_ = dgl.graph((src, dst), num_nodes=N), dgl.graph((dst, src), num_nodes=N)
+assert_close(attend(right, q, k, v), sparse_attention(Graph(src, dst, N), q, k, v))
+
+signal, zeros = torch.eye(N)[3].view(N, 1, 1), torch.zeros(N, 1, 1)
+heard = [attend(graph, zeros, zeros, signal).flatten() for graph in (right, reversed_)]
+assert heard[0].argmax() == 4 and heard[1].argmax() == 1
+
+figure(
+    "molecules",
+    {"graph((src, dst)): C4 hears N3": molecule, "graph((dst, src)): C1 hears N3": molecule},
+    values=heard,
+    label="output",
+    title="Values travel from source to destination",
+)
+
+# %% [markdown]
+r"""
+C4 gets it, along the edge 3 → 4. With the lists swapped the signal goes to C1, where it has to share
+the attention with O2 and arrives as 0.5. Notice that N3 itself ends up with 0 both times. Attention
+*replaces* a node's vector by an average of its neighbours'. We will have to do something about that.
+"""
+
+# %%
+quiz("02.direction")
+
+# %% [markdown]
+r"""
+**Exercise 1 (easy).** For each node, add up how much its neighbours differ from it. Use two operators
+from `dgl.ops` that you have not seen yet. You can guess their names: "sub" subtracts, and `copy_e`
+takes what is on the edge as it is.
+"""
+
+
+# %%
+def differences(src, dst, h):
+    """h [N, width]. Returns [N, width].
+
+    out = zeros(N, width); for e in range(E): out[dst[e]] += h[src[e]] - h[dst[e]]
+    """
+    g = dgl.graph((src, dst), num_nodes=len(h))  # noqa: F841
+    raise NotImplementedError
+
+
+check("02.differences", differences)
+
+# %% [markdown]
+r"""
+## 2. The whole layer
+
+So far nothing has been learned, for we made `q`, `k` and `v` up. In a layer, each node comes in with
+one vector $h_i$ of some **width**, and three linear maps turn it into the query, the key and the value.
+Each map produces $H \cdot D$ numbers, which we cut into $H$ heads. After attention we lay the heads end
+to end, and a fourth map mixes them and returns to the width. So $H \cdot D$ need not equal the width,
+although it usually does.
+
+All nodes share these maps. That is why the same layer can run on a graph of any size.
+"""
+
+
+# %%
+class Attention(nn.Module):
+    def __init__(self, width, heads, dim, dropout):
+        super().__init__()
+        self.heads, self.dim = heads, dim
+        self.q, self.k, self.v = (nn.Linear(width, heads * dim, bias=False) for _ in range(3))
+        self.out = nn.Linear(heads * dim, width, bias=False)
+        self.dropout = nn.Dropout(dropout)
+
+    def forward(self, g, h):  # h is [N, width]
+        q, k, v = (f(h).view(-1, self.heads, self.dim) for f in (self.q, self.k, self.v))
+        scores = dgl.ops.u_dot_v(g, k, q) / math.sqrt(self.dim)  # [E, H, 1]
+        weights = self.dropout(dgl.ops.edge_softmax(g, scores))  # in training, some edges drop out
+        mixed = dgl.ops.u_mul_e_sum(g, v, weights)  # [N, H, D]
+        return self.out(mixed.flatten(1))  # [N, width]
+
+
+# %% [markdown]
+r"""
+A transformer layer wraps three more ideas around this.
+
+- A **residual path** adds the attention's result to $h$ in place of replacing it. The node keeps what
+  it knew, and attention only has to supply a correction.
+- A **feed-forward network** (FFN) of two linear maps with a ReLU between them works on each node
+  alone. Attention fetches information, and the FFN computes with it. It has a residual path too.
+- **LayerNorm** shifts and scales each node's vector to mean 0 and variance 1, then applies a learned
+  scale and shift. It keeps the numbers from growing as layers pile up.
+
+$$h \leftarrow \operatorname{LayerNorm}\big(h + \operatorname{Attention}(g, h)\big), \qquad
+h \leftarrow \operatorname{LayerNorm}\big(h + \operatorname{FFN}(h)\big)$$
+"""
+
+# %%
+figure("02.layer")
+
+# %% [markdown]
+r"""
+The code follows the picture from left to right. The default sizes are those of the original
+transformer, and we will use much smaller ones. Dropout, which zeroes random entries during training to
+discourage overfitting, acts in three places: on the attention weights, on the attention's output, and
+inside the FFN.
+"""
+
+
+# %%
+class Layer(nn.Module):
+    def __init__(self, width=512, heads=8, dim=64, hidden=2048, dropout=0.1):
+        super().__init__()
+        self.attention = Attention(width, heads, dim, dropout)
+        self.dropout = nn.Dropout(dropout)
+        self.norm1 = nn.LayerNorm(width)
+        self.ffn = nn.Sequential(
+            nn.Linear(width, hidden), nn.ReLU(), nn.Dropout(dropout), nn.Linear(hidden, width)
+        )
+        self.norm2 = nn.LayerNorm(width)
+
+    def forward(self, g, h):  # [N, width] in, [N, width] out
+        h = self.norm1(h + self.dropout(self.attention(g, h)))
+        return self.norm2(h + self.ffn(h))
+
+
+# %% [markdown]
+r"""
+`gtutor` has this layer as `TransformerLayer`. To compare the two, we copy our weights into it, and
+switch dropout off with `.eval()`.
+"""
+
+# %%
+width = H * D
+h = torch.randn(N, width)  # a stand-in for the atoms' vectors
+layer = Layer(width, H, D, hidden=64).eval()
+
+packaged = TransformerLayer(width, H, D, hidden=64).eval()
+packaged.load_state_dict(layer.state_dict())
+assert_close(layer(g, h), packaged(molecule, h))
+
+for name, part in [("attention", layer.attention), ("feed-forward", layer.ffn), ("all", layer)]:
+    print(f"{name:<13}{sum(p.numel() for p in part.parameters()):>6,} parameters")
+
+# %% [markdown]
+r"""
+The attention has four maps of 32 × 32, and none of these counts depends on $N$ or $E$.
+
+Is the residual path really needed? Let us stack twelve layers with and without it. We give every atom
+a self-loop, so that even without the residual path it can listen to itself. After each layer we
+measure how different the atoms still are: the size of their deviations from the mean atom, divided by
+the size of the vectors. What do you expect from twelve rounds of averaging?
+"""
+
+# %%
+looped = molecule.add_self_loops()
+g_looped = dgl.graph((looped.src, looped.dst), num_nodes=N)
+stack = [Layer(width, H, D, hidden=64).eval() for _ in range(12)]
+
+states = {"whole layer": [h], "no residual paths": [h]}
+for one in stack:
+    states["whole layer"].append(one(g_looped, states["whole layer"][-1]))
+    x = one.norm1(one.attention(g_looped, states["no residual paths"][-1]))
+    states["no residual paths"].append(one.norm2(one.ffn(x)))
+
+spread = {
+    name: [((x - x.mean(0)).norm() / x.norm()).item() for x in xs] for name, xs in states.items()
+}
+assert spread["whole layer"][-1] > 0.5 and spread["no residual paths"][-1] < 0.1
+
+title = "Without residual paths, the atoms soon have almost the same vector"
+figure("lines", range(13), spread, xlabel="layers", ylabel="how much the atoms differ", title=title)
+
+# %% [markdown]
+r"""
+Without the residual paths, most of the difference is gone after a handful of layers. After
+twelve, a model could hardly tell the oxygen from the ring. This is called **over-smoothing**. With them, most of
+the difference survives. These layers are untrained, but training has to start from here.
+
+## 3. On a complete graph, it is the ordinary transformer
+
+A **complete graph** has an edge from every node to every node, and here we include the self-loops.
+Sparse attention on it leaves nothing out, so it should be dense attention, and our layer should be
+`nn.TransformerEncoderLayer`, which was written for text by people who never saw our code. That makes
+it a very good test.
+
+We only have to copy the weights across. PyTorch keeps the maps for `q`, `k` and `v` stacked in one
+matrix, and gives them biases, which we set to zero.
+"""
+
+# %%
+theirs = nn.TransformerEncoderLayer(width, H, dim_feedforward=64).eval()
+ours = layer.attention
+with torch.no_grad():
+    theirs.self_attn.in_proj_weight.copy_(torch.cat([ours.q.weight, ours.k.weight, ours.v.weight]))
+    theirs.self_attn.out_proj.weight.copy_(ours.out.weight)
+    theirs.self_attn.in_proj_bias.zero_()
+    theirs.self_attn.out_proj.bias.zero_()
+theirs.linear1, theirs.linear2 = layer.ffn[0], layer.ffn[3]
+theirs.norm1, theirs.norm2 = layer.norm1, layer.norm2
+
+dst, src = torch.ones(N, N).nonzero().T  # every pair
+complete = dgl.graph((src, dst), num_nodes=N)
+assert_close(layer(complete, h), theirs(h))
+assert not torch.allclose(layer(g, h), theirs(h), atol=0.1)
+
+figure(
+    "02.agreement",
+    theirs(h),
+    {"complete graph, 121 edges": layer(complete, h), "bonds only, 22 edges": layer(g, h)},
+    xlabel="PyTorch's output",
+    title="On a complete graph our layer equals PyTorch's",
+)
+
+# %% [markdown]
+r"""
+Each dot is one of the 11 × 32 numbers in the output. On the left they all lie on the diagonal. On the
+right, with the same weights but only the bonds as edges, they scatter. They stay near the diagonal
+because the residual path hands the same `h` to both.
+
+So a transformer for text is a graph transformer whose graph is complete. A language model that may not
+look ahead is one whose edges only point forwards. **The edges are an input, and we are free to choose
+them.**
+
+## 4. How far does a signal travel?
+
+One layer lets an atom hear from its neighbours. In a second layer those neighbours pass on what they
+have heard. Let us measure this: we nudge one atom's input, run a stack of layers, and see how far each
+atom's output moves. The effects get very small, so we use 64-bit floats.
+
+In the widget, **nudge C0. How many layers does it take to reach O8?** Look at the colour bar as well:
+how strong is the signal when it gets there? Then find the atom that reaches all the others soonest.
+"""
+
+# %%
+deep = [Layer(width, H, D, hidden=64).double().eval() for _ in range(8)]
+nudge = 0.01 * torch.randn(width).double()
+
+
+@torch.no_grad()
+def influence(source, layers):
+    plain, nudged = h.double(), h.double()
+    nudged[source] += nudge
+    for one in deep[:layers]:
+        plain, nudged = one(g, plain), one(g, nudged)
+    return (nudged - plain).norm(dim=1) / nudge.norm()  # [N]
+
+
+for layers in range(9):
+    assert torch.equal(influence(0, layers) > 0, distance[0] <= layers)
+assert influence(0, 7)[8] < 1e-4
+widget("02.reach", molecule, influence, most_layers=8)
+
+# %% [markdown]
+r"""
+<details><summary>What you should have seen</summary>
+
+It takes seven layers, one for each bond, and the signal arrives at less than a ten-thousandth of its
+size. C4, near the middle, needs only four layers to reach everyone.
+
+</details>
+
+The assertion states the rule exactly. After $L$ layers, an atom's vector depends on the atoms at most
+$L$ edges away, and not at all on any other. Those atoms are its **receptive field**. Even inside it,
+the signal fades at every step, because it is averaged with everything else on the way. Training can
+strengthen a path, but it cannot make one longer.
+
+### Other edges on the same atoms
+
+If we want to reach further, we can add layers, or we can add edges. The edges that attention uses do
+not have to be the bonds. Any true-or-false matrix gives an **attention pattern**, and here are five.
+For each we count the layers it takes until every atom has heard from every other.
+"""
+
+
+# %%
+def from_mask(allowed):
+    dst, src = allowed.nonzero().T  # a row is a query, so the rows are the destinations
+    return Graph(src, dst, len(allowed))
+
+
+def layers_needed(pattern):
+    return nx.floyd_warshall_numpy(nx.DiGraph(pattern.adjacency().numpy())).max()
+
+
+number = torch.arange(N)
+patterns = {
+    "bonds": from_mask(distance == 1),
+    "within 2 bonds": from_mask(distance <= 2),
+    "bonds and a hub at C4": from_mask((distance <= 1) | (number == 4) | (number[:, None] == 4)),
+    "a window over the numbers": from_mask((number - number[:, None]).abs() <= 1),
+    "complete": from_mask(distance >= 0),
+}
+for name, pattern in patterns.items():
+    print(f"{name:<26}{pattern.num_edges:>4} edges, layers needed: {layers_needed(pattern):.0f}")
+
+# %% [markdown]
+r"""
+Look at each pattern in the widget. **Which one joins all atoms in two layers with the fewest edges,
+and what might go wrong with it in a large molecule?** The window is a popular pattern for text. With
+C10 as the query, can you see why it makes no sense here?
+"""
+
+# %%
+widget("02.patterns", molecule, patterns, layers_needed)
+
+# %% [markdown]
+r"""
+<details><summary>What you should have seen</summary>
+
+The hub needs only about $2N$ extra edges. But all long-range information must then squeeze through one
+vector. (In practice the hub is an extra node, called a *virtual node*, so that no real atom has to do
+the job.) The window joins atoms whose *numbers* are close. C10 loses its bond to C4, and O8 is joined
+to C9, which it is not bonded to. Words have an order that means something. Atom numbers are arbitrary.
+
+</details>
+
+There is a catch in all the larger patterns. On the complete graph everyone hears everyone at once, but
+the layer no longer knows which atoms are bonded. Section 5 gives that knowledge back.
+"""
+
+# %%
+quiz("02.reach")
+
+# %% [markdown]
+r"""
+**Exercise 2 (medium).** Compute receptive fields from the adjacency matrix alone, without networkx. The
+graph may be directed. Remember that the residual path lets a node keep what it has already heard.
+"""
+
+
+# %%
+def within_hops(adjacency, hops):
+    """adjacency [N, N], with a 1 at (i, j) for an edge j -> i. Returns [N, N] of 0s and 1s.
+
+    Entry (i, j) is 1 if node i's output can depend on node j's input after `hops` layers.
+    """
+    raise NotImplementedError
+
+
+check("02.within_hops", within_hops)
+
+# %% [markdown]
+r"""
+That is the end of the core path.
+
+## 5. Relative positions on the edges
+
+With the pattern "within 2 bonds", an atom attends to itself, to its neighbours and to their neighbours.
+But its score for an atom depends only on the two atoms' vectors. It cannot prefer a near carbon to a
+far one that looks the same.
+
+The remedy is to give each edge a vector $p_{ij}$ that says how its two ends are related. This is called
+a **relative position**. We use a learned vector for each distance, looked up in a table. The score gets
+two more terms:
+
+$$s_{ij} = \frac{q_i \cdot k_j \;+\; p_{ij} \cdot q_i \;+\; k_j \cdot p_{ij}}{\sqrt{D}}$$
+
+With the second term a query can ask for a distance: "I want what is two bonds away." With the third a
+key can advertise to a distance: "I matter to whoever is next to me." Each is one operator, and you can
+read off which. $p$ is on the edge and $q$ at the destination, so the second term is `e_dot_v`. The key
+is at the source, so the third is `u_dot_e`.
+"""
+
+
+# %%
+def relative_weights(g, q, k, p):  # p is [E, H, D]
+    scores = dgl.ops.u_dot_v(g, k, q) + dgl.ops.e_dot_v(g, p, q) + dgl.ops.u_dot_e(g, k, p)
+    return dgl.ops.edge_softmax(g, scores / math.sqrt(q.shape[-1]))  # [E, H, 1]
+
+
+near = patterns["within 2 bonds"]
+g_near = dgl.graph((near.src, near.dst), num_nodes=N)
+table = torch.randn(3, H, D)  # a vector for each distance: 0, 1 and 2. A model would learn these.
+p = table[distance[near.dst, near.src]]  # [E, H, D]
+
+assert_close(
+    dgl.ops.u_mul_e_sum(g_near, v, relative_weights(g_near, q, k, p)),
+    sparse_attention(near, q, k, v, edge_q=p, edge_k=p),  # gtutor's version
+)
+
+# %% [markdown]
+r"""
+To see what this buys, take the hardest case, in which all atoms have the *same* query and the same key.
+Without $p$, all the scores are equal. Now we set the table by hand, so that the vector for one chosen
+distance points the same way as the queries, and the others are zero. What will C4 attend to?
+"""
+
+# %%
+same = torch.ones(N, 1, 2)  # one head, D = 2
+rows = {}
+for name, liked in [("no positions", []), ("p favours 1 bond", [1]), ("p favours 2 bonds", [2])]:
+    by_hand = torch.zeros(3, 1, 2)
+    by_hand[liked] = 1.0
+    weights = relative_weights(g_near, same, same, by_hand[distance[near.dst, near.src]]).flatten()
+    rows[name] = torch.zeros(N).index_add(0, near.src[near.dst == 4], weights[near.dst == 4])
+assert rows["p favours 1 bond"][distance[4] == 1].sum() > 0.9
+assert rows["p favours 2 bonds"][distance[4] == 2].sum() > 0.9
+
+figure(
+    "molecules",
+    dict.fromkeys(rows, molecule),
+    values=rows.values(),
+    label="C4's weight",
+    title="With relative positions, C4 can choose among identical atoms by distance",
+)
+
+# %% [markdown]
+r"""
+Without positions, C4 spreads its weight evenly over the seven atoms within reach. With them it picks
+out its three neighbours, or the three atoms behind those. Each head has its own slice of the table, so
+one head can look near while another looks far. `TransformerLayer` takes `p` as a third argument.
+
+Anything that describes a pair can go on an edge in this way. In lesson 3 it will be the kind of bond.
+
+## 6. The numbering must not matter
+
+We happened to call the nitrogen atom 3. Another program might call it atom 7, and it would still be
+paracetamol. So if we renumber the atoms, the layer's output rows should be renumbered in the same way,
+and otherwise stay the same. This property is called **permutation equivariance**.
+
+Our layer has it by construction. All nodes share the same weights, and a sum over neighbours does not
+care about their order. The node numbers are only ever used to look things up. Let us test it. We shuffle
+the rows of `h`, and shuffle the rows and columns of the adjacency matrix to match.
+"""
+
+# %%
+order = torch.randperm(N)  # new node i is old node order[i]
+shuffled = from_mask(molecule.adjacency()[order][:, order])
+g_shuffled = dgl.graph((shuffled.src, shuffled.dst), num_nodes=N)
+
+assert_close(layer(g_shuffled, h[order]), layer(g, h)[order])  # equivariant
+assert_close(layer(g_shuffled, h[order]).mean(0), layer(g, h).mean(0))  # and the mean is invariant
+
+figure(
+    "matrices",
+    {
+        "the layer's output": layer(g, h)[:, :9],
+        "that output, shuffled": layer(g, h)[order, :9],
+        "the output for shuffled input": layer(g_shuffled, h[order])[:, :9],
+    },
+    axes=("the first 9 features", "node"),
+    label="value",
+    title="Shuffling before the layer equals shuffling after it",
+)
+
+# %% [markdown]
+r"""
+The second and third panels are identical. The second assertion shows what this is good for. If we
+average over the atoms, the order drops out altogether, and the result is **invariant**: one vector for
+the molecule, however it was numbered. That is how lesson 3 will make its predictions.
+
+It also shows what we must not do. A transformer for text adds "I am word 3" to each input. Adding "I am
+atom 3" would make the prediction depend on an accident of bookkeeping. Positions in a graph have to come
+from its structure, as our distances did.
+
+**Exercise 3 (medium).** We shuffled through the adjacency matrix, which takes $N^2$ memory. Do it on the
+edge list itself. Try a small example on paper first, because the obvious answer is wrong.
+"""
+
+
+# %%
+def renumber(src, dst, order):
+    """New node i is old node order[i]. Returns torch.stack([new_src, new_dst]), which is [2, E].
+
+    The edges stay in their order, and each still joins the same two atoms.
+    """
+    raise NotImplementedError
+
+
+check("02.renumber", renumber)
+
+# %% [markdown]
+r"""
+## 7. LayerNorm or BatchNorm?
+
+Both subtract a mean and divide by a standard deviation. They differ in which numbers they take these
+over. **LayerNorm** uses the features of one node. **BatchNorm** uses one feature across all the nodes
+of the batch, whichever molecule they belong to.
+"""
+
+# %%
+figure("02.norms")
+
+# %% [markdown]
+r"""
+Each has a drawback. LayerNorm erases how large a node's vector was compared with the other nodes'.
+BatchNorm keeps that, and Dwivedi and Bresson found that it trained graph transformers faster and to
+better scores. But its frame crosses from one molecule into the next. So it works in two modes. In
+training it uses the batch at hand, and keeps a running average of the means and variances that it sees.
+In evaluation it uses those stored averages.
+
+Their layer is our `Layer` with BatchNorm in both places, biases in the linear maps, $D$ equal to the
+width over $H$, and an FFN of twice the width. We can make it by swapping parts, and check it against
+`gtutor`'s `GraphTransformerLayer`.
+"""
+
+# %%
+batch_layer = Layer(width, H, D, hidden=2 * width, dropout=0.0)
+batch_layer.norm1, batch_layer.norm2 = nn.BatchNorm1d(width), nn.BatchNorm1d(width)
+for name in ["q", "k", "v", "out"]:
+    setattr(batch_layer.attention, name, nn.Linear(width, width))  # now with a bias
+
+graph_layer = GraphTransformerLayer(width, H)
+graph_layer.load_state_dict(batch_layer.state_dict())
+assert_close(batch_layer(g, h), graph_layer(molecule, h))
+
+# %% [markdown]
+r"""
+Lesson 0 promised that a molecule's result does not depend on its batch mates. Let us put that to the
+test. We run paracetamol alone, then in a batch with a molecule whose vectors are rather different, and
+measure the largest change in paracetamol's output. Of the four bars, which will not be zero?
+"""
+
+# %%
+mate = Graph.from_smiles("CCCCCCCCCC")
+both, h_both = batch([molecule, mate]), torch.cat([h, 2 + torch.randn(10, width)])
+
+change = {"LayerNorm": [], "BatchNorm": []}
+for name, one in zip(
+    change, [TransformerLayer(width, H, D, 64, dropout=0), graph_layer], strict=True
+):
+    for training in [True, False]:
+        one.train(training)
+        change[name].append((one(both, h_both)[:N] - one(molecule, h)).abs().max())
+assert change["BatchNorm"][0] > 0.5 and max(*change["LayerNorm"], change["BatchNorm"][1]) < 1e-4
+
+figure(
+    "bars",
+    ["model.train()", "model.eval()"],
+    change,
+    ylabel="largest change in the output",
+    title="Batch mates matter only to BatchNorm, and only in training",
+)
+
+# %% [markdown]
+r"""
+In training, with large shuffled batches, this dependence is a mild noise that does no harm. In
+prediction it would be a bug, so **call `model.eval()` before you predict**. One more corner is worth
+knowing. A batch of a single atom has no variance, and PyTorch's BatchNorm raises an error on it in
+training. `GraphTransformerLayer` uses the stored averages in that case.
+"""
+
+# %%
+quiz("02.batch_norm")
+
+# %% [markdown]
+r"""
+**Exercise 4 (easy).** Write the step "add, then LayerNorm" from means and variances, without `nn`, and
+without the learned scale and shift.
+"""
+
+
+# %%
+def post_norm(h, update):
+    """h, update [N, width]. With x = h + update, returns (x - mean) / sqrt(variance + 1e-5).
+
+    Each node has its own mean and variance. The variance is the mean of the squared deviations.
+    """
+    raise NotImplementedError
+
+
+check("02.post_norm", post_norm)
+
+# %% [markdown]
+r"""
+**Exercise 5 (hard).** Relative positions changed *who* an atom listens to. In lesson 3 we also want a
+bond to change *what* it hears, since an oxygen behind a double bond is not the same news as one behind
+a single bond. So a vector $e_{ij}$ for the bond is added to both the key and the value:
+
+$$s_{ij} = \frac{q_i \cdot (k_j + e_{ij})}{\sqrt{D}}, \qquad
+\text{out}_i = \sum_{j \to i} w_{ij} \, (v_j + e_{ij}).$$
+
+Build this from `dgl.ops`. It is what `GraphTransformerLayer` does when it is given a third argument.
+"""
+
+
+# %%
+def edge_attention(src, dst, q, k, v, e):
+    """q, k, v [N, H, D]; e [E, H, D]. Returns [N, H, D]."""
+    raise NotImplementedError
+
+
+check("02.edge_attention", edge_attention)
+
+# %% [markdown]
+r"""
+## What to remember
+
+- In `dgl.ops`, u is the source, v the destination and e the edge. Attention is `u_dot_v(g, k, q)`,
+  `edge_softmax` and `u_mul_e_sum`.
+- A layer is attention and a feed-forward network, each with a residual path and a norm. Only attention
+  moves information between nodes.
+- On a complete graph it is the ordinary transformer layer. With $L$ layers a node sees $L$ edges far.
+- What is known about a pair of nodes goes on their edge. Node numbers must never be an input.
+- BatchNorm lets batch mates affect each other until you call `model.eval()`.
+"""
+
+# %%
+tally("02")
+
+# %% [markdown]
+r"""
+**To think about.** These have no single answer.
+
+1. You can afford 4 layers and about $10N$ edges for proteins of 1,000 nodes. Which pattern would you
+   choose, and what would you put on its edges?
+2. Equivariance means that two atoms in mirror-image places, like C5 and C10, get the same output
+   whenever their inputs are mirror images too. When is that just what you want, and when is it a
+   limit?
+
+**Next.** [Lesson 3](03_graph_transformer_molhiv.ipynb) stacks these layers into a model, and trains it
+on real molecules.
+
+**Sources, and to read on.** The layer is that of Vaswani and others, *Attention Is All You Need*
+(2017). Building it from DGL's operators follows a short public example, *Efficient Sparse Transformer
+implementation with DGL's builtin operators* (2020). For relative positions, see Shaw, Uszkoreit and
+Vaswani, *Self-Attention with Relative Position Representations* (2018). The BatchNorm layer is from
+Dwivedi and Bresson, *A Generalization of Transformer Networks to Graphs* (2020).
+"""

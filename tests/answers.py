@@ -1,0 +1,78 @@
+"""A second right answer to every exercise, written in another way than the solution."""
+
+import math
+
+import networkx as nx
+import numpy as np
+import torch
+from sklearn.metrics import roc_auc_score
+
+from gtutor import Graph
+from tests.helpers import attention_by_loop
+
+
+def scatter(rows, index, n):
+    out = torch.zeros(n, *rows.shape[1:])
+    for row, i in zip(rows, index, strict=True):
+        out[i] += row
+    return out
+
+
+def rowwise(rows, like):
+    return torch.stack(rows) if rows else like[:0]
+
+
+def masked_softmax(scores, allowed):
+    scores.exp_().mul_(allowed)  # changing its input must not hurt an answer
+    return scores / scores.sum(1, keepdim=True).clamp(min=1e-30)
+
+
+def edges_as_bias(src, dst, n):
+    pairs = list(zip(dst.tolist(), src.tolist(), strict=True))
+    counts = [[pairs.count((i, j)) for j in range(n)] for i in range(n)]
+    return torch.tensor([[math.log(c) if c else -math.inf for c in row] for row in counts])
+
+
+def useful_eigenvalues(laplacian, k):
+    values = sorted(x for x in np.linalg.eigvals(laplacian.numpy()).real if x > 0.005)
+    return np.array([*values, *[0] * k][:k], dtype=float)
+
+
+def flip_signs(positions, graph_id, coins):
+    for g, c in coins.nonzero():
+        positions[graph_id == g, c] *= -1
+    return positions
+
+
+ANSWERS = {
+    "00.count_incoming": lambda src, dst, n: scatter(torch.ones(len(dst)), dst, n),
+    "00.pick_rows": lambda x, index: rowwise([x[i] for i in index.tolist()], x),
+    "00.add_rows": scatter,
+    "00.all_dots": lambda a, b: np.inner(a.numpy(), b.numpy()),
+    "00.neighbour_mean": lambda src, dst, h: torch.stack(
+        [h[src[dst == i]].mean(0).nan_to_num() for i in range(len(h))]
+    ),
+    "01.masked_softmax": masked_softmax,
+    "01.sddmm": lambda src, dst, q, k: (k @ q.T)[src, dst] / math.sqrt(q.shape[1]),
+    "01.spmm": lambda src, dst, w, v: scatter(torch.diag(w) @ v[src], dst, len(v)),
+    "01.edge_softmax": lambda src, dst, s, n: torch.tensor(
+        [(s[e].double() - s[dst == dst[e]].double().logsumexp(0)).exp() for e in range(len(s))]
+    ),
+    "01.many_heads": lambda src, dst, *qkv: attention_by_loop(Graph(src, dst, len(qkv[0])), *qkv),
+    "01.edges_as_bias": edges_as_bias,
+    "02.differences": lambda src, dst, h: scatter(h[src] - h[dst], dst, len(h)),
+    "02.within_hops": lambda a, hops: nx.floyd_warshall_numpy(nx.DiGraph(a.numpy())) <= hops,
+    "02.renumber": lambda src, dst, order: torch.tensor(
+        [[order.tolist().index(i) for i in end] for end in (src, dst)]
+    ),
+    "02.post_norm": lambda h, update: torch.nn.LayerNorm(h.shape[1])(h + update),
+    "02.edge_attention": lambda src, dst, q, k, v, e: attention_by_loop(
+        Graph(src, dst, len(q)), q, k, v, edge_k=e, edge_v=e
+    ),
+    "03.pairwise_auc": roc_auc_score,
+    "03.safe_laplacian": lambda a: nx.normalized_laplacian_matrix(nx.Graph(a.numpy())).toarray(),
+    "03.useful_eigenvalues": useful_eigenvalues,
+    "03.flip_signs": flip_signs,
+    "03.mean_pool": lambda h, ids, n: torch.stack([h[ids == g].mean(0) for g in range(n)]),
+    "03.true_probability": lambda p, share: (p.logit() + math.log(share)).sigmoid(),
+}

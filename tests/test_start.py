@@ -1,0 +1,119 @@
+"""start.py's decisions, with the installers replaced by a recorder."""
+
+import ast
+import shutil
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+import start
+
+
+@pytest.fixture
+def machine(tmp_path, monkeypatch):
+    for name in start.RECIPES:
+        shutil.copy(start.ROOT / name, tmp_path)
+    monkeypatch.setattr(start, "ROOT", tmp_path)
+    monkeypatch.setattr(start, "ENV", tmp_path / ".venv")
+    monkeypatch.setattr(start, "MARKER", tmp_path / ".venv" / start.MARKER.name)
+    machine = SimpleNamespace(conda="micromamba", fails=None, interrupts=None, commands=[])
+
+    def run(*command):
+        line = " ".join(map(str, command))
+        machine.commands.append(line)
+        if "--prefix" in command or "venv" in command:
+            start.python().parent.mkdir(exist_ok=True)
+            start.python().touch()
+        if machine.interrupts and machine.interrupts in line:
+            raise KeyboardInterrupt
+        return int(bool(machine.fails and machine.fails in line))
+
+    monkeypatch.setattr(start, "run", run)
+    monkeypatch.setattr(start, "find_conda", lambda: machine.conda)
+    return machine
+
+
+def kind():
+    return start.read_marker().get("kind")
+
+
+def test_start_imports_only_the_standard_library():
+    nodes = list(ast.walk(ast.parse(Path(start.__file__).read_text(encoding="utf-8"))))
+    names = [a.name for n in nodes if isinstance(n, ast.Import) for a in n.names]
+    names += [n.module for n in nodes if isinstance(n, ast.ImportFrom)]
+    assert {name.split(".")[0] for name in names} <= sys.stdlib_module_names
+
+
+def test_conda_is_preferred_and_a_ready_environment_is_left_alone(machine):
+    assert start.main(["setup"]) == 0 and kind() == "conda"
+    machine.commands.clear()
+    assert start.main([]) == 0
+    assert machine.commands == [f"{start.python()} -m gtutor lab my-course"]
+
+
+@pytest.mark.parametrize("why", ["no conda", "failed solve", "--pip"])
+def test_pip_is_the_way_out(machine, why):
+    machine.conda = None if why == "no conda" else "micromamba"
+    machine.fails = "environment.yml" if why == "failed solve" else None
+    assert start.main(["setup", *[why][: why == "--pip"]]) == 0 and kind() == "pip"
+    assert "constraints.txt" in machine.commands[-1] and not (start.ENV / "conda-meta").exists()
+
+
+def test_pip_flag_replaces_our_conda_environment_and_then_sticks(machine):
+    for arguments, wanted in [([], "conda"), (["--pip"], "pip"), ([], "pip")]:
+        assert start.main(["setup", *arguments]) == 0 and kind() == wanted
+
+
+@pytest.mark.parametrize("step", ["environment.yml", "pip install"])
+def test_interrupted_set_up_is_started_again(machine, step):
+    machine.interrupts = step
+    assert start.main(["setup"]) == 130 and kind() is None
+    (start.ENV / "half-written").touch()
+    machine.interrupts = None
+    assert start.main(["setup"]) == 0 and kind() == "conda"
+    assert not (start.ENV / "half-written").exists()
+
+
+def test_someone_elses_environment_is_never_touched(machine, capsys):
+    start.ENV.mkdir()
+    (start.ENV / "pyvenv.cfg").write_text("mine")
+    assert start.main(["setup"]) == start.main(["test", "--pip"]) == 2
+    assert [path.name for path in start.ENV.iterdir()] == ["pyvenv.cfg"] and machine.commands == []
+    assert "Rename or delete" in capsys.readouterr().err
+
+
+def test_changed_recipe_updates_in_place_and_a_failed_update_loses_nothing(machine):
+    start.main(["setup"])
+    (start.ENV / "learners-package").touch()
+    (start.ROOT / "environment.yml").write_text("changed")
+    for machine.fails, code in [("environment.yml", 2), (None, 0)]:
+        assert start.main(["setup"]) == code and (start.ENV / "learners-package").exists()
+    assert start.read_marker()["recipes"] == start.fingerprint()
+
+
+def test_moved_environment_is_rebuilt(machine):
+    start.main(["setup"])
+    start.write_marker(kind="conda", path="somewhere else", recipes=start.fingerprint())
+    (start.ENV / "stale").touch()
+    assert start.main(["setup"]) == 0 and not (start.ENV / "stale").exists()
+
+
+def test_unsuitable_python_is_named_before_anything_is_removed(machine, monkeypatch, capsys):
+    start.main(["setup"])
+    monkeypatch.setattr(start, "PIP_PYTHONS", ())
+    assert start.main(["setup", "--pip"]) == 2 and kind() == "conda"
+    assert "needs Python 3.11" in capsys.readouterr().err
+
+
+def test_second_set_up_at_the_same_time_is_refused(machine):
+    with start.only_one_at_a_time():
+        assert start.main(["setup"]) == 2 and machine.commands == []
+
+
+@pytest.mark.parametrize("check", ["ruff check", "mypy", "lint_imports", "--nbval"])
+def test_any_failed_check_fails_the_test_command(machine, check):
+    assert start.main(["test"]) == 0
+    machine.fails = check
+    assert start.main(["test"]) == 1

@@ -1,0 +1,101 @@
+"""Rebuild the executed notebooks from their sources in notebooks/src.
+
+    python tools/build_lessons.py          the lessons whose source has changed
+    python tools/build_lessons.py 01 03    these, changed or not
+
+It needs real DGL and molhiv, because nbval holds the lessons to the outputs made here.
+"""
+
+import argparse
+import os
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import jupytext
+import nbclient
+import nbformat
+
+from gtutor._files import write_whole
+
+NOTEBOOKS = Path(__file__).resolve().parent.parent / "notebooks"
+COMMAND = "python tools/build_lessons.py"
+WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+
+
+def sources() -> list[Path]:
+    return sorted((NOTEBOOKS / "src").glob("[0-9]*.py"))
+
+
+def built(source: Path) -> Path:
+    return source.parent.parent / f"{source.stem}.ipynb"
+
+
+def drift(source: Path) -> str | None:
+    """Says so, and what to do, if the notebook is not what its source would build."""
+
+    def content(notebook: Any) -> list[Any]:
+        return [(c.cell_type, c.source, c.metadata.get("tags")) for c in notebook.cells]
+
+    target = built(source)
+    if target.exists() and content(nbformat.read(target, 4)) == content(jupytext.read(source)):
+        return None
+    return f"{target.name} does not match src/{source.name}. Edit the source, then run: {COMMAND}"
+
+
+def what_is_missing() -> str | None:
+    """Why this environment's outputs would not be the reference ones, if they would not."""
+    from gtutor.compat._detect import find_dgl
+    from gtutor.datasets._molhiv import MOLHIV
+
+    return find_dgl().reason or (None if MOLHIV.find() else "molhiv is not on this computer")
+
+
+def build(source: Path) -> None:
+    notebook = jupytext.read(source)
+    start = time.perf_counter()
+    nbclient.NotebookClient(
+        notebook,
+        kernel_name="python3",
+        record_timing=False,
+        store_widget_state=False,
+        coalesce_streams=True,
+        resources={"metadata": {"path": NOTEBOOKS}},
+    ).execute()
+    seconds = time.perf_counter() - start
+    notebook.metadata = {
+        "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
+        "language_info": {"name": "python"},
+    }
+    for number, cell in enumerate(notebook.cells):
+        cell.id = f"cell-{number}"  # random ones would show up in every diff
+        cell.metadata = {"tags": cell.metadata.tags} if "tags" in cell.metadata else {}
+        for output in cell.get("outputs", []):
+            output.get("data", {}).pop(WIDGET_VIEW, None)  # dead without its kernel
+    text = nbformat.writes(nbformat.from_dict(notebook)) + "\n"
+    write_whole(built(source), text.encode())
+    print(f"{built(source).name}: {seconds:.0f} s, {len(text) / 1e6:.2f} MB")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("lessons", nargs="*", metavar="NN", help="default: those that have changed")
+    wanted = parser.parse_args().lessons
+    if unknown := set(wanted) - {source.name[:2] for source in sources()}:
+        parser.error(f"there is no lesson {unknown.pop()} in notebooks/src")
+    if missing := what_is_missing():
+        parser.error(f"{missing}. docs/writing-lessons.md says how to set up for this.")
+    os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"
+    if data := os.environ.get("GTUTOR_DATA"):  # the kernels run in notebooks/
+        os.environ["GTUTOR_DATA"] = str(Path(data).expanduser().resolve())
+    for source in sources():
+        if source.name[:2] in wanted if wanted else drift(source):
+            try:
+                build(source)
+            except nbclient.exceptions.CellExecutionError as error:
+                sys.exit(f"{source.name} failed, and its notebook is unchanged.\n{error}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,45 @@
+"""Get hold of a lesson's widgets, and move their controls, for the tests and the benchmark."""
+
+import contextlib
+import io
+import time
+from pathlib import Path
+from unittest import mock
+
+import torch
+
+from gtutor.widgets._panel import Panel
+
+
+def panels_of(source: Path) -> dict[str, Panel]:
+    """Run a lesson's source, with shipped models in place of training, and collect its widgets."""
+    panels: dict[str, Panel] = {}
+    code = source.read_text(encoding="utf-8").replace("TRAIN = True", "TRAIN = False")
+    with (
+        mock.patch.object(Panel, "show", lambda panel, key: panels.update({key: panel})),
+        contextlib.redirect_stdout(io.StringIO()),
+    ):
+        exec(compile(code, source, "exec"), {"__name__": "lesson"})
+    torch.set_printoptions(profile="default")
+    return panels
+
+
+def drive(panel: Panel) -> dict[str, list[tuple[bytes, float]]]:
+    """Move each control to both ends, or to each entry of a menu, and then back.
+
+    Returns the picture and the seconds that it took, for each move of each control.
+    """
+    moves: dict[str, list[tuple[bytes, float]]] = {}
+    for name, control in panel.controls.items():
+        if hasattr(control, "options"):
+            trait, values = "index", list(range(len(control.options)))
+        else:
+            trait, values = "value", [control.min, control.max]
+        start = getattr(control, trait)
+        for value in [*(value for value in values if value != start), start]:
+            began = time.perf_counter()
+            setattr(control, trait, value)
+            moves.setdefault(name, []).append(
+                (bytes(panel.image.value), time.perf_counter() - began)
+            )
+    return moves
