@@ -96,6 +96,27 @@ def test_other_wrong_answers_are_described_and_never_raise(answer, message, caps
     assert message in capsys.readouterr().out
 
 
+DIM = 2
+
+
+def test_variable_borrowed_from_the_notebook_is_named():
+    verdict = judge(EXERCISES["01.sddmm"], lambda s, d, q, k: (q[d] * k[s]).sum(1) / DIM**0.5)
+    assert verdict.message.startswith("Your function reads `DIM` from the notebook")
+
+
+def test_loop_passes_with_a_remark_where_the_task_is_to_avoid_it():
+    exercise = EXERCISES["00.add_rows"]
+    assert "Python loop" in judge(exercise, ANSWERS["00.add_rows"]).message
+    assert "Python loop" not in judge(exercise, exercise.solution).message
+
+
+def test_graph_with_no_edges_is_shown_only_if_nothing_else_fails():
+    exercise = EXERCISES["01.spmm"]
+    assert len(judge(exercise, lambda s, d, w, v: v.sum(2)).inputs["src"]) == 1
+    only_empty = judge(exercise, lambda s, d, w, v: exercise.solution(s, d, w, v) + 0 * w.max())
+    assert len(only_empty.inputs["src"]) == 0
+
+
 def test_smallest_failing_case_is_shown_with_a_picture(monkeypatch):
     shown = []
     monkeypatch.setattr(_feedback, "show", shown.append)

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import dis
 import inspect
 import io
 import traceback
@@ -39,7 +40,9 @@ def judge(exercise: Exercise, answer: Callable[..., Any], seed: int | None = Non
     expected = [torch.as_tensor(exercise.solution(*copy.deepcopy(case))) for case in cases]
     failed = [i for i in range(len(cases)) if not _same(got[i], expected[i])]
     if not failed:
-        return Verdict("passed", f"Right on all {len(cases)} cases.")
+        loops = exercise.without_loop and any(op.opname == "FOR_ITER" for op in _steps(answer))
+        nudge = " But it has a Python loop, which is slow on a large graph. Can you do without?"
+        return Verdict("passed", f"Right on all {len(cases)} cases.{nudge if loops else ''}")
 
     message = ""
     returned = [i for i in range(len(cases)) if not isinstance(got[i], BaseException)]
@@ -51,9 +54,15 @@ def judge(exercise: Exercise, answer: Callable[..., Any], seed: int | None = Non
             failed = [i for i in failed if agrees[i]]
             break
     i = min(failed, key=lambda i: _size(cases[i]))
+    message = message or _describe(got[i], expected[i], answer)
+    if borrowed := _notebook_variables(answer):  # the likelier cause, whatever it looks like
+        message = (
+            f"Your function reads `{borrowed[0]}` from the notebook, but the check's cases have "
+            f"other sizes and numbers. Take all you need from the arguments. Also: {message}"
+        )
     return Verdict(
         "not yet right",
-        message or _describe(got[i], expected[i], answer),
+        message,
         dict(zip(names, cases[i], strict=True)),
         expected[i],
         got[i],
@@ -85,8 +94,24 @@ def _same(a: Any, b: Any) -> bool:
     return isinstance(a, BaseException) and type(a) is type(b)
 
 
-def _size(case: Case) -> int:
-    return sum(x.numel() if isinstance(x, Tensor) else x if isinstance(x, int) else 1 for x in case)
+def _size(case: Case) -> tuple[bool, int]:
+    """A case with an empty tensor shows little, so it comes last."""
+    sizes = [x.numel() if isinstance(x, Tensor) else x if isinstance(x, int) else 1 for x in case]
+    return any(isinstance(x, Tensor) and not x.numel() for x in case), sum(sizes)
+
+
+def _steps(function: Any) -> list[dis.Instruction]:
+    """A function's bytecode, with that of its comprehensions."""
+    code = getattr(function, "__code__", function)
+    if not inspect.iscode(code):
+        return []
+    return [*dis.get_instructions(code), *(op for inner in code.co_consts for op in _steps(inner))]
+
+
+def _notebook_variables(answer: Any) -> list[str]:
+    """The whole numbers and tensors that an answer takes from outside itself."""
+    names = [op.argval for op in _steps(answer) if op.opname == "LOAD_GLOBAL"]
+    return [name for name in names if isinstance(answer.__globals__.get(name), int | Tensor)]
 
 
 def _describe(got: Any, expected: Tensor, answer: Callable[..., Any]) -> str:
@@ -102,6 +127,6 @@ def _describe(got: Any, expected: Tensor, answer: Callable[..., Any]) -> str:
         return f"Your function returned a {type(got).__name__}, but should return a plain tensor."
     if got.shape != expected.shape:
         return f"Your result has shape {list(got.shape)}, but should have {list(expected.shape)}."
-    if not got.isfinite().all():
+    if (expected.isfinite() & ~got.isfinite()).any():
         return "Your result holds NaN or infinity. Look for a division by zero, or an overflow."
     return "The shape is right, but the numbers are not. Try this case by hand."

@@ -68,6 +68,7 @@ class Exercise:
     cases: Callable[[Draw], Iterator[Case]]
     hints: tuple[str, ...]
     mistakes: tuple[Callable[..., Any], ...]
+    without_loop: bool = False  # a right answer with a loop passes, with a remark
 
 
 @dataclass(frozen=True)

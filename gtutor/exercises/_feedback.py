@@ -61,5 +61,5 @@ def _picture(expected: Tensor, got: Any) -> str:
     data = base64.b64encode(picture.png()).decode()
     alt = html.escape(picture.alt)
     return (
-        f'<img src="data:image/png;base64,{data}" alt="{alt}" width="520" style="max-width:100%">'
+        f'<img src="data:image/png;base64,{data}" alt="{alt}" width="620" style="max-width:100%">'
     )

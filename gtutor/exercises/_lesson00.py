@@ -130,6 +130,7 @@ EXERCISES = {
         pick_cases,
         ("A tensor of whole numbers can stand between the square brackets, like a single number.",),
         (picks_columns, picks_each_once),
+        without_loop=True,
     ),
     "add_rows": Exercise(
         "Add rows into place",
@@ -140,6 +141,7 @@ EXERCISES = {
             "`out.index_add(0, index, rows)` returns `out` with `rows[e]` added to row `index[e]`.",
         ),
         (keeps_one_row, drops_the_result),
+        without_loop=True,
     ),
     "all_dots": Exercise(
         "All dot products",
@@ -150,6 +152,7 @@ EXERCISES = {
             "After the arrow, name the axes to keep, in order. The one you leave out is summed.",
         ),
         (transposed, forgets_to_sum),
+        without_loop=True,
     ),
     "neighbour_mean": Exercise(
         "Average the neighbours",

@@ -147,9 +147,17 @@ def over_outgoing_no_shift(src: Tensor, dst: Tensor, scores: Tensor, num_nodes: 
     return no_shift(dst, src, scores, num_nodes)
 
 
+def shift_by_mean(src: Tensor, dst: Tensor, scores: Tensor, num_nodes: int) -> Tensor:
+    """When one node's scores lie far apart, `exp` still overflows. Only subtracting the largest
+    makes sure that no exponent is above 0."""
+    mean = torch.zeros(num_nodes).scatter_reduce(0, dst, scores, "mean", include_self=False)
+    return no_shift(src, dst, scores - mean[dst], num_nodes)
+
+
 def softmax_cases(draw: Draw) -> Iterator[Case]:
     src, dst = torch.tensor([0, 1, 0, 2]), torch.tensor([2, 2, 1, 1])
     yield src, dst, torch.tensor([10000.0, 9999.0, -10000.0, -10001.0]), 3
+    yield src, dst, torch.tensor([300.0, 0.0, 1.0, 2.0]), 3
     for src, dst, n in draw.graphs():
         yield src, dst, draw.floats(len(src)), n
 
@@ -204,6 +212,13 @@ def returns_counts(src: Tensor, dst: Tensor, num_nodes: int) -> Tensor:
     return edges_as_bias(src, dst, num_nodes).exp()
 
 
+def adds_the_count(src: Tensor, dst: Tensor, num_nodes: int) -> Tensor:
+    """The minus infinities are right. But a bias is added before the exp, so adding c − 1
+    multiplies by exp(c − 1), not by c."""
+    counts = returns_counts(src, dst, num_nodes)
+    return torch.where(counts > 0, counts - 1, -torch.inf)
+
+
 def transposed(src: Tensor, dst: Tensor, num_nodes: int) -> Tensor:
     """Your matrix is transposed. The row is the query, which is the edge's destination."""
     return edges_as_bias(dst, src, num_nodes)
@@ -229,6 +244,7 @@ EXERCISES = {
             "Multiply the two entry by entry, sum over the last axis, and divide by `D ** 0.5`.",
         ),
         (swaps_ends, forgets_scale, scales_by_dim, pairs_all_edges),
+        without_loop=True,
     ),
     "spmm": Exercise(
         "SpMM without a loop",
@@ -239,6 +255,7 @@ EXERCISES = {
             "The messages are `weights[:, None] * v[src]`. Add them up at `dst` with `index_add`.",
         ),
         (overwrites, sends_backwards, reads_own_value),
+        without_loop=True,
     ),
     "edge_softmax": Exercise(
         "A safe sparse softmax",
@@ -258,7 +275,9 @@ EXERCISES = {
             one_shift,
             shift_from_zero,
             over_outgoing_no_shift,
+            shift_by_mean,
         ),
+        without_loop=True,
     ),
     "many_heads": Exercise(
         "Many heads on any graph",
@@ -280,7 +299,7 @@ EXERCISES = {
             "Count the edges into a matrix, with a loop or `index_put_(..., accumulate=True)`, and "
             "take the logarithm.",
         ),
-        (ignores_repeats, returns_counts, transposed),
+        (ignores_repeats, returns_counts, adds_the_count, transposed),
     ),
 }
 

@@ -98,6 +98,11 @@ def against_the_edges(adjacency: Tensor, hops: int) -> Tensor:
     return within_hops(adjacency.T, hops)
 
 
+def entrywise_power(adjacency: Tensor, hops: int) -> Tensor:
+    """`**` raises each entry to a power on its own. Walks need matrix products: `@`."""
+    return ((adjacency + torch.eye(len(adjacency))) ** hops).clamp(max=1)
+
+
 def hop_cases(draw: Draw) -> Iterator[Case]:
     for i, (src, dst, n) in enumerate(draw.graphs(repeats=False)):
         yield Graph(src, dst, n).adjacency(), (1, 2, 2, 3, 0)[i % 5]
@@ -188,7 +193,7 @@ EXERCISES = {
             "neighbours had heard: "
             "`heard + adjacency @ heard`. Bring that back to 0s and 1s.",
         ),
-        (exactly_so_many, counts_walks, against_the_edges),
+        (exactly_so_many, counts_walks, against_the_edges, entrywise_power),
     ),
     "renumber": Exercise(
         "Renumber the edges",

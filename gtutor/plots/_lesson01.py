@@ -44,10 +44,26 @@ def vectors(graph: Graph, q: Any, k: Any, v: Any, weights: Any, *, query: int) -
         left.arrow(0, 0, *key, color=KEY, width=0.015, head_width=0.09, length_includes_head=True)
         x, y = key + 0.3 * key / np.linalg.norm(key)
         left.text(x, y, f"key of\n{name}", color=KEY, ha="center", va="center", fontsize=9)
-    left.arrow(0, 0, *q[query], color=QUERY, width=0.05, length_includes_head=True, zorder=0)
-    left.text(
-        q[query, 0] + 0.1, q[query, 1] - 0.25, f"query of {names[query]}", color=INK, fontsize=9
+    left.arrow(
+        0,
+        0,
+        *q[query],
+        color=QUERY,
+        width=0.09,
+        head_width=0.24,
+        head_length=0.24,
+        length_includes_head=True,
+        zorder=0,
     )
+    left.text(
+        q[query, 0] / 2 + 0.2,
+        q[query, 1] / 2 - 0.2,
+        f"query of {names[query]}",
+        color=RED,
+        fontsize=9,
+    )
+    furthest = k[(k @ q[query]).argmax()]
+    left.axline(furthest, furthest + q[query][::-1] * (-1, 1) / 9, color=GREY, linestyle=":")
     left.margins(0.2, 0.5)
     out = weights @ v
     for name, value, weight in zip(names, v, weights, strict=True):
@@ -147,6 +163,6 @@ def operation(
         table(axes[2], "v", v, j, VALUE)
         table(axes[3], "out", out, i)
         parts = " + ".join(f"{number(on_edges[e])} × {vector(v[src[e]])}" for e in into)
-        sum_ = f"out[{i}] = {parts} = {vector(out[i], 2)}"
+        sum_ = f"out[{i}] = {parts} ≈ {vector(out[i], 2)}"
     picture.supxlabel(f"edge {edge}, {names[j]} → {names[i]}:   {sum_}", fontsize=10.5)
     return picture

@@ -12,11 +12,11 @@ from gtutor.plots._canvas import (
     BLUE,
     GREEN,
     GREY,
-    INK,
     KEY,
     PURPLE,
     QUERY,
     SERIES,
+    SKY,
     Picture,
     canvas,
     colour_scale,
@@ -94,7 +94,7 @@ def norms() -> Picture:
         draw_matrix(ax, molecule, colour_scale([molecule], top=1), write=False)
         ax.set_yticks([1.5, 5], ["atoms of\nmolecule A", "atoms of\nmolecule B"])
         ax.set(xticks=[], xlabel="features")
-        ax.set_title(f"{name}: one mean and variance per frame", fontsize=10)
+        ax.set_title(f"{name}: a mean and variance per orange box", fontsize=10)
     frame(axes[0], 1, 0, cols=8)
     frame(axes[1], 0, 2, rows=7)
     return picture
@@ -107,12 +107,14 @@ def reach(graph: Graph, influence: Any, layers: int, source: int) -> Picture:
     count = f"{layers} layer{'s' * (layers != 1)}"
     title = f"After {count}, a change at {name} has reached {reached.sum()} of {len(reached)} atoms"
     shows = "A molecule whose atoms are coloured by how far their outputs moved, on a log scale."
-    picture, (ax,) = canvas(title, shows, (8.2, 3.2))
+    picture, (ax,) = canvas(title, shows, (8.2, 3.6))
     floor = -10
     exponent = np.log10(np.clip(influence, 10.0**floor, 1))
     colours = colour_map([exponent - floor + 2], top=2 - floor)
     fill = np.where(reached[:, None], colours.to_rgba(exponent - floor + 2), 1.0)
-    draw_molecule(ax, graph, fill=fill, query=source)
+    sizes = [f"{x:.1f}" if x >= 0.1 else f"{x:.0e}" if x else "0" for x in influence]
+    texts = [f"{atom}\n{size}" for atom, size in zip(node_names(graph), sizes, strict=True)]
+    draw_molecule(ax, graph, fill=fill, texts=texts, query=source)
     bar = picture.colorbar(colours, ax=ax, label="change in output / change in input", aspect=14)
     bar.set_ticks([0, 4, 8, 12], labels=["none", "10⁻⁸", "10⁻⁴", "1"])
     return picture
@@ -126,9 +128,10 @@ def pattern(graph: Graph, edges: Graph, name: str, query: int, layers: float) ->
     )
     title = f"{name}: {edges.num_edges} edges, and {need}"
     picture, (left, right) = canvas(title, shows, (9.2, 3.5), 2, width_ratios=(1.9, 1))
-    draw_molecule(left, graph, query=query, bond_colour=INK)
+    draw_molecule(left, graph, query=query, bond_colour="#BBBBBB")
+    left.set_title("grey: bonds; light blue: the pattern; arrows: what the query hears", fontsize=9)
     lines = layout(graph).xy[np.stack([edges.src.numpy(), edges.dst.numpy()], axis=1)]
-    left.add_collection(LineCollection(list(lines), colors="#CCCCCC", linewidths=0.7, zorder=0))
+    left.add_collection(LineCollection(list(lines), colors=SKY, linewidths=1, zorder=2))
     for src in edges.src[(edges.dst == query) & (edges.src != query)].tolist():
         draw_arrow(left, graph, src, query, bend=0.25)
     adjacency = to_numpy(edges.adjacency())

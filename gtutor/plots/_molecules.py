@@ -1,7 +1,7 @@
 """Molecules and other small graphs, with numbers on their nodes or edges."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from gtutor.plots._canvas import (
     INK,
     KEY,
     QUERY,
+    RED,
     Picture,
     Style,
     canvas,
@@ -39,10 +40,12 @@ def molecules(
     decimals: int | None = None,
     numbered: bool = True,
     cols: int | None = None,
+    arrows: Sequence[Graph] = (),
 ) -> Picture:
     """A panel for each graph. `values` has a row of numbers for each, which colour its nodes.
 
-    With `decimals` the nodes show those numbers, under their names if `numbered`.
+    With `decimals` the nodes show those numbers, under their names if `numbered`. `arrows` has,
+    for each panel, a graph whose edges are drawn on top.
     """
     cols = cols or min(len(graphs), 4)
     rows = math.ceil(len(graphs) / cols)
@@ -64,6 +67,9 @@ def molecules(
             texts = [f"{atom}\n{text}" for atom, text in zip(node_names(graph), texts, strict=True)]
         fill = None if colours is None else colours.to_rgba(numbers[i])
         draw_molecule(ax, graph, fill=fill, texts=texts, numbered=numbered)
+        for edges in arrows[i : i + 1]:
+            for src, dst in zip(edges.src.tolist(), edges.dst.tolist(), strict=True):
+                draw_arrow(ax, graph, src, dst, colour=RED, width=1.2)
         ax.set_title(name, fontsize=10)
     for ax in axes[len(graphs) :]:
         ax.set_axis_off()
@@ -135,6 +141,8 @@ def draw_arrow(
     """A curved arrow between two atoms, so that the two directions of a bond lie apart."""
     start, end = layout(graph).xy[[src, dst]]
     side = (end - start)[::-1] * (1, -1)
+    if np.linalg.norm(side) > 1.2:  # longer than a bond
+        bend = _clearest_bend(layout(graph).xy, src, dst)
     control = (start + end) / 2 + bend * side
     a, b = (p + (control - p) / np.linalg.norm(control - p) * RADIUS for p in (start, end))
     along = (b - a)[::-1] * (1, -1)
@@ -153,3 +161,17 @@ def draw_arrow(
     if text:
         x, y = (start + end) / 2 + side * (bend * 0.65 + 0.19 / np.linalg.norm(side))
         ax.text(x, y, text, color=INK, fontsize=9.5, ha="center", va="center", in_layout=False)
+
+
+def _clearest_bend(xy: np.ndarray, src: int, dst: int) -> float:
+    """The gentlest curve from one atom to another that stays in the picture and off the others."""
+    start, end, others = xy[src], xy[dst], np.delete(xy, [src, dst], axis=0)
+    t = np.linspace(0, 1, 25)[:, None]
+
+    def clearance(bend: float) -> float:
+        curve = start + t * (end - start) + 2 * t * (1 - t) * bend * (end - start)[::-1] * (1, -1)
+        if ((curve < xy.min(0) - 0.45) | (curve > xy.max(0) + 0.45)).any():
+            return 0.0
+        return float(np.linalg.norm(curve[:, None] - others, axis=2).min(initial=1.5 * RADIUS))
+
+    return max([0.0, 0.15, -0.15, 0.3, -0.3, 0.45, -0.45], key=clearance)

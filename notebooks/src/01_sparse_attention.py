@@ -55,7 +55,7 @@ figure("molecules", {"glycine": glycine}, title="C2 has three neighbours, and N0
 r"""
 In lesson 0 an atom added up its neighbours' vectors, and all of them counted the same. Attention
 makes that a *weighted* average, and lets the atoms' own vectors decide the weights. For this, each
-atom $i$ has three vectors of length $D$:
+atom $i$ has three vectors with $D$ entries each:
 
 - a **query** $q_i$, which says what the atom is looking for,
 - a **key** $k_i$, which says what it has to offer, and
@@ -103,7 +103,7 @@ figure("01.vectors", glycine, q, k, v, weights_of_c2, query=2)
 # %% [markdown]
 r"""
 N0 and O3 tie, with a dot product of 2 and a weight of 0.35 each. On the left you can see why: their
-keys reach furthest in the direction of the query. On the right, each value pulls on the output as
+keys reach equally far in the direction of the query, up to the dotted line. On the right, each value pulls on the output as
 hard as its weight says. Because the weights are positive and add up to 1, the output always lies
 somewhere among the values, never outside them.
 
@@ -402,6 +402,7 @@ def sddmm(src, dst, q, k):
 
     for e in range(E): scores[e] = q[dst[e]] @ k[src[e]] / sqrt(D)
     """
+    N, D = q.shape  # not glycine's: the check brings its own sizes
     raise NotImplementedError
 
 
@@ -419,6 +420,7 @@ def spmm(src, dst, weights, v):
 
     out = zeros(N, D); for e in range(E): out[dst[e]] += weights[e] * v[src[e]]
     """
+    N, D = v.shape
     raise NotImplementedError
 
 
@@ -481,7 +483,7 @@ only. The formula is right for sparse matrices and wrong for dense ones.
 What if we had written `[src, dst]` by mistake? On a molecule every edge has its reverse, so the matrix
 would be the same and we would never know. To see the difference we need a **directed** graph. Let us
 keep only glycine's edges that run from a lower to a higher number, so that information should flow
-from N0 towards the oxygens. Which atom should then receive nothing?
+from N0 towards the oxygens: N0 → C1 → C2, then C2 → O3 and C2 → O4. Which atom should then receive nothing?
 """
 
 # %%
@@ -512,11 +514,11 @@ this is to **test graph code on a directed graph**, even if you only ever plan t
 That is the end of the core path. The next two sections take us from this toy to the attention that a
 real model uses.
 
-## 5. Longer vectors and many heads
+## 5. More entries and many heads
 
 ### Why we divide by √D
 
-Real queries and keys are longer than 2. A dot product is a sum of $D$ terms, and if the entries are
+Real queries and keys have more than 2 entries. A dot product is a sum of $D$ terms, and if the entries are
 independent with variance 1, then the sum has variance $D$. So the scores spread out like $\sqrt{D}$,
 which acts like lowering the temperature in the widget. Let us measure the largest weight of an atom
 with three neighbours, for random queries and keys.
@@ -536,15 +538,16 @@ figure(
     largest,
     baseline=("equal weights", 1 / 3),
     log="x",
-    xlabel="D, the length of a query",
+    xlabel="D, the number of entries in a query",
     ylabel="largest of three weights",
-    title="Without √D, long vectors put nearly all the weight on one neighbour",
+    title="Without the √D, a large D puts nearly all the weight on one neighbour",
 )
 
 # %% [markdown]
 r"""
 Without the division, an untrained model already gives almost everything to one neighbour, picked at
-random. The softmax is nearly flat there, so its gradient is tiny and the choice is hard to unlearn.
+random. Changing a score then hardly changes the weights, so the gradient is tiny and
+the choice is hard to unlearn.
 With the division, attention starts out equally soft at any $D$.
 
 ### Many heads
@@ -592,6 +595,7 @@ with many heads from `dgl.sparse`, for any directed graph.
 # %%
 def many_heads(src, dst, q, k, v):
     """q, k, v [N, H, D]. Returns [N, H, D]: sparse attention in each head."""
+    N, H, D = q.shape
     raise NotImplementedError
 
 
@@ -608,7 +612,9 @@ the number of atoms.
 
 That is the theory. But a dense matrix product is the thing that processors do best, while sparse
 operations jump around in memory. Which will be faster on a single glycine? And on a batch of 512? The
-cell times both on your computer, taking the best of three runs.
+cell times both on your computer, taking the best of three runs. It hands the mask to
+`dense_attention` as a **bias**: a matrix that is added to the scores, here with 0 on the edges and
+$-\infty$ elsewhere.
 """
 
 
@@ -638,7 +644,8 @@ figure("lines", nodes, times, log="xy", xlabel="atoms, N", ylabel="milliseconds"
 r"""
 Both axes are logarithmic, so a cost that grows like $N$ is a line of slope 1, and $N^2$ has slope 2.
 On the left both curves are flat. There the time goes into calling PyTorch at all, and the dense form,
-which makes fewer calls, usually wins. On the right the dense curve turns steeply upwards. The gap in time is
+which makes fewer calls, usually wins. On the right the dense curve turns steeply upwards, for a while even more
+steeply than $N^2$, as its matrices outgrow the processor's cache. The gap in time is
 smaller than the gap in scores, because each dense score is cheaper.
 
 Memory is the harder limit. For 100,000 nodes, one head's dense scores take 40 GB. With 200,000 edges,
@@ -653,9 +660,8 @@ quiz("01.cost")
 
 # %% [markdown]
 r"""
-**Exercise 6 (hard, but short).** Above we passed the mask to `dense_attention` as a **bias**: a matrix
-that is added to the scores, with 0 on the edges and $-\infty$ elsewhere. But an edge list may name the
-same edge twice, and then our loops count it twice, which that mask does not. Find the bias that makes
+**Exercise 6 (hard, but short).** An edge list may name the same edge twice. Our loops then count it
+twice, but a bias of only 0 and $-\infty$ counts it once. Find the bias that makes
 dense attention equal to sparse attention for *every* edge list.
 """
 

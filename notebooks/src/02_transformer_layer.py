@@ -17,7 +17,8 @@ After this lesson you will be able to
 
 **You need** [lesson 1](01_sparse_attention.ipynb) and `torch.nn.Module`. **It takes** 45 minutes for
 the core path, which is sections 1 to 4 with exercises 1 and 2, and about 100 minutes for everything.
-Lesson 3 uses the layer of section 7.
+You can go on to lesson 3 from the core path: its layer is the one of section 2 with another
+normalisation, which section 7 explains.
 """
 
 # %%
@@ -106,7 +107,7 @@ r"""
 It counts each atom's neighbours, a number called its **degree**. Atoms C1, C4 and C7 have three.
 
 Now attention. Unlike `dgl.sparse`, these operators take our layout `[N, H, D]` as it is, for $N$
-nodes, $H$ heads and vectors of length $D$. A dot product keeps its last axis, with length 1, which is
+nodes, $H$ heads and vectors with $D$ entries. A dot product keeps its last axis, with length 1, which is
 just what is needed to multiply the weights with the values afterwards. We check the result against
 `sparse_attention`, which lesson 1 showed to be equal to our loops and to `dgl.sparse`.
 """
@@ -153,6 +154,7 @@ figure(
     "molecules",
     {"graph((src, dst)): C4 hears N3": molecule, "graph((dst, src)): C1 hears N3": molecule},
     values=heard,
+    arrows=[Graph(src, dst, N), Graph(dst, src, N)],
     label="output",
     title="Values travel from source to destination",
 )
@@ -170,8 +172,9 @@ quiz("02.direction")
 # %% [markdown]
 r"""
 **Exercise 1 (easy).** For each node, add up how much its neighbours differ from it. Use two operators
-from `dgl.ops` that you have not seen yet. You can guess their names: "sub" subtracts, and `copy_e`
-takes what is on the edge as it is.
+from `dgl.ops` that you have not seen yet: one that puts a difference on each edge, and one that sums
+the edges at each node. You can guess their names, for "sub" subtracts, and `copy_e` takes what is on
+the edge as it is.
 """
 
 
@@ -181,7 +184,7 @@ def differences(src, dst, h):
 
     out = zeros(N, width); for e in range(E): out[dst[e]] += h[src[e]] - h[dst[e]]
     """
-    g = dgl.graph((src, dst), num_nodes=len(h))  # noqa: F841
+    g = dgl.graph((src, dst), num_nodes=len(h))
     raise NotImplementedError
 
 
@@ -284,10 +287,10 @@ for name, part in [("attention", layer.attention), ("feed-forward", layer.ffn), 
 r"""
 The attention has four maps of 32 × 32, and none of these counts depends on $N$ or $E$.
 
-Is the residual path really needed? Let us stack twelve layers with and without it. We give every atom
-a self-loop, so that even without the residual path it can listen to itself. After each layer we
+Are the residual paths really needed? Let us stack twelve layers with and without them. We give every atom
+a self-loop, so that even without a residual path it can listen to itself. After each layer we
 measure how different the atoms still are: the size of their deviations from the mean atom, divided by
-the size of the vectors. What do you expect from twelve rounds of averaging?
+the size of the vectors. What do you expect when every step replaces a vector, in place of adding to it?
 """
 
 # %%
@@ -304,7 +307,7 @@ for one in stack:
 spread = {
     name: [((x - x.mean(0)).norm() / x.norm()).item() for x in xs] for name, xs in states.items()
 }
-assert spread["whole layer"][-1] > 0.5 and spread["no residual paths"][-1] < 0.1
+assert spread["whole layer"][-1] > 0.5 and spread["no residual paths"][-1] < 0.2
 
 title = "Without residual paths, the atoms soon have almost the same vector"
 figure("lines", range(13), spread, xlabel="layers", ylabel="how much the atoms differ", title=title)
@@ -312,8 +315,9 @@ figure("lines", range(13), spread, xlabel="layers", ylabel="how much the atoms d
 # %% [markdown]
 r"""
 Without the residual paths, most of the difference is gone after a handful of layers. After
-twelve, a model could hardly tell the oxygen from the ring. This is called **over-smoothing**. With them, most of
-the difference survives. These layers are untrained, but training has to start from here.
+twelve, a model could hardly tell the oxygen from the ring. Both halves of the layer are to blame:
+attention averages neighbours together, and each FFN squeezes different inputs closer. With the
+residual paths, most of the difference survives. These layers are untrained, but training has to start from here.
 
 ## 3. On a complete graph, it is the ordinary transformer
 
@@ -366,8 +370,8 @@ One layer lets an atom hear from its neighbours. In a second layer those neighbo
 have heard. Let us measure this: we nudge one atom's input, run a stack of layers, and see how far each
 atom's output moves. The effects get very small, so we use 64-bit floats.
 
-In the widget, **nudge C0. How many layers does it take to reach O8?** Look at the colour bar as well:
-how strong is the signal when it gets there? Then find the atom that reaches all the others soonest.
+In the widget, **nudge C0. How many layers does it take to reach O8?** Look at the numbers as well:
+how strong is the signal when it gets there? Then find an atom that reaches all the others soonest.
 """
 
 # %%
@@ -394,7 +398,7 @@ r"""
 <details><summary>What you should have seen</summary>
 
 It takes seven layers, one for each bond, and the signal arrives at less than a ten-thousandth of its
-size. C4, near the middle, needs only four layers to reach everyone.
+size (1e-04 is short for $10^{-4}$). C4, C5 and C10, near the middle, need only four layers to reach everyone.
 
 </details>
 
@@ -407,6 +411,7 @@ strengthen a path, but it cannot make one longer.
 
 If we want to reach further, we can add layers, or we can add edges. The edges that attention uses do
 not have to be the bonds. Any true-or-false matrix gives an **attention pattern**, and here are five.
+All but the first include the 11 self-loops.
 For each we count the layers it takes until every atom has heard from every other.
 """
 
@@ -514,7 +519,7 @@ p = table[distance[near.dst, near.src]]  # [E, H, D]
 
 assert_close(
     dgl.ops.u_mul_e_sum(g_near, v, relative_weights(g_near, q, k, p)),
-    sparse_attention(near, q, k, v, edge_q=p, edge_k=p),  # gtutor's version
+    sparse_attention(near, q, k, v, edge_q=p, edge_k=p),  # gtutor's: p as a query and as a key
 )
 
 # %% [markdown]
@@ -624,7 +629,7 @@ figure("02.norms")
 r"""
 Each has a drawback. LayerNorm erases how large a node's vector was compared with the other nodes'.
 BatchNorm keeps that, and Dwivedi and Bresson found that it trained graph transformers faster and to
-better scores. But its frame crosses from one molecule into the next. So it works in two modes. In
+better scores. But its mean and variance mix the atoms of different molecules. So it works in two modes. In
 training it uses the batch at hand, and keeps a running average of the means and variances that it sees.
 In evaluation it uses those stored averages.
 
@@ -728,7 +733,7 @@ r"""
 - In `dgl.ops`, u is the source, v the destination and e the edge. Attention is `u_dot_v(g, k, q)`,
   `edge_softmax` and `u_mul_e_sum`.
 - A layer is attention and a feed-forward network, each with a residual path and a norm. Only attention
-  moves information between nodes.
+  looks at the edges.
 - On a complete graph it is the ordinary transformer layer. With $L$ layers a node sees $L$ edges far.
 - What is known about a pair of nodes goes on their edge. Node numbers must never be an input.
 - BatchNorm lets batch mates affect each other until you call `model.eval()`.

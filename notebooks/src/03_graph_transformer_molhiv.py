@@ -1,0 +1,905 @@
+# %% [markdown]
+r"""
+# 3 · A graph transformer on molhiv
+
+**Can a network look at a molecule and tell whether it stops HIV from multiplying? And how would we
+know that it can?** We have a layer. In this lesson we give it a sense of position, stack it into a
+model, and train that model on tens of thousands of laboratory results. The second question takes as
+much care as the first, because on this data it is easy to train a model that has learned nothing
+useful, and not notice.
+
+After this lesson you will be able to
+
+- explain a scaffold split and ROC-AUC, and why this data needs both,
+- show what attention over bonds cannot see, and mend that with a positional encoding,
+- build and train a whole graph transformer, and
+- judge a score against baselines, against chance and against its own noise.
+
+**You need** [lesson 2](02_transformer_layer.ipynb), and to have trained a network in PyTorch. **It
+takes** about two hours. For a core path of 45 minutes, read sections 1, 2, 3, 5, 7 and 8, run the cells
+of the others without studying them, and leave the exercises for later. The training takes about a
+minute on a laptop, and you can skip it.
+"""
+
+# %%
+import math
+
+import torch
+from rdkit import Chem
+from rdkit.Chem.Scaffolds import MurckoScaffold
+from torch import nn
+from torch.testing import assert_close
+
+from gtutor import Graph, batch
+from gtutor.compat import ogb_evaluator
+from gtutor.datasets import load_or_fall_back, load_results
+from gtutor.encodings import laplacian_pe, random_walk_pe
+from gtutor.exercises import check, hint, quiz, solution, tally  # noqa: F401
+from gtutor.models import FeatureEmbedding, GraphTransformerLayer, build_model
+from gtutor.ops import pool
+from gtutor.plots import figure
+from gtutor.training import Recipe, bootstrap_interval, load_pretrained, predict, roc_auc, train
+from gtutor.widgets import LiveCurve, widget
+
+torch.manual_seed(0)
+torch.set_printoptions(precision=2, sci_mode=False)
+
+# %% [markdown]
+r"""
+## 1. Look at the data first
+
+The United States' National Cancer Institute tested over 40,000 compounds for whether they protect human
+cells from HIV. Those that did are called **active**. The Open Graph Benchmark (ogb) publishes the
+results as *ogbg-molhiv*, together with a fixed split into training, validation and test sets.
+
+The next cell downloads it once. If it cannot, it says so in a banner, and the lesson runs on a smaller
+data set called BACE. Where the text gives numbers, they are molhiv's.
+"""
+
+# %%
+data = load_or_fall_back("molhiv")
+on_molhiv = data.name == "molhiv"
+labels, sizes = data.labels[:, 0], data.graph.sizes  # 1 for active; the number of atoms
+train_ids, valid_ids, test_ids = data.split["train"], data.split["valid"], data.split["test"]
+
+print(f"{data.name}: {len(data):,} molecules, {labels.mean():.1%} active")
+for part, ids in data.split.items():
+    print(f"{part:<6}{len(ids):>7,} molecules{labels[ids].sum():>7,.0f} active")
+
+# %% [markdown]
+r"""
+The three parts have three jobs. We fit weights on the **training** set, make our choices on the
+**validation** set, and score our model on the **test** set once, at the very end. `data.graph` is one
+huge batch of all the molecules, and `select` picks some out. Here are a few from the training set. Can
+you tell the actives from the inactives?
+"""
+
+# %%
+drawable = train_ids[(sizes[train_ids] > 14) & (sizes[train_ids] < 30)]
+gallery = {}
+for label, word in [(1, "active"), (0, "inactive")]:
+    ids = drawable[labels[drawable] == label]
+    for i in ids[torch.randperm(len(ids))[:3]].tolist():
+        gallery[f"{word}, number {i}"] = data.graph.select([i])
+
+title = f"Three active and three inactive molecules from {data.name}"
+figure("molecules", gallery, numbered=False, cols=3, title=title)
+
+# %% [markdown]
+r"""
+They are drawn as chemists draw them, where a corner without a letter is a carbon. No simple rule
+separates the two rows, which is why we want to learn one.
+
+### The split is by scaffold
+
+Chemists make molecules in families, keeping a core and varying what hangs from it. A molecule's
+**scaffold** is that core: its rings, and the chains that link them.
+"""
+
+# %%
+drugs = {
+    "paracetamol": "CC(=O)Nc1ccc(O)cc1",
+    "aspirin": "CC(=O)Oc1ccccc1C(=O)O",
+    "zidovudine, an HIV drug": "Cc1cn(C2CC(N=[N+]=[N-])C(CO)O2)c(=O)[nH]c1=O",
+}
+graphs, in_scaffold, scaffolds = {}, [], []
+for name, smiles in drugs.items():
+    graphs[name], molecule = Graph.from_smiles(smiles), Chem.MolFromSmiles(smiles)
+    core = MurckoScaffold.GetScaffoldForMol(molecule)
+    scaffolds.append(Chem.MolToSmiles(core))
+    in_scaffold.append(
+        [i in molecule.GetSubstructMatch(core) for i in range(molecule.GetNumAtoms())]
+    )
+assert scaffolds[0] == scaffolds[1] != scaffolds[2]
+
+title = "Paracetamol and aspirin share a scaffold (dark), so they would share a part of the split"
+figure("molecules", graphs, values=in_scaffold, numbered=False, title=title)
+
+# %% [markdown]
+r"""
+With a random split, most test molecules would have a close cousin in the training set, and a model
+could do well by remembering cousins. A **scaffold split** keeps each family in one part. The test then
+asks what a drug hunter wants to know: does the model work on a *new kind* of molecule? The scores are
+lower, and more honest.
+
+### Why not accuracy?
+
+In molhiv only 3.5% of the molecules are active. A "model" that calls everything inactive is therefore
+96.5% accurate, and useless. What a laboratory wants is a **ranking**, so that it can test the most
+promising molecules first.
+
+So let a model give each molecule a score, and flag those above some threshold. A lower threshold finds
+more of the actives, but also flags more of the inactives. The **ROC curve** plots the one share against
+the other, for all thresholds. The area under it is called **ROC-AUC**. It is 1 for a perfect ranking and
+0.5 for a random one, however rare the actives are.
+
+Let us try this on the laziest model there is, whose score is just the number of atoms. **Move the
+threshold. To find half of the actives, what share of the inactives do you have to flag?** If size told
+us nothing, it would be half.
+"""
+
+# %%
+widget("03.threshold", labels[train_ids], sizes[train_ids], data.name)
+
+# %% [markdown]
+r"""
+It is well under half, because active molecules tend to be larger. So the bar for our model is not 0.5.
+A model that cannot beat counting atoms has shown nothing.
+
+The area has a second meaning, which is easier to compute. It is the chance that a random active has a
+higher score than a random inactive, with a tie counting as one half. We can check that by drawing pairs.
+"""
+
+# %%
+actives, inactives = train_ids[labels[train_ids] == 1], train_ids[labels[train_ids] == 0]
+a = sizes[actives[torch.randint(len(actives), (200_000,))]]
+b = sizes[inactives[torch.randint(len(inactives), (200_000,))]]
+wins = ((a > b) + 0.5 * (a == b)).mean()
+
+area = roc_auc(labels[train_ids], sizes[train_ids])  # gtutor's version
+assert abs(wins - area) < 0.005 and area > 0.6
+print(f"share of pairs won {wins:.2f}, area under the curve {area:.2f}")
+
+# %%
+quiz("03.auc")
+
+# %% [markdown]
+r"""
+**Exercise 1 (easy).** Compute ROC-AUC exactly, by comparing every active with every inactive.
+"""
+
+
+# %%
+def pairwise_auc(labels, scores):
+    """labels [n] of 0s and 1s, scores [n]. Returns one number.
+
+    The mean, over all pairs of an active and an inactive, of 1 for a win and 0.5 for a tie.
+    """
+    raise NotImplementedError
+
+
+check("03.pairwise_auc", pairwise_auc)
+
+# %% [markdown]
+r"""
+## 2. Two molecules that attention cannot tell apart
+
+Our plan is simple. We turn each atom's features into a vector, run some layers, and average over the
+atoms, which is called **pooling**. To get the vectors we use an embedding: each of the nine features
+(element, charge, number of hydrogens and so on) looks up a learned vector, and the nine are added.
+
+Before we train that, here is a test. Decalin is two rings of six atoms that share a bond. Bicyclopentyl
+is two rings of five, joined by a bond. They are different substances. How different will their pooled
+vectors be after eight layers?
+"""
+
+# %%
+twins = {
+    "decalin": Graph.from_smiles("C1CCC2CCCCC2C1"),
+    "bicyclopentyl": Graph.from_smiles("C1CCC(C1)C1CCCC1"),
+}
+pair = batch(twins.values())
+embed = FeatureEmbedding(data.features.node_sizes, 32)
+layers = [GraphTransformerLayer(32, heads=4).eval() for _ in range(8)]
+
+
+def run_layers(h):
+    for layer in layers:
+        h = layer(pair, h)
+    return h
+
+
+h = run_layers(embed(pair.node_features))  # [20 atoms, 32]
+first, second = pool(pair, h, "mean")  # [2 molecules, 32]
+assert_close(first, second)
+print(f"largest difference between the two molecules: {(first - second).abs().max():.4f}")
+
+# %% [markdown]
+r"""
+They do not differ at all. To see why, let us give atoms the same number when they ended with the same
+vector.
+"""
+
+# %%
+same = (h[:, None] - h[None, :]).abs().amax(dim=2) < 1e-4  # [20, 20]
+kind = same.int().argmax(dim=1).unique(return_inverse=True)[1]  # named after the first of each kind
+assert kind[:10].bincount().tolist() == kind[10:].bincount().tolist() == [4, 4, 2]
+
+title = "Both molecules have the same three kinds of atom, in the same numbers"
+figure("molecules", twins, values=(kind + 1).view(2, 10), decimals=0, numbered=False, title=title)
+
+# %% [markdown]
+r"""
+Check the neighbours. In both molecules, an atom of kind 3 sees one 3 and two 2s. A 2 sees a 3 and a 1,
+and a 1 sees a 2 and a 1. Atoms of one kind start with the same vector and get the same messages, so they
+still agree after a layer, and then after the next. **No depth and no training can separate the two
+molecules.** The same goes for every network that only passes messages along the bonds.
+
+An atom cannot tell whether it sits in a ring of five or of six, because it cannot recognise its own
+message when that comes back round. We have to tell it something about where it is. A few numbers per
+node that do this are called a **positional encoding**. Lesson 2 showed that they must come from the
+graph's structure, never from the atoms' numbers. We will build two.
+
+## 3. Positions from random walks
+
+Put a walker on an atom, and let it step to a random neighbour again and again. What is the chance that
+it is back at its start after exactly $t$ steps? That depends on the rings nearby, and on their lengths.
+
+Let $\text{Deg}$ be the diagonal matrix of the degrees. Dividing each row of the adjacency matrix by its
+sum gives $P = \text{Deg}^{-1} A$, where $P_{ij}$ is the chance of stepping from $i$ to $j$. Its power $P^t$
+holds the chances for $t$ steps. The **random-walk encoding** of atom $i$ is the list of the diagonal
+entries $(P^1)_{ii}, (P^2)_{ii}, \ldots$
+
+Think about five steps. In which of the two molecules can a walker be back home?
+"""
+
+
+# %%
+def return_chances(graph, steps):
+    A = graph.adjacency()
+    P = A / A.sum(dim=1, keepdim=True)
+    return torch.stack([P.matrix_power(t).diagonal() for t in range(1, steps + 1)], dim=1)
+
+
+walks = return_chances(pair, steps=8)  # [20 atoms, 8]
+assert_close(walks, random_walk_pe(pair, 8))  # gtutor's version
+assert (walks[:10, 4] == 0).all() and (walks[10:, 4] > 0).all()
+
+title = "A walk can be back after five steps only where there is a ring of five"
+values = walks[:, 4].view(2, 10)
+figure("molecules", twins, values=values, decimals=2, numbered=False, label="chance", title=title)
+
+# %% [markdown]
+r"""
+A walk that retraces its steps always takes an even number of them. To return after an odd number it must
+go round a ring of odd length, and decalin has none. To use the encoding, we map it linearly to the
+model's width and add it to the atom's vector. The very same layers now tell the molecules apart.
+"""
+
+# %%
+h = run_layers(embed(pair.node_features) + nn.Linear(8, 32)(walks))
+first, second = pool(pair, h, "mean")
+assert (first - second).abs().max() > 0.001
+print(f"largest difference between the two molecules: {(first - second).abs().max():.3f}")
+
+# %%
+quiz("03.twins")
+
+# %% [markdown]
+r"""
+## 4. Positions from the Laplacian
+
+The random-walk encoding says what an atom's surroundings look like. It does not say *where* the atom is:
+the two ends of decalin get the same numbers. For that we would like coordinates, a number $x_i$ for each
+atom such that bonded atoms get similar numbers.
+
+Let us make "similar" precise. The **roughness** of $x$ is the sum of $(x_i - x_j)^2$ over all bonds. If
+you multiply that out, each $x_i^2$ appears once for each of the atom's bonds, and each bond gives a
+$-2 x_i x_j$. So in matrix form
+
+$$\text{roughness}(x) = \sum_{\text{bonds } ij} (x_i - x_j)^2 = x^\top (\text{Deg} - A)\, x.$$
+
+The matrix $L = \text{Deg} - A$ is called the graph's **Laplacian**. An **eigenvector** of $L$ is a vector
+that $L$ merely stretches, $Lx = \lambda x$, and the factor $\lambda$ is its **eigenvalue**. If $x$ has
+length 1, its roughness is $x^\top L x = \lambda\, x^\top x = \lambda$. So **the eigenvalue is the
+roughness**.
+
+A symmetric matrix of size $N$ has $N$ eigenvectors at right angles to each other, and
+`torch.linalg.eigh` returns them as columns, from the smallest eigenvalue up. The first is the smoothest
+of all vectors of length 1. The second is the smoothest at right angles to the first, and so on. Take a
+plain chain of 20 atoms. What is the smoothest possible $x$? And what might the next ones look like?
+"""
+
+# %%
+chain = Graph.from_smiles("C" * 20)
+A = chain.adjacency()
+L = torch.diag(A.sum(dim=1)) - A
+eigenvalues, eigenvectors = torch.linalg.eigh(L)
+eigenvectors = eigenvectors * eigenvectors[0].sign()  # let each start above zero
+
+x = eigenvectors[:, 1]
+assert_close(L @ x, eigenvalues[1] * x)  # L only stretches it
+assert_close(((x[1:] - x[:-1]) ** 2).sum(), eigenvalues[1])  # by its roughness
+assert_close(
+    x, torch.cos(math.pi * (torch.arange(20) + 0.5) / 20) / math.sqrt(10), atol=1e-4, rtol=0
+)
+
+waves = {f"eigenvector {n}, λ = {eigenvalues[n].abs():.3f}": eigenvectors[:, n] for n in range(4)}
+title = "On a chain, the Laplacian's eigenvectors are cosine waves"
+figure("lines", range(20), waves, xlabel="atom along the chain", ylabel="entry", title=title)
+
+# %% [markdown]
+r"""
+Eigenvector 0 is constant. Its roughness is 0, and it tells us nothing, so we skip it. Eigenvector 1 falls
+steadily from one end to the other, and is the coordinate that we wanted. The later ones are faster waves
+that add finer detail. Transformers for text give their words positions with just such waves. The Laplacian
+is how to get them on a shape that is not a line.
+
+In practice one uses the **normalised** Laplacian $I - \text{Deg}^{-1/2} A\, \text{Deg}^{-1/2}$, where $I$
+is the identity matrix. It is $L$ with its rows and columns divided by the roots of the degrees, which keeps
+the eigenvalues between 0 and 2 in every graph. The **Laplacian encoding** of an atom is its entries in the
+first $k$ eigenvectors whose eigenvalue is above zero.
+"""
+
+
+# %%
+def smooth_vectors(graph, k):
+    A = graph.adjacency()
+    root = A.sum(dim=1) ** -0.5
+    laplacian = torch.eye(len(A)) - root[:, None] * A * root[None, :]
+    vectors = torch.linalg.eigh(laplacian).eigenvectors[:, 1 : k + 1]  # skip eigenvector 0
+    return vectors * vectors[0].sign()
+
+
+zidovudine = graphs["zidovudine, an HIV drug"]
+vectors = smooth_vectors(zidovudine, k=3)  # [19 atoms, 3]
+assert_close(vectors, laplacian_pe(zidovudine, 3), atol=1e-4, rtol=0)  # gtutor's version
+
+crossings = (vectors[zidovudine.src] * vectors[zidovudine.dst] < 0).sum(dim=0) // 2
+assert crossings[0] == 1 and (crossings[1:] > 1).all()  # bonds at which the sign changes
+panels = {f"eigenvector {n}": zidovudine for n in (1, 2, 3)}
+title = "Eigenvector 1 cuts zidovudine in two; the later ones cut it finer"
+figure("molecules", panels, values=vectors.T, numbered=False, label="entry", title=title)
+
+# %% [markdown]
+r"""
+Together the three numbers work like an address. But eigenvectors come with three catches.
+
+- **The sign is arbitrary.** If $x$ is an eigenvector, so is $-x$. We made the first entry positive, but that
+  depends on which atom happens to be first. So in training we flip each eigenvector's sign at random, and
+  the model learns not to rely on it.
+- **Eigenvalues can tie.** In a symmetric molecule several eigenvectors can be equally rough, and then any
+  rotation among them is as good as any other.
+- **A molecule can be in several pieces**, as salts are. Each piece can be constant on its own, so there is
+  one zero eigenvalue *per piece*, and we must skip them all. A small molecule may then have fewer than $k$
+  eigenvectors left, and we fill up with zeros.
+
+Compare the two encodings in the widget. **In benzene all six atoms are alike. Which encoding respects
+that?** And what does the lone sodium of the salt get?
+"""
+
+# %%
+others = {
+    "benzene": Graph.from_smiles("c1ccccc1"),
+    "a salt": Graph.from_smiles("CCC(=O)[O-].[Na+]"),
+}
+assert random_walk_pe(others["benzene"], 8).std(dim=0).max() < 1e-6
+assert laplacian_pe(others["a salt"], 8)[-1].abs().max() < 1e-6
+widget("03.encodings", twins | others | graphs)
+
+# %% [markdown]
+r"""
+<details><summary>What you should have seen</summary>
+
+The random-walk encoding gives all of benzene's atoms the same numbers. The Laplacian encoding tells them
+apart, but has to do so arbitrarily, since its first two eigenvalues tie. The sodium gets zeros from both.
+
+</details>
+
+Because it has no sign and no ties to worry about, our model will use the random-walk encoding. Section 8
+measures whether that choice matters.
+
+**Exercise 2 (medium).** Our `smooth_vectors` fails on the salt, because the sodium has degree 0. Over 2,000
+of molhiv's molecules have such an atom. Write a normalised Laplacian that gives it a row and column of zeros.
+"""
+
+
+# %%
+def safe_laplacian(adjacency):
+    """adjacency [N, N], symmetric. Returns I - Deg^-½ A Deg^-½, but all zeros for a lone atom."""
+    raise NotImplementedError
+
+
+check("03.safe_laplacian", safe_laplacian)
+
+# %% [markdown]
+r"""
+**Exercise 3 (hard).** Now choose the right eigenvectors, for any number of pieces. Signs and ties make the
+vectors themselves hard to compare, so return their eigenvalues. Remember that a computed zero is rarely
+exactly zero. In these small graphs, every true non-zero eigenvalue is above 0.01.
+"""
+
+
+# %%
+def useful_eigenvalues(laplacian, k):
+    """Returns [k]: the k smallest eigenvalues above zero, ascending, then zeros if there are too few."""
+    raise NotImplementedError
+
+
+check("03.useful_eigenvalues", useful_eigenvalues)
+
+# %% [markdown]
+r"""
+**Exercise 4 (medium).** Flip the signs for a whole batch. Each graph tosses its own coin for each
+eigenvector, and all its atoms must follow that coin, or the result would be no eigenvector at all.
+"""
+
+
+# %%
+def flip_signs(positions, graph_id, coins):
+    """positions [N, k], graph_id [N], coins [graphs, k] of 0s and 1s. Returns [N, k].
+
+    Column c of graph g changes its sign if coins[g, c] is 1.
+    """
+    raise NotImplementedError
+
+
+check("03.flip_signs", flip_signs)
+
+# %% [markdown]
+r"""
+## 5. The model
+
+We now have all the parts. Here is how they fit together, for a batch with $N$ atoms and $E$ edges.
+"""
+
+# %%
+figure("03.model")
+
+# %% [markdown]
+r"""
+Some of the work needs no weights, so we do it once, before training. We compute the positions. We also add
+a self-loop to each atom, so that an atom with one neighbour has a choice, and a lone atom has something to
+attend to. A self-loop is not a bond, so we shift the bonds' categories up by one and let 0 mean "self-loop".
+
+The model itself is short. Each bond's features are embedded like an atom's, and the layer adds that vector
+`e` to the key and the value on the bond's edges, as in lesson 2's last exercise. The output is one
+**logit** per molecule: a number that the sigmoid function turns into a probability.
+"""
+
+
+# %%
+def prepare(graph):
+    positions = random_walk_pe(graph, 16)
+    return graph.replace(
+        positions=positions, edge_features=graph.edge_features + 1
+    ).add_self_loops()
+
+
+class MoleculeTransformer(nn.Module):
+    def __init__(self, features, width=48, heads=4, layers=2, dropout=0.1):
+        super().__init__()
+        self.atom = FeatureEmbedding(features.node_sizes, width)
+        self.position = nn.Linear(16, width)
+        self.bond = FeatureEmbedding([size + 1 for size in features.edge_sizes], width)
+        self.layers = nn.ModuleList(
+            GraphTransformerLayer(width, heads, dropout=dropout) for _ in range(layers)
+        )
+        self.head = nn.Sequential(
+            nn.Dropout(dropout), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 1)
+        )
+
+    def forward(self, graph):
+        h = self.atom(graph.node_features) + self.position(graph.positions)  # [N, width]
+        e = self.bond(graph.edge_features)  # [E, width]
+        for layer in self.layers:
+            h = layer(graph, h, e)  # [N, width]
+        return self.head(pool(graph, h, "mean"))  # [graphs, 1]
+
+
+# %% [markdown]
+r"""
+`gtutor` knows this model by the name `gt`. As before, we give both versions the same weights and compare
+their outputs.
+"""
+
+# %%
+mine, packaged = MoleculeTransformer(data.features), build_model("gt", data)
+mine.load_state_dict(dict(zip(mine.state_dict(), packaged.state_dict().values(), strict=True)))
+
+few = data.graph.select(train_ids[:50])
+assert_close(mine.eval()(prepare(few)), packaged.eval()(packaged.prepare(few)))
+
+for name in ["gt", "gt-reference"]:
+    print(
+        f"{name:<13}{sum(p.numel() for p in build_model(name, data).parameters()):>8,} parameters"
+    )
+
+# %% [markdown]
+r"""
+The second, much larger model is the subject of the next section.
+
+**Exercise 5 (easy).** Write the mean pooling that `pool` did for us. Every graph has at least one node.
+"""
+
+
+# %%
+def mean_pool(h, graph_id, num_graphs):
+    """h [N, width], graph_id [N]. Returns [num_graphs, width]: the mean of each graph's rows."""
+    raise NotImplementedError
+
+
+check("03.mean_pool", mean_pool)
+
+# %% [markdown]
+r"""
+## 6. A recipe that does not work
+
+DGL's tutorial *Graph Transformer in a Nutshell* is where many people first meet this model. Its version,
+which we call `gt-reference`, has 8 layers of width 80, the Laplacian encoding, and no bond features. To keep
+the demonstration short, it draws 2,000 molecules for training and 1,000 each for validation and testing, and
+trains for 20 epochs. Its published run ends with a test ROC-AUC of 0.556. It is a good demonstration of
+DGL. But people copy recipes, so it is worth understanding why this one scores near chance.
+
+First, how far can we trust a score from 1,000 molecules? The **bootstrap** tells us, without any new data. We
+draw a pretend test set from the real one, of the same size and with repeats allowed, and score that. We do so
+many times, and see how much the score moves. Here it is for the atom-counting model, on the validation set and
+on a quarter of it, which in molhiv is about 1,000 molecules.
+"""
+
+
+# %%
+def bootstrap(ids, draws=1000):
+    samples = (ids[torch.randint(len(ids), (len(ids),))] for _ in range(draws))
+    return torch.tensor([roc_auc(labels[sample], sizes[sample]) for sample in samples])
+
+
+quarter = valid_ids[torch.randperm(len(valid_ids))[: len(valid_ids) // 4]]
+spreads, widths = {}, []
+for ids in [valid_ids, quarter]:
+    name = f"{len(ids):,} molecules, {labels[ids].sum():.0f} active"
+    spreads[name] = bootstrap(ids)
+    low, high = spreads[name].quantile(torch.tensor([0.025, 0.975])).tolist()
+    assert_close((low, high), bootstrap_interval(labels[ids], sizes[ids]), atol=0.04, rtol=0)
+    widths.append(high - low)
+    print(f"{name}: 95% of the scores lie between {low:.2f} and {high:.2f}")
+assert 1.4 < widths[1] / widths[0] < 2.8
+
+title = f"A quarter of {data.name}'s validation set gives about twice the uncertainty"
+figure(
+    "histograms",
+    spreads,
+    xlabel="ROC-AUC of one and the same model",
+    baseline=("chance", 0.5),
+    title=title,
+)
+
+# %% [markdown]
+r"""
+The range that holds 95% of the scores is called a **bootstrap interval**. On the small set it is enormous,
+although the model never changed. What counts is not the number of molecules but the number of *actives*, and
+1,000 molecules of molhiv hold only a few dozen.
+
+Now the recipe itself. We ran it on molhiv with eight seeds, each with a sample of its own. That takes too long
+for a lesson, so the results come from a file, which `python tools/make_results.py` regenerates. Before you look:
+will the model at least fit its own training sample?
+"""
+
+# %%
+small = load_results("lesson03_small_sample")
+assert small.train.min() > 0.85 and (small.train - small.test).min() > 0.2
+
+print(
+    f"actives per sample: {small.train_actives.mean():.0f} in training, {small.test_actives.mean():.0f} in the test"
+)
+print(
+    f"mean ROC-AUC: {small.train.mean():.2f} on the training sample, {small.test.mean():.2f} on the test sample"
+)
+print(f"runs whose interval includes chance: {(small.test_low < 0.5).sum()} of {len(small)}")
+figure(
+    "03.small_sample",
+    small,
+    title="On molhiv, the small-sample recipe learns its sample and little else",
+)
+
+# %% [markdown]
+r"""
+It fits the training sample almost perfectly, so the network is not broken and its loss curve looks splendid.
+Two other things go wrong.
+
+1. **There is too little to learn from.** 435,361 parameters meet about 75 actives, and can simply memorise them.
+   The triangles score the same models on the whole test set, where there is less noise, and they are just as low.
+2. **There is too little to measure with.** Each interval is about 0.2 wide. The published 0.556 and our luckiest
+   run could both come from the same recipe, and several runs cannot be told from guessing.
+
+The tutorial has two smaller habits not to copy. Its learning-rate schedule is set to act only after the run is
+over. And it prints the test score after every epoch, which tempts you to stop at the best one. With noise like
+this, the best of twenty looks good by luck alone.
+
+## 7. A recipe that works
+
+The cure is to spend our minute differently, on more data and a smaller model.
+
+- **Use every active.** They are the scarce thing. Each epoch takes all the actives in the training set, and three
+  times as many inactives, drawn afresh. On molhiv that makes an epoch 4,928 molecules in place of 32,901, and over
+  20 epochs the model still meets most of the inactives.
+- **Use a small model**, with dropout.
+- **Let the learning rate rise and then fall to almost zero**, which is called a *one-cycle* schedule. The model
+  settles, so we can simply take the last epoch. Picking the best epoch on a few validation actives would mostly
+  pick noise.
+
+We chose the model's size, its dropout and its pooling by their scores on the validation set. Here is the whole loop.
+"""
+
+
+# %%
+def fit(model, dataset, epochs):
+    graph = prepare(dataset.graph.select(dataset.split["train"]))
+    y = dataset.labels[dataset.split["train"]]  # [molecules, 1]
+    active, inactive = torch.where(y[:, 0] == 1)[0], torch.where(y[:, 0] == 0)[0]
+    drawn = min(len(inactive), 3 * len(active))
+    steps = epochs * math.ceil((len(active) + drawn) / 128)
+    optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.01)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, max_lr=2e-3, total_steps=steps)
+    model.train()
+    for _ in range(epochs):
+        ids = torch.cat([active, inactive[torch.randperm(len(inactive))[:drawn]]])
+        for some in ids[torch.randperm(len(ids))].split(128):
+            loss = nn.functional.binary_cross_entropy_with_logits(
+                model(graph.select(some)), y[some]
+            )
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+            schedule.step()
+    model.eval()
+
+
+# %% [markdown]
+r"""
+`gtutor`'s `train` is this loop, with a validation score after each epoch, progress reports, and a move to the GPU if
+you have one. To be sure of that, we run both for two epochs on a small sample, from the same weights and the same seed.
+"""
+
+# %%
+sample = data.sample(train=2000, valid=1000, test=1000)
+torch.manual_seed(0)
+fit(mine, sample, epochs=2)
+train(packaged, sample, Recipe(epochs=2), seed=0, device="cpu")
+assert_close(mine(prepare(few)), packaged(packaged.prepare(few)), atol=1e-3, rtol=0)
+
+# %% [markdown]
+r"""
+They agree, so on to the real thing, on the whole official split. If you are in a hurry, set `TRAIN = False` to load a
+model that was trained in the same way and ships with the course.
+"""
+
+# %% tags=["nbval-ignore-output"]
+TRAIN = True
+
+if TRAIN:
+    model = build_model("gt", data, seed=0)
+    history = train(model, data, seed=0, callback=LiveCurve(f"gt on {data.name}"))
+    assert history[-1].loss < history[0].loss and history[-1].valid > 0.72
+else:
+    model = load_pretrained(data.name)
+
+# %% [markdown]
+r"""
+The loss falls steadily. The validation score jumps about while the learning rate is high, and calms down as the rate
+falls. Your numbers may differ a little from another computer's, because rounding errors grow during training.
+
+### From scores to probabilities
+
+We have misled the model. On molhiv, a quarter of the molecules that it saw were active, so it will be far too hopeful.
+That does not change the ranking, but it matters as soon as someone reads an output as a probability.
+
+Luckily the error is known exactly. The **odds** of a probability $p$ are $p / (1 - p)$, actives to inactives, and a logit
+is the logarithm of the odds. If we show the model only a share $s$ of the inactives, all the odds that it learns are $1/s$
+times too high. So we add $\log s$ to each logit. `predict` does that for you. (BACE has so many actives that no inactive is
+left out, and $s = 1$.)
+"""
+
+# %% tags=["nbval-ignore-output"]
+share = min(1, 3 * len(actives) / len(inactives))
+valid_graph = data.graph.select(valid_ids)
+with torch.no_grad():
+    logits = model(model.prepare(valid_graph))
+corrected = (logits + math.log(share)).sigmoid()
+assert_close(corrected, predict(model, valid_graph), atol=1e-4, rtol=0)
+
+print(f"share of the inactives in an epoch: {share:.3f}")
+print(f"mean prediction, raw:       {logits.sigmoid().mean():.1%}")
+print(f"mean prediction, corrected: {corrected.mean():.1%}")
+print(f"really active:              {labels[valid_ids].mean():.1%}")
+assert 0.5 < corrected.mean() / labels[valid_ids].mean() < 2
+
+# %% [markdown]
+r"""
+**Exercise 6 (medium).** Make the same correction on probabilities, without going through logits.
+"""
+
+
+# %%
+def true_probability(p, share):
+    """p [n] came from a model that saw only `share` of the inactives. Returns the corrected [n]."""
+    raise NotImplementedError
+
+
+check("03.true_probability", true_probability)
+
+# %% [markdown]
+r"""
+## 8. How good is it?
+
+Our choices are made, so we may now score the model on the test set. We let ogb's own evaluator do it, as the benchmark's
+rules ask, and check that our `roc_auc` agrees with it.
+"""
+
+# %% tags=["nbval-ignore-output"]
+y_test = data.labels[test_ids]
+chances = predict(model, data.graph.select(test_ids))  # [molecules, 1]
+
+evaluator = ogb_evaluator("ogbg-molhiv" if on_molhiv else "ogbg-molbace")
+score = evaluator.eval({"y_true": y_test, "y_pred": chances})["rocauc"]
+low, high = bootstrap_interval(y_test, chances)
+size_only = roc_auc(y_test, sizes[test_ids])
+best = chances[:, 0].argsort(descending=True)[: len(test_ids) // 20]
+
+print(f"test ROC-AUC {score:.3f}, with a 95% interval from {low:.3f} to {high:.3f}")
+print(
+    f"active among the top 5% of the ranking: {y_test[best].mean():.0%}; among all: {y_test.mean():.0%}"
+)
+assert abs(score - roc_auc(y_test, chances)) < 1e-6 and score > max(0.72, size_only)
+
+curves = {"gt": chances, "counting atoms": sizes[test_ids]}
+figure("03.roc", y_test, curves, title=f"On {data.name}'s test set, the model beats counting atoms")
+
+# %% [markdown]
+r"""
+The model has learned something that carries over to new scaffolds. The steep start of its curve is the part that a
+laboratory cares about. On molhiv, testing only the top twentieth of the ranking finds actives at many times the base rate.
+
+One number is not yet a result, though. Another seed gives other starting weights and other batches. And we should ask what
+else could have been done. Chemists have long described a molecule by a **fingerprint**, which counts the small fragments
+around each of its atoms, and fed that to a **random forest**, a vote among many decision trees. The next figure shows ten seeds
+of our model beside that baseline, from the result file. On molhiv it adds published scores, which come from ogb's leaderboard
+and, for GraphGPS, from its paper. GCN and GIN pass messages without attention, and the other two are graph transformers.
+Where do you expect the forest to land?
+"""
+
+# %% tags=["nbval-ignore-output"]
+runs = load_results("lesson03_runs").query("dataset == @data.name")
+tests = {name: group.test.to_numpy() for name, group in runs.groupby("experiment")}
+assert (
+    abs(score - tests["gt"].mean()) < 0.05
+    and tests["forest"].mean() > tests["gt"].mean() > size_only
+)
+
+ours = {"gt, your run": score, "gt, ten seeds": tests["gt"], "counting atoms": size_only}
+ours["fingerprints and a forest"] = tests["forest"]
+published = {}
+if on_molhiv:
+    ours["the small-sample recipe"] = small.whole_test
+    published = {"GIN": 0.756, "GCN": 0.761, "GIN with a virtual node": 0.771, "GraphGPS": 0.788}
+    published |= {"Graphormer, pre-trained": 0.805, "fingerprints and a forest": 0.806}
+
+title = f"On {data.name}, our model lies between counting atoms and the forest"
+figure("03.scoreboard", ours, published=published, title=title)
+
+# %% [markdown]
+r"""
+PROSE_BOARD
+
+We can ask the same of our own design. Did the positional encoding help? Was `gt-reference` a bad model, or did it only have a
+bad recipe? Changing one thing at a time like this is called an **ablation**. All four rows below use the working recipe.
+"""
+
+# %%
+variants = {
+    "gt, random walks": tests["gt"],
+    "gt, Laplacian": tests["gt, Laplacian"],
+    "gt, no positions": tests["gt, no positions"],
+    "gt-reference": tests["gt-reference"],
+}
+means = [scores.mean() for scores in variants.values()]
+assert max(means) - min(means) < 0.05
+
+figure(
+    "03.scoreboard",
+    variants,
+    title=f"On {data.name}, all four designs lie within 0.05 of each other",
+)
+
+# %% [markdown]
+r"""
+PROSE_ABLATION
+"""
+
+# %%
+quiz("03.selection")
+
+# %% [markdown]
+r"""
+## 9. What does it attend to?
+
+Finally, let us look inside. `attention_weights` gives the weight on every edge, for each layer and head. Each atom shares out
+a total of 1 between itself and its neighbours. In the drawing, an atom's disc shows the weight that it keeps for itself, and the
+half of a bond next to it shows the weight that it gives to that neighbour. Here are two heads of the first layer on zidovudine,
+the first drug that was approved against HIV.
+"""
+
+# %%
+prepared = model.prepare(zidovudine)
+weights = model.attention_weights(prepared)  # [layers, edges, heads]
+totals = torch.zeros(zidovudine.num_nodes).index_add(0, prepared.dst, weights[0, :, 0])
+assert_close(totals, torch.ones_like(totals))
+assert (weights[0, :, 0] - weights[0, :, 1]).abs().max() > 0.1
+
+panels = {
+    f"layer 1, head {head + 1}": (zidovudine, prepared, weights[0, :, head]) for head in (0, 1)
+}
+figure(
+    "03.attention",
+    panels,
+    title=f"Trained on {data.name}, two heads weigh zidovudine's bonds differently",
+)
+
+# %% [markdown]
+r"""
+Nobody told the heads to differ. In the widget you can also pick molecules from the test set: the active that the model was surest
+of, the active that it missed most badly, and its worst false alarm. **Pick one head, and look for its habit.** Does it favour
+nitrogens, or double bonds, or the atom itself? Then see whether your rule survives on the next molecule.
+"""
+
+# %%
+chosen = {"zidovudine": zidovudine}
+ranked = test_ids[chances[:, 0].argsort(descending=True)]
+ranked = ranked[sizes[ranked] <= 40]  # small enough to draw
+for name, label, place in [
+    ("surest hit", 1, 0),
+    ("worst miss", 1, -1),
+    ("worst false alarm", 0, 0),
+]:
+    chosen[name] = data.graph.select([ranked[labels[ranked] == label][place].item()])
+
+widget("03.attention", model, chosen, data.name)
+
+# %% [markdown]
+r"""
+Be careful with what you conclude. A weight says how an atom mixed its neighbours' values in one head of one layer. It does not say
+that the neighbour mattered to the prediction, for the value may be tiny, or a later layer may ignore it. An atom at the end of a chain
+has only two edges to share its weight between, so its weights look large for no deeper reason. And a model from another seed scores
+about the same with other heads altogether.
+
+## What to remember
+
+- With rare positives, use ROC-AUC. With molecules, split by scaffold. Always score a trivial baseline first.
+- Attention along bonds cannot tell some molecules apart. Random walks and Laplacian eigenvectors give the atoms positions that come
+  from the graph itself.
+- A model is an embedding, some layers, pooling and a small head. On scarce data, the recipe matters more than the size.
+- A score needs two error bars, one over seeds and one over test molecules. Choose on validation data, and test once.
+"""
+
+# %%
+tally("03")
+
+# %% [markdown]
+r"""
+**To think about.** These have no single answer.
+
+1. A laboratory can afford to test 50 molecules. Is ROC-AUC the right score for it? What would you report in its place?
+2. The forest sees fragments of radius 2, and so do two layers of attention. Why might the forest still do better with 1,232 actives?
+   What would you expect with a million?
+3. Try `build_model("gt", data, layers=4)` or `Recipe(epochs=40)`. How many seeds would you need before you believed an improvement,
+   and on which part of the split would you look?
+
+To train from a terminal, and keep the model, run `gtutor train molhiv --out model.safetensors`.
+
+**Sources, and to read on.** The data is from the National Cancer Institute's AIDS Antiviral Screen, by way of Wu and others,
+*MoleculeNet* (2018), and Hu and others, *Open Graph Benchmark* (2020). BACE is from Subramanian and others (2016). The model and the
+Laplacian encoding follow Dwivedi and Bresson, *A Generalization of Transformer Networks to Graphs* (2020), and DGL's tutorial *Graph
+Transformer in a Nutshell*. The random-walk encoding is from Dwivedi and others, *Graph Neural Networks with Learnable Structural and
+Positional Representations* (2022). For what message passing cannot tell apart, see Xu and others, *How Powerful are Graph Neural
+Networks?* (2019). GraphGPS is by Rampášek and others (2022), and Graphormer by Ying and others (2021).
+"""
