@@ -13,9 +13,7 @@ BACKENDS = {"torch": _torch, "dgl.ops": _dgl_ops, "dgl.sparse": _dgl_sparse}
 
 def _choose(backend: str) -> ModuleType:
     if backend == "auto":
-        return (
-            _torch  # runs everywhere, and on molecules trains as fast as DGL (docs/benchmarks.md)
-        )
+        return _torch  # the same code everywhere, and no import of DGL
     if backend not in BACKENDS:
         raise ValueError(f"There is no back end {backend!r}. Choose auto, {', '.join(BACKENDS)}.")
     return BACKENDS[backend]

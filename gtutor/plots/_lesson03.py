@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.colors import to_hex
 from matplotlib.ticker import MaxNLocator
 
 from gtutor.graph import Graph
@@ -26,8 +26,7 @@ from gtutor.plots._canvas import (
     link,
     to_numpy,
 )
-from gtutor.plots._layout import layout
-from gtutor.plots._molecules import colour_map, draw_molecule
+from gtutor.plots._molecules import colour_map, draw_arrow, draw_molecule
 
 
 def model() -> Picture:
@@ -40,7 +39,7 @@ def model() -> Picture:
     positions = label_box(ax, 0.85, 1.15, "positions\n[N, 16]", GREY)
     bonds = label_box(ax, 4.85, 0.4, "bond features [E, 3], embedded", GREY)
     steps = [(2.85, "embed and add\n[N, width]", ORANGE), (4.85, "layers\n[N, width]", BLUE)]
-    steps += [(6.85, "pool\n[graphs, ...]", PURPLE), (8.95, "small network\n[graphs, 1]", GREEN)]
+    steps += [(6.85, "pool\n[graphs, width]", PURPLE), (8.95, "small network\n[graphs, 1]", GREEN)]
     boxes = [label_box(ax, x, 1.8, text, colour) for x, text, colour in steps]
     for start, end in [
         (atoms, boxes[0]),
@@ -153,26 +152,25 @@ def training_curve(
 def attention(panels: Mapping[str, tuple[Graph, Graph, Any]], *, title: str) -> Picture:
     """Each panel is (molecule, the edges attended over, a weight for each of those edges).
 
-    The half of a bond next to an atom shows the weight that this atom gives to the other end, and
-    its disc the weight that it gives to itself.
+    An arrow shows the weight that its destination gives, and a disc what an atom gives itself.
     """
     cols = min(len(panels), 2)
     rows = math.ceil(len(panels) / cols)
     shows = f"Attention weights drawn on the bonds and atoms of {'; '.join(panels)}."
-    picture, axes = canvas(title, shows, (9.6, 0.9 + 3.1 * rows), cols, rows)
+    picture, axes = canvas(title, shows, (9.6, 0.8 + 2.8 * rows), cols, rows)
     colours = colour_map([np.zeros(1)], top=1.0)
     for ax, (name, (molecule, edges, weights)) in zip(axes, panels.items(), strict=False):
         src, dst, weights = edges.src.numpy(), edges.dst.numpy(), to_numpy(weights)
-        xy, loop = layout(molecule).xy, src == dst
-        own = np.bincount(dst[loop], weights[loop], minlength=len(xy))
+        loop = src == dst
+        own = np.bincount(dst[loop], weights[loop], minlength=molecule.num_nodes)
         draw_molecule(ax, molecule, fill=colours.to_rgba(own), numbered=False, bond_colour=GREY)
-        halves = np.stack([xy[dst], (xy[src] + xy[dst]) / 2], axis=1)[~loop]
-        style = {"colors": colours.to_rgba(weights[~loop]), "linewidths": 1 + 9 * weights[~loop]}
-        ax.add_collection(LineCollection(list(halves), zorder=1, **style))
+        for e in np.flatnonzero(~loop & (weights >= 0.15)):
+            colour, width = to_hex(colours.to_rgba(weights[e])), 0.3 + 2.5 * weights[e]
+            draw_arrow(ax, molecule, src[e], dst[e], width=width, colour=colour)
         ax.set_title(name, fontsize=10)
     for ax in axes[len(panels) :]:
         ax.set_axis_off()
     picture.colorbar(colours, ax=axes, label="attention weight", shrink=0.8, pad=0.02)
-    key = "disc: the weight an atom gives itself;  half-bond: the weight it gives that neighbour"
+    key = "disc: the weight an atom gives itself;  arrow in: its weight on that neighbour, if over 0.15"
     picture.supxlabel(key, fontsize=9, color=INK)
     return picture

@@ -51,7 +51,7 @@ def molecules(
     rows = math.ceil(len(graphs) / cols)
     width = min(9.6, 2.6 + 3.2 * cols)
     spans = np.array([np.ptp(layout(graph).xy, axis=0) + 1 for graph in graphs.values()])
-    height = np.clip(0.9 * width / cols * (spans[:, 1] / spans[:, 0]).max(), 1.2, 2.6) + 0.35
+    height = np.clip(0.9 * width / cols * spans[:, 1].max() / spans[:, 0].max(), 1.2, 2.6) + 0.35
     coloured = f", with atoms coloured by {label}" if label else ""
     shows = f"Drawings of {'; '.join(graphs)}{coloured}."
     picture, axes = canvas(title, shows, (width, 0.45 + rows * height), cols, rows)
@@ -66,7 +66,7 @@ def molecules(
         if texts and numbered:
             texts = [f"{atom}\n{text}" for atom, text in zip(node_names(graph), texts, strict=True)]
         fill = None if colours is None else colours.to_rgba(numbers[i])
-        draw_molecule(ax, graph, fill=fill, texts=texts, numbered=numbered)
+        draw_molecule(ax, graph, fill=fill, texts=texts, numbered=numbered, span=spans.max(0))
         for edges in arrows[i : i + 1]:
             for src, dst in zip(edges.src.tolist(), edges.dst.tolist(), strict=True):
                 draw_arrow(ax, graph, src, dst, colour=RED, width=1.2)
@@ -92,10 +92,16 @@ def draw_molecule(
     query: int | None = None,
     numbered: bool = True,
     bond_colour: str = "#555555",
+    span: Any = None,
 ) -> None:
-    """Draw atoms as labelled discs or, unless `numbered`, as a chemist's skeleton."""
+    """Draw atoms as labelled discs or, unless `numbered`, as a chemist's skeleton.
+
+    `span` is the width and height to show, in bonds, so that several panels can share a scale.
+    """
     xy, _, groups, bonds = layout(graph)
-    low, high = xy.min(0) - 0.5, xy.max(0) + 0.5
+    span = np.ptp(xy, axis=0) + 1 if span is None else span
+    low = (xy.min(0) + xy.max(0) - span) / 2
+    high = low + span
     ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
     ax.set_axis_off()
     room = (

@@ -62,8 +62,8 @@ atom $i$ has three vectors with $D$ entries each:
 - a **value** $v_i$, which is what it hands over to an atom that listens.
 
 In a real model they are three learned linear maps of the atom's vector $h_i$, and we will build
-those in lesson 2. Today we make them up, with $D = 2$ and small whole numbers, so that you can check
-every step on paper.
+those in lesson 2. Today we make them up, with $D = 2$ and small whole numbers, so that you can
+check every step on paper.
 """
 
 # %%
@@ -103,12 +103,12 @@ figure("01.vectors", glycine, q, k, v, weights_of_c2, query=2)
 # %% [markdown]
 r"""
 N0 and O3 tie, with a dot product of 2 and a weight of 0.35 each. On the left you can see why: their
-keys reach equally far in the direction of the query, up to the dotted line. On the right, each value pulls on the output as
-hard as its weight says. Because the weights are positive and add up to 1, the output always lies
-somewhere among the values, never outside them.
+keys reach equally far in the direction of the query, up to the dotted line. On the right, each
+value pulls on the output as hard as its weight says. Because the weights are positive and add up to
+1, the output always lies somewhere among the values, never outside them.
 
-To do this for all the atoms at once, stack the queries, keys and values as the rows of matrices $Q$,
-$K$ and $V$, which is what `q`, `k` and `v` already are. With the softmax taken along each row,
+To do this for all the atoms at once, stack the queries, keys and values as the rows of matrices
+$Q$, $K$ and $V$, which is what `q`, `k` and `v` already are. With the softmax taken along each row,
 
 $$\text{out} = \operatorname{softmax}\!\left(\frac{QK^\top}{\sqrt{D}}\right) V.$$
 
@@ -145,7 +145,8 @@ graph matter is to let each atom attend only to its neighbours.
 ## 2. Multiplying is not masking
 
 The adjacency matrix $A$ has a 1 where there is an edge and a 0 elsewhere. So it is tempting to
-multiply the scores by it, entry by entry ($\circ$). You will often see the formula written that way:
+multiply the scores by it, entry by entry ($\circ$). You will often see the formula written that
+way:
 
 $$\operatorname{softmax}\!\left(\frac{QK^\top \circ A}{\sqrt{D}}\right) V.$$
 
@@ -179,9 +180,9 @@ Almost a quarter of C2's attention leaks. A score of 0 does not mean "ignore thi
 $\exp(0) = 1$. It is a perfectly ordinary score, and it even beats O4, a real neighbour whose score
 happens to be negative.
 
-To get a weight of 0 we need $\exp(s) = 0$, and so a score of $-\infty$. That is **masking**, and the
-right-hand matrix shows it. The tempting formula is only correct if you read $\circ A$ as "the other
-entries do not exist".
+To get a weight of 0 we need $\exp(s) = 0$, and so a score of $-\infty$. That is **masking**, and
+the right-hand matrix shows it. The tempting formula is only correct if you read $\circ A$ as "the
+other entries do not exist".
 
 The leak grows with the graph. An atom keeps its two or three neighbours while the number of
 strangers rises, and every stranger adds 1 to the softmax's total. Here are chains of carbon atoms
@@ -208,13 +209,14 @@ figure(
 
 # %% [markdown]
 r"""
-A typical drug molecule has about 25 atoms. A model with this bug would still run, and its loss would
-still fall, but it would hardly see the bonds. Nothing would warn you.
+A typical drug molecule has about 25 atoms. A model with this bug would still run, and its loss
+would still fall, but it would hardly see the bonds. Nothing would warn you.
 
 Now explore the weights for yourself. The widget adds a **temperature** $T$, by which the scores are
 divided before the softmax. Use it to answer three questions.
 
-1. With the rule "masked", where does C2's weight go when $T$ is very small? And when it is very large?
+1. With the rule "masked", where does C2's weight go when $T$ is very small? And when it is very
+   large?
 2. Choose O3 as the query. Why does the temperature do nothing now?
 3. Switch to "multiplied by A", with O4 as the query. Can a low temperature stop the leak?
 """
@@ -232,9 +234,9 @@ widget("01.query", glycine, rules)
 r"""
 <details><summary>What you should have seen</summary>
 
-1. At a low temperature C2 gives everything to O3, its best-scoring neighbour. At a high one the three
-   neighbours get a third each, which is the plain average of lesson 0. Attention can move anywhere
-   between picking one neighbour and averaging them all.
+1. At a low temperature C2 gives everything to O3, its best-scoring neighbour. At a high one the
+   three neighbours get a third each, which is the plain average of lesson 0. Attention can move
+   anywhere between picking one neighbour and averaging them all.
 2. O3 has only one neighbour, and a softmax over one score is 1.
 3. No, it makes the leak complete. O4's only real score is negative, so all the zeros beat it.
 
@@ -267,13 +269,13 @@ check("01.masked_softmax", masked_softmax)
 r"""
 ## 3. Three sparse operations
 
-Masking is correct but wasteful. We computed 25 scores and threw away 17. For a batch of 256 molecules
-with 25 atoms each, we would compute 41 million and keep about 14 thousand.
+Masking is correct but wasteful. We computed 25 scores and threw away 17. For a batch of 256
+molecules with 25 atoms each, we would compute 41 million and keep about 14 thousand.
 
 **Sparse attention** never computes the others. In place of an $N \times N$ matrix, it keeps one
-number for each edge, in the order of the edge list. Recall that an edge runs from `src` to `dst`, and
-that messages travel along it. So on the edge $j \to i$, **the destination $i$ is the query**, and the
-source $j$ supplies the key and the value:
+number for each edge, in the order of the edge list. Recall that an edge runs from `src` to `dst`,
+and that messages travel along it. So on the edge $j \to i$, **the destination $i$ is the query**,
+and the source $j$ supplies the key and the value:
 
 $$\text{out}_i = \sum_{j \to i} w_{ij} \, v_j, \qquad
 w_{ij} = \frac{\exp(s_{ij})}{\sum_{j' \to i} \exp(s_{ij'})}, \qquad
@@ -302,10 +304,10 @@ figure("01.operation", "SDDMM", glycine, q, k, None, edge_scores, None, None, ed
 
 # %% [markdown]
 r"""
-The figure follows edge 5, from O3 to C2. It takes C2's row of `q` and O3's row of `k`, and fills one
-cell. We draw the scores in a grid to show where they belong, but what is stored is only the list of
-eight numbers printed above. A grey cell is not a zero. It does not exist. The two zeros at the top
-left are different: they are real scores that happen to be 0.
+The figure follows edge 5, from O3 to C2. It takes C2's row of `q` and O3's row of `k`, and fills
+one cell. We draw the scores in a grid to show where they belong, but what is stored is only the
+list of eight numbers printed above. A grey cell is not a zero. It does not exist. The two zeros at
+the top left are different: they are real scores that happen to be 0.
 
 ### Step 2: the sparse softmax, a weight for each edge
 
@@ -330,8 +332,8 @@ figure(
 
 # %% [markdown]
 r"""
-No $-\infty$ was needed. A pair without an edge never enters a total, so it is masked for free. A node
-with no incoming edge is no trouble either, since no edge ever divides by its total.
+No $-\infty$ was needed. A pair without an edge never enters a total, so it is masked for free. A
+node with no incoming edge is no trouble either, since no edge ever divides by its total.
 
 One danger remains. In 32-bit floats, `exp` overflows to infinity once a score passes about 88. The
 remedy uses the fact that subtracting the same number from all of a node's scores leaves its weights
@@ -377,8 +379,8 @@ widget("01.steps", glycine, q, k, v, edge_scores, edge_weights, sparse_out)
 r"""
 <details><summary>What you should have seen</summary>
 
-Edge 0 gets the weight 0.20, since $\exp(0) = 1$ competes with $\exp(1.41) = 4.11$ from C2. Edges 1, 4
-and 6 have weight 1. Each is the only edge that arrives at its destination.
+Edge 0 gets the weight 0.20, since $\exp(0) = 1$ competes with $\exp(1.41) = 4.11$ from C2. Edges 1,
+4 and 6 have weight 1. Each is the only edge that arrives at its destination.
 
 </details>
 """
@@ -428,8 +430,8 @@ check("01.spmm", spmm)
 
 # %% [markdown]
 r"""
-**Exercise 4 (hard).** The sparse softmax. First make it work for ordinary scores. Then make it safe,
-even when one node's scores are near 10,000 and another's near −10,000. You will want
+**Exercise 4 (hard).** The sparse softmax. First make it work for ordinary scores. Then make it
+safe, even when one node's scores are near 10,000 and another's near −10,000. You will want
 `start.scatter_reduce(0, index, values, "amax")`, which is like `index_add` but keeps the largest
 number that lands in each place, counting the one that `start` had there.
 """
@@ -450,12 +452,12 @@ check("01.edge_softmax", edge_softmax)
 r"""
 ## 4. The same in `dgl.sparse`
 
-DGL has compiled versions of all three operations. Its `sparse` module presents them as linear algebra
-on a **sparse matrix**, which is an edge list under another name: a list of rows, a list of columns
-and a list of values. The values are all 1 unless you give others.
+DGL has compiled versions of all three operations. Its `sparse` module presents them as linear
+algebra on a **sparse matrix**, which is an edge list under another name: a list of rows, a list of
+columns and a list of values. The values are all 1 unless you give others.
 
-In DGL's sparse matrices, as in our pictures, the row is the query. Our queries are the destinations.
-So the rows are `dst` and the columns are `src`, **in that order**.
+In DGL's sparse matrices, as in our pictures, the row is the query. Our queries are the
+destinations. So the rows are `dst` and the columns are `src`, **in that order**.
 """
 
 # %%
@@ -480,10 +482,11 @@ ourselves. This also explains the formula of section 2. DGL's `sddmm(A, q, k.T)`
 $QK^\top \circ A$. But the result is a sparse matrix, and its `softmax` runs over the stored entries
 only. The formula is right for sparse matrices and wrong for dense ones.
 
-What if we had written `[src, dst]` by mistake? On a molecule every edge has its reverse, so the matrix
-would be the same and we would never know. To see the difference we need a **directed** graph. Let us
-keep only glycine's edges that run from a lower to a higher number, so that information should flow
-from N0 towards the oxygens: N0 → C1 → C2, then C2 → O3 and C2 → O4. Which atom should then receive nothing?
+What if we had written `[src, dst]` by mistake? On a molecule every edge has its reverse, so the
+matrix would be the same and we would never know. To see the difference we need a **directed**
+graph. Let us keep only glycine's edges that run from a lower to a higher number, so that
+information should flow from N0 towards the oxygens: N0 → C1 → C2, then C2 → O3 and C2 → O4. Which
+atom should then receive nothing?
 """
 
 # %%
@@ -508,20 +511,21 @@ figure(
 # %% [markdown]
 r"""
 No edge arrives at N0, so its row should be empty, as it is on the left. On the right N0 listens to
-C1, against the direction of the edge, and it is the oxygens that hear nothing. The habit to take from
-this is to **test graph code on a directed graph**, even if you only ever plan to use molecules.
+C1, against the direction of the edge, and it is the oxygens that hear nothing. The habit to take
+from this is to **test graph code on a directed graph**, even if you only ever plan to use
+molecules.
 
-That is the end of the core path. The next two sections take us from this toy to the attention that a
-real model uses.
+That is the end of the core path. The next two sections take us from this toy to the attention that
+a real model uses.
 
 ## 5. More entries and many heads
 
 ### Why we divide by √D
 
-Real queries and keys have more than 2 entries. A dot product is a sum of $D$ terms, and if the entries are
-independent with variance 1, then the sum has variance $D$. So the scores spread out like $\sqrt{D}$,
-which acts like lowering the temperature in the widget. Let us measure the largest weight of an atom
-with three neighbours, for random queries and keys.
+Real queries and keys have more than 2 entries. A dot product is a sum of $D$ terms, and if the
+entries are independent with variance 1, then the sum has variance $D$. So the scores spread out
+like $\sqrt{D}$, which acts like lowering the temperature in the widget. Let us measure the largest
+weight of an atom with three neighbours, for random queries and keys.
 """
 
 # %%
@@ -546,19 +550,19 @@ figure(
 # %% [markdown]
 r"""
 Without the division, an untrained model already gives almost everything to one neighbour, picked at
-random. Changing a score then hardly changes the weights, so the gradient is tiny and
-the choice is hard to unlearn.
-With the division, attention starts out equally soft at any $D$.
+random. Changing a score then hardly changes the weights, so the gradient is tiny and the choice is
+hard to unlearn. With the division, attention starts out equally soft at any $D$.
 
 ### Many heads
 
 One set of weights can express only one preference. An atom might want to know both "is there an
 oxygen next to me?" and "what is on my carbon side?", and a single average would blur the two. So we
-run $H$ attentions side by side, called **heads**. They share the edges, but each has its own queries,
-keys and values. From now on `q`, `k` and `v` have the shape `[N, H, D]`, and each edge has $H$ scores.
+run $H$ attentions side by side, called **heads**. They share the edges, but each has its own
+queries, keys and values. From now on `q`, `k` and `v` have the shape `[N, H, D]`, and each edge has
+$H$ scores.
 
-DGL's batched operations `bsddmm` and `bspmm` handle all the heads in one call. They want the heads on
-the **last** axis, so we have to move the axes around on the way in and on the way out.
+DGL's batched operations `bsddmm` and `bspmm` handle all the heads in one call. They want the heads
+on the **last** axis, so we have to move the axes around on the way in and on the way out.
 """
 
 # %%
@@ -584,8 +588,8 @@ figure(
 
 # %% [markdown]
 r"""
-The filled cells are the same in all three panels, and C2's framed row is different in each. The heads
-do not interact here. In lesson 2 their outputs are laid end to end and mixed by a linear map.
+The filled cells are the same in all three panels, and C2's framed row is different in each. The
+heads do not interact here. In lesson 2 their outputs are laid end to end and mixed by a linear map.
 
 **Exercise 5 (medium).** Put sections 4 and 5 together, if you can without looking back: attention
 with many heads from `dgl.sparse`, for any directed graph.
@@ -605,14 +609,14 @@ check("01.many_heads", many_heads)
 r"""
 ## 6. What it costs
 
-Dense attention computes $N^2$ scores per head, masked or not, and each takes $D$ multiplications. So
-its work is $O(N^2 H D)$. Sparse attention computes $E$ scores per head, for $O(E H D)$. Atoms have
-about two neighbours on average, so in molecules $E \approx 2N$, and the work grows only as fast as
-the number of atoms.
+Dense attention computes $N^2$ scores per head, masked or not, and each takes $D$ multiplications.
+So its work is $O(N^2 H D)$. Sparse attention computes $E$ scores per head, for $O(E H D)$. Atoms
+have about two neighbours on average, so in molecules $E \approx 2N$, and the work grows only as
+fast as the number of atoms.
 
 That is the theory. But a dense matrix product is the thing that processors do best, while sparse
-operations jump around in memory. Which will be faster on a single glycine? And on a batch of 512? The
-cell times both on your computer, taking the best of three runs. It hands the mask to
+operations jump around in memory. Which will be faster on a single glycine? And on a batch of 512?
+The cell times both on your computer, taking the best of three runs. It hands the mask to
 `dense_attention` as a **bias**: a matrix that is added to the scores, here with 0 on the edges and
 $-\infty$ elsewhere.
 """
@@ -642,14 +646,14 @@ figure("lines", nodes, times, log="xy", xlabel="atoms, N", ylabel="milliseconds"
 
 # %% [markdown]
 r"""
-Both axes are logarithmic, so a cost that grows like $N$ is a line of slope 1, and $N^2$ has slope 2.
-On the left both curves are flat. There the time goes into calling PyTorch at all, and the dense form,
-which makes fewer calls, usually wins. On the right the dense curve turns steeply upwards, for a while even more
-steeply than $N^2$, as its matrices outgrow the processor's cache. The gap in time is
-smaller than the gap in scores, because each dense score is cheaper.
+Both axes are logarithmic, so a cost that grows like $N$ is a line of slope 1, and $N^2$ has
+slope 2. On the left both curves are flat. There the time goes into calling PyTorch at all, and the
+dense form, which makes fewer calls, usually wins. On the right the dense curve turns steeply
+upwards, for a while even more steeply than $N^2$, as its matrices outgrow the processor's cache.
+The gap in time is smaller than the gap in scores, because each dense score is cheaper.
 
-Memory is the harder limit. For 100,000 nodes, one head's dense scores take 40 GB. With 200,000 edges,
-the sparse ones take less than 1 MB.
+Memory is the harder limit. For 100,000 nodes, one head's dense scores take 40 GB. With 200,000
+edges, the sparse ones take less than 1 MB.
 
 Sparsity has a price too. After one round, an atom knows only about its direct neighbours. Lesson 2
 looks at how far information gets, and at other choices of edges.
@@ -661,8 +665,8 @@ quiz("01.cost")
 # %% [markdown]
 r"""
 **Exercise 6 (hard, but short).** An edge list may name the same edge twice. Our loops then count it
-twice, but a bias of only 0 and $-\infty$ counts it once. Find the bias that makes
-dense attention equal to sparse attention for *every* edge list.
+twice, but a bias of only 0 and $-\infty$ counts it once. Find the bias that makes dense attention
+equal to sparse attention for *every* edge list.
 """
 
 
@@ -705,6 +709,6 @@ r"""
 **Sources, and to read on.** Scaled dot-product attention and heads are from Vaswani and others,
 *Attention Is All You Need* (2017). Their use along a graph's edges follows Dwivedi and Bresson, *A
 Generalization of Transformer Networks to Graphs* (2020). The form in `dgl.sparse` follows DGL's
-tutorial *Graph Transformer in a Nutshell*. Wang and others, *Deep Graph Library* (2019), explain why
-SDDMM and SpMM are enough for most graph networks.
+tutorial *Graph Transformer in a Nutshell*. Wang and others, *Deep Graph Library* (2019), explain
+why SDDMM and SpMM are enough for most graph networks.
 """

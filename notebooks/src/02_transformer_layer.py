@@ -2,10 +2,10 @@
 r"""
 # 2 · A transformer layer from DGL's operators
 
-**What is the difference between a transformer for text and a transformer for graphs?** Less than you
-might think. In this lesson we build a whole layer for graphs, hand it a graph in which everything is
-connected, and find that it *is* PyTorch's own transformer layer, number for number. After that, every
-difference is a choice of edges.
+**What is the difference between a transformer for text and a transformer for graphs?** Less than
+you might think. In this lesson we build a whole layer for graphs, hand it a graph in which
+everything is connected, and find that it *is* PyTorch's own transformer layer, number for number.
+After that, every difference is a choice of edges.
 
 After this lesson you will be able to
 
@@ -15,10 +15,10 @@ After this lesson you will be able to
 - put information on the edges, such as relative positions, and
 - choose between LayerNorm and BatchNorm.
 
-**You need** [lesson 1](01_sparse_attention.ipynb) and `torch.nn.Module`. **It takes** 45 minutes for
-the core path, which is sections 1 to 4 with exercises 1 and 2, and about 100 minutes for everything.
-You can go on to lesson 3 from the core path: its layer is the one of section 2 with another
-normalisation, which section 7 explains.
+**You need** [lesson 1](01_sparse_attention.ipynb) and `torch.nn.Module`. **It takes** 45 minutes
+for the core path, which is sections 1 to 4 with exercises 1 and 2, and about 100 minutes for
+everything. You can go on to lesson 3 from the core path: its layer is the one of section 2 with
+another normalisation, which section 7 explains.
 """
 
 # %%
@@ -43,9 +43,9 @@ torch.set_printoptions(precision=2, sci_mode=False)
 # %% [markdown]
 r"""
 Glycine is too small to show what several layers do, so our molecule for this lesson is paracetamol.
-In its SMILES, the lower-case letters are the atoms of an aromatic ring, and the two 1s mark the bond
-that closes the ring. We will often need the **distance** between two atoms, the number of bonds on
-the shortest path between them, so we let the library networkx compute that now.
+In its SMILES, the lower-case letters are the atoms of an aromatic ring, and the two 1s mark the
+bond that closes the ring. We will often need the **distance** between two atoms, the number of
+bonds on the shortest path between them, so we let the library networkx compute that now.
 """
 
 # %%
@@ -73,16 +73,16 @@ Lesson 1 used `dgl.sparse`, which speaks of matrices, rows and columns. DGL has 
 the same things, `dgl.ops`, which speaks of edges. It is the handier one as soon as the edges carry
 data of their own.
 
-Think of a single edge. DGL calls its source **u**, its destination **v**, and the edge itself **e**.
-An operator's name is then a small formula:
+Think of a single edge. DGL calls its source **u**, its destination **v**, and the edge itself
+**e**. An operator's name is then a small formula:
 
 - `u_dot_v(g, x, y)` takes, for each edge, the dot product of `x` at the source and `y` at the
   destination. The result has a row for each **edge**. This is SDDMM.
-- `u_mul_e_sum(g, x, y)` multiplies `x` at the source by `y` on the edge, and sums the products at the
-  destination. A name that ends in `_sum` gives a row for each **node**. This is SpMM.
+- `u_mul_e_sum(g, x, y)` multiplies `x` at the source by `y` on the edge, and sums the products at
+  the destination. A name that ends in `_sum` gives a row for each **node**. This is SpMM.
 
-Beware of one clash of letters. In an operator's *name*, v is the destination. Our *tensor* `v` holds
-the values, and those are read at the source.
+Beware of one clash of letters. In an operator's *name*, v is the destination. Our *tensor* `v`
+holds the values, and those are read at the source.
 """
 
 # %%
@@ -93,8 +93,8 @@ r"""
 The arguments come in the order of the letters. The key sits at the source and the query at the
 destination, so the call is `u_dot_v(g, k, q)`, with the key **first**.
 
-Let us try the simplest operator. `copy_u_sum` copies each source's row onto the edge and sums at the
-destination, which is lesson 0's message passing. What does it compute if every atom holds a 1?
+Let us try the simplest operator. `copy_u_sum` copies each source's row onto the edge and sums at
+the destination, which is lesson 0's message passing. What does it compute if every atom holds a 1?
 """
 
 # %%
@@ -107,9 +107,9 @@ r"""
 It counts each atom's neighbours, a number called its **degree**. Atoms C1, C4 and C7 have three.
 
 Now attention. Unlike `dgl.sparse`, these operators take our layout `[N, H, D]` as it is, for $N$
-nodes, $H$ heads and vectors with $D$ entries. A dot product keeps its last axis, with length 1, which is
-just what is needed to multiply the weights with the values afterwards. We check the result against
-`sparse_attention`, which lesson 1 showed to be equal to our loops and to `dgl.sparse`.
+nodes, $H$ heads and vectors with $D$ entries. A dot product keeps its last axis, with length 1,
+which is just what is needed to multiply the weights with the values afterwards. We check the result
+against `sparse_attention`, which lesson 1 showed to be equal to our loops and to `dgl.sparse`.
 """
 
 
@@ -128,8 +128,9 @@ assert_close(attend(g, q, k, v), sparse_attention(molecule, q, k, v))
 r"""
 ### Which way does an edge point?
 
-The cell printed nothing, so the two agree. But lesson 1 taught us not to trust a test on a molecule,
-where every edge has its reverse. The two halves of DGL even want their lists in opposite orders:
+The cell printed nothing, so the two agree. But lesson 1 taught us not to trust a test on a
+molecule, where every edge has its reverse. The two halves of DGL even want their lists in opposite
+orders:
 
 | | build it from | the query is | layout |
 |---|---|---|---|
@@ -137,7 +138,8 @@ where every edge has its reverse. The two halves of DGL even want their lists in
 | `dgl.ops` | `graph((src, dst))` | the destination | `[N, H, D]` |
 
 So let us watch information move. We keep only the edges from a lower to a higher number, give atom
-N3 a value of 1 and all others 0, and attend once. N3 is bonded to C1 and C4. Which of them gets the 1?
+N3 a value of 1 and all others 0, and attend once. N3 is bonded to C1 and C4. Which of them gets the
+1?
 """
 
 # %%
@@ -161,9 +163,10 @@ figure(
 
 # %% [markdown]
 r"""
-C4 gets it, along the edge 3 → 4. With the lists swapped the signal goes to C1, where it has to share
-the attention with O2 and arrives as 0.5. Notice that N3 itself ends up with 0 both times. Attention
-*replaces* a node's vector by an average of its neighbours'. We will have to do something about that.
+C4 gets it, along the edge 3 → 4. With the lists swapped the signal goes to C1, where it has to
+share the attention with O2 and arrives as 0.5. Notice that N3 itself ends up with 0 both times.
+Attention *replaces* a node's vector by an average of its neighbours'. We will have to do something
+about that.
 """
 
 # %%
@@ -171,10 +174,10 @@ quiz("02.direction")
 
 # %% [markdown]
 r"""
-**Exercise 1 (easy).** For each node, add up how much its neighbours differ from it. Use two operators
-from `dgl.ops` that you have not seen yet: one that puts a difference on each edge, and one that sums
-the edges at each node. You can guess their names, for "sub" subtracts, and `copy_e` takes what is on
-the edge as it is.
+**Exercise 1 (easy).** For each node, add up how much its neighbours differ from it. Use two
+operators from `dgl.ops` that you have not seen yet: one that puts a difference on each edge, and
+one that sums the edges at each node. You can guess their names, for "sub" subtracts, and `copy_e`
+takes what is on the edge as it is.
 """
 
 
@@ -194,11 +197,11 @@ check("02.differences", differences)
 r"""
 ## 2. The whole layer
 
-So far nothing has been learned, for we made `q`, `k` and `v` up. In a layer, each node comes in with
-one vector $h_i$ of some **width**, and three linear maps turn it into the query, the key and the value.
-Each map produces $H \cdot D$ numbers, which we cut into $H$ heads. After attention we lay the heads end
-to end, and a fourth map mixes them and returns to the width. So $H \cdot D$ need not equal the width,
-although it usually does.
+So far nothing has been learned, for we made `q`, `k` and `v` up. In a layer, each node comes in
+with one vector $h_i$ of some **width**, and three linear maps turn it into the query, the key and
+the value. Each map produces $H \cdot D$ numbers, which we cut into $H$ heads. After attention we
+lay the heads end to end, and a fourth map mixes them and returns to the width. So $H \cdot D$ need
+not equal the width, although it usually does.
 
 All nodes share these maps. That is why the same layer can run on a graph of any size.
 """
@@ -225,12 +228,12 @@ class Attention(nn.Module):
 r"""
 A transformer layer wraps three more ideas around this.
 
-- A **residual path** adds the attention's result to $h$ in place of replacing it. The node keeps what
-  it knew, and attention only has to supply a correction.
+- A **residual path** adds the attention's result to $h$ in place of replacing it. The node keeps
+  what it knew, and attention only has to supply a correction.
 - A **feed-forward network** (FFN) of two linear maps with a ReLU between them works on each node
   alone. Attention fetches information, and the FFN computes with it. It has a residual path too.
-- **LayerNorm** shifts and scales each node's vector to mean 0 and variance 1, then applies a learned
-  scale and shift. It keeps the numbers from growing as layers pile up.
+- **LayerNorm** shifts and scales each node's vector to mean 0 and variance 1, then applies a
+  learned scale and shift. It keeps the numbers from growing as layers pile up.
 
 $$h \leftarrow \operatorname{LayerNorm}\big(h + \operatorname{Attention}(g, h)\big), \qquad
 h \leftarrow \operatorname{LayerNorm}\big(h + \operatorname{FFN}(h)\big)$$
@@ -242,9 +245,9 @@ figure("02.layer")
 # %% [markdown]
 r"""
 The code follows the picture from left to right. The default sizes are those of the original
-transformer, and we will use much smaller ones. Dropout, which zeroes random entries during training to
-discourage overfitting, acts in three places: on the attention weights, on the attention's output, and
-inside the FFN.
+transformer, and we will use much smaller ones. Dropout, which zeroes random entries during training
+to discourage overfitting, acts in three places: on the attention weights, on the attention's
+output, and inside the FFN.
 """
 
 
@@ -287,10 +290,11 @@ for name, part in [("attention", layer.attention), ("feed-forward", layer.ffn), 
 r"""
 The attention has four maps of 32 × 32, and none of these counts depends on $N$ or $E$.
 
-Are the residual paths really needed? Let us stack twelve layers with and without them. We give every atom
-a self-loop, so that even without a residual path it can listen to itself. After each layer we
-measure how different the atoms still are: the size of their deviations from the mean atom, divided by
-the size of the vectors. What do you expect when every step replaces a vector, in place of adding to it?
+Are the residual paths really needed? Let us stack twelve layers with and without them. We give
+every atom a self-loop, so that even without a residual path it can listen to itself. After each
+layer we measure how different the atoms still are: the size of their deviations from the mean atom,
+divided by the size of the vectors. What do you expect when every step replaces a vector, in place
+of adding to it?
 """
 
 # %%
@@ -314,17 +318,18 @@ figure("lines", range(13), spread, xlabel="layers", ylabel="how much the atoms d
 
 # %% [markdown]
 r"""
-Without the residual paths, most of the difference is gone after a handful of layers. After
-twelve, a model could hardly tell the oxygen from the ring. Both halves of the layer are to blame:
-attention averages neighbours together, and each FFN squeezes different inputs closer. With the
-residual paths, most of the difference survives. These layers are untrained, but training has to start from here.
+Without the residual paths, most of the difference is gone after a handful of layers. After twelve,
+a model could hardly tell the oxygen from the ring. Both halves of the layer are to blame: attention
+averages neighbours together, and each FFN squeezes different inputs closer. With the residual
+paths, most of the difference survives. These layers are untrained, but training has to start from
+here.
 
 ## 3. On a complete graph, it is the ordinary transformer
 
 A **complete graph** has an edge from every node to every node, and here we include the self-loops.
 Sparse attention on it leaves nothing out, so it should be dense attention, and our layer should be
-`nn.TransformerEncoderLayer`, which was written for text by people who never saw our code. That makes
-it a very good test.
+`nn.TransformerEncoderLayer`, which was written for text by people who never saw our code. That
+makes it a very good test.
 
 We only have to copy the weights across. PyTorch keeps the maps for `q`, `k` and `v` stacked in one
 matrix, and gives them biases, which we set to zero.
@@ -356,19 +361,19 @@ figure(
 
 # %% [markdown]
 r"""
-Each dot is one of the 11 × 32 numbers in the output. On the left they all lie on the diagonal. On the
-right, with the same weights but only the bonds as edges, they scatter. They stay near the diagonal
-because the residual path hands the same `h` to both.
+Each dot is one of the 11 × 32 numbers in the output. On the left they all lie on the diagonal. On
+the right, with the same weights but only the bonds as edges, they scatter. They stay near the
+diagonal because the residual path hands the same `h` to both.
 
-So a transformer for text is a graph transformer whose graph is complete. A language model that may not
-look ahead is one whose edges only point forwards. **The edges are an input, and we are free to choose
-them.**
+So a transformer for text is a graph transformer whose graph is complete. A language model that may
+not look ahead is one whose edges only point forwards. **The edges are an input, and we are free to
+choose them.**
 
 ## 4. How far does a signal travel?
 
-One layer lets an atom hear from its neighbours. In a second layer those neighbours pass on what they
-have heard. Let us measure this: we nudge one atom's input, run a stack of layers, and see how far each
-atom's output moves. The effects get very small, so we use 64-bit floats.
+One layer lets an atom hear from its neighbours. In a second layer those neighbours pass on what
+they have heard. Let us measure this: we nudge one atom's input, run a stack of layers, and see how
+far each atom's output moves. The effects get very small, so we use 64-bit floats.
 
 In the widget, **nudge C0. How many layers does it take to reach O8?** Look at the numbers as well:
 how strong is the signal when it gets there? Then find an atom that reaches all the others soonest.
@@ -397,22 +402,23 @@ widget("02.reach", molecule, influence, most_layers=8)
 r"""
 <details><summary>What you should have seen</summary>
 
-It takes seven layers, one for each bond, and the signal arrives at less than a ten-thousandth of its
-size (1e-04 is short for $10^{-4}$). C4, C5 and C10, near the middle, need only four layers to reach everyone.
+It takes seven layers, one for each bond, and the signal arrives at less than a ten-thousandth of
+its size (1e-04 is short for $10^{-4}$). C4, C5 and C10, near the middle, need only four layers to
+reach everyone.
 
 </details>
 
-The assertion states the rule exactly. After $L$ layers, an atom's vector depends on the atoms at most
-$L$ edges away, and not at all on any other. Those atoms are its **receptive field**. Even inside it,
-the signal fades at every step, because it is averaged with everything else on the way. Training can
-strengthen a path, but it cannot make one longer.
+The assertion states the rule exactly. After $L$ layers, an atom's vector depends on the atoms at
+most $L$ edges away, and not at all on any other. Those atoms are its **receptive field**. Even
+inside it, the signal fades at every step, because it is averaged with everything else on the way.
+Training can strengthen a path, but it cannot make one longer.
 
 ### Other edges on the same atoms
 
-If we want to reach further, we can add layers, or we can add edges. The edges that attention uses do
-not have to be the bonds. Any true-or-false matrix gives an **attention pattern**, and here are five.
-All but the first include the 11 self-loops.
-For each we count the layers it takes until every atom has heard from every other.
+If we want to reach further, we can add layers, or we can add edges. The edges that attention uses
+do not have to be the bonds. Any true-or-false matrix gives an **attention pattern**, and here are
+five. All but the first include the 11 self-loops. For each we count the layers it takes until every
+atom has heard from every other.
 """
 
 
@@ -440,8 +446,8 @@ for name, pattern in patterns.items():
 # %% [markdown]
 r"""
 Look at each pattern in the widget. **Which one joins all atoms in two layers with the fewest edges,
-and what might go wrong with it in a large molecule?** The window is a popular pattern for text. With
-C10 as the query, can you see why it makes no sense here?
+and what might go wrong with it in a large molecule?** The window is a popular pattern for text.
+With C10 as the query, can you see why it makes no sense here?
 """
 
 # %%
@@ -451,15 +457,16 @@ widget("02.patterns", molecule, patterns, layers_needed)
 r"""
 <details><summary>What you should have seen</summary>
 
-The hub needs only about $2N$ extra edges. But all long-range information must then squeeze through one
-vector. (In practice the hub is an extra node, called a *virtual node*, so that no real atom has to do
-the job.) The window joins atoms whose *numbers* are close. C10 loses its bond to C4, and O8 is joined
-to C9, which it is not bonded to. Words have an order that means something. Atom numbers are arbitrary.
+The hub needs only about $2N$ extra edges. But all long-range information must then squeeze through
+one vector. (In practice the hub is an extra node, called a *virtual node*, so that no real atom has
+to do the job.) The window joins atoms whose *numbers* are close. C10 loses its bond to C4, and O8
+is joined to C9, which it is not bonded to. Words have an order that means something. Atom numbers
+are arbitrary.
 
 </details>
 
-There is a catch in all the larger patterns. On the complete graph everyone hears everyone at once, but
-the layer no longer knows which atoms are bonded. Section 5 gives that knowledge back.
+There is a catch in all the larger patterns. On the complete graph everyone hears everyone at once,
+but the layer no longer knows which atoms are bonded. Section 5 gives that knowledge back.
 """
 
 # %%
@@ -467,8 +474,9 @@ quiz("02.reach")
 
 # %% [markdown]
 r"""
-**Exercise 2 (medium).** Compute receptive fields from the adjacency matrix alone, without networkx. The
-graph may be directed. Remember that the residual path lets a node keep what it has already heard.
+**Exercise 2 (medium).** Compute receptive fields from the adjacency matrix alone, without networkx.
+The graph may be directed. Remember that the residual path lets a node keep what it has already
+heard.
 """
 
 
@@ -489,20 +497,20 @@ That is the end of the core path.
 
 ## 5. Relative positions on the edges
 
-With the pattern "within 2 bonds", an atom attends to itself, to its neighbours and to their neighbours.
-But its score for an atom depends only on the two atoms' vectors. It cannot prefer a near carbon to a
-far one that looks the same.
+With the pattern "within 2 bonds", an atom attends to itself, to its neighbours and to their
+neighbours. But its score for an atom depends only on the two atoms' vectors. It cannot prefer a
+near carbon to a far one that looks the same.
 
-The remedy is to give each edge a vector $p_{ij}$ that says how its two ends are related. This is called
-a **relative position**. We use a learned vector for each distance, looked up in a table. The score gets
-two more terms:
+The remedy is to give each edge a vector $p_{ij}$ that says how its two ends are related. This is
+called a **relative position**. We use a learned vector for each distance, looked up in a table. The
+score gets two more terms:
 
 $$s_{ij} = \frac{q_i \cdot k_j \;+\; p_{ij} \cdot q_i \;+\; k_j \cdot p_{ij}}{\sqrt{D}}$$
 
-With the second term a query can ask for a distance: "I want what is two bonds away." With the third a
-key can advertise to a distance: "I matter to whoever is next to me." Each is one operator, and you can
-read off which. $p$ is on the edge and $q$ at the destination, so the second term is `e_dot_v`. The key
-is at the source, so the third is `u_dot_e`.
+With the second term a query can ask for a distance: "I want what is two bonds away." With the third
+a key can advertise to a distance: "I matter to whoever is next to me." Each is one operator, and
+you can read off which. $p$ is on the edge and $q$ at the destination, so the second term is
+`e_dot_v`. The key is at the source, so the third is `u_dot_e`.
 """
 
 
@@ -524,9 +532,9 @@ assert_close(
 
 # %% [markdown]
 r"""
-To see what this buys, take the hardest case, in which all atoms have the *same* query and the same key.
-Without $p$, all the scores are equal. Now we set the table by hand, so that the vector for one chosen
-distance points the same way as the queries, and the others are zero. What will C4 attend to?
+To see what this buys, take the hardest case, in which all atoms have the *same* query and the same
+key. Without $p$, all the scores are equal. Now we set the table by hand, so that the vector for one
+chosen distance points the same way as the queries, and the others are zero. What will C4 attend to?
 """
 
 # %%
@@ -550,21 +558,23 @@ figure(
 
 # %% [markdown]
 r"""
-Without positions, C4 spreads its weight evenly over the seven atoms within reach. With them it picks
-out its three neighbours, or the three atoms behind those. Each head has its own slice of the table, so
-one head can look near while another looks far. `TransformerLayer` takes `p` as a third argument.
+Without positions, C4 spreads its weight evenly over the seven atoms within reach. With them it
+picks out its three neighbours, or the three atoms behind those. Each head has its own slice of the
+table, so one head can look near while another looks far. `TransformerLayer` takes `p` as a third
+argument.
 
-Anything that describes a pair can go on an edge in this way. In lesson 3 it will be the kind of bond.
+Anything that describes a pair can go on an edge in this way. In lesson 3 it will be the kind of
+bond.
 
 ## 6. The numbering must not matter
 
 We happened to call the nitrogen atom 3. Another program might call it atom 7, and it would still be
-paracetamol. So if we renumber the atoms, the layer's output rows should be renumbered in the same way,
-and otherwise stay the same. This property is called **permutation equivariance**.
+paracetamol. So if we renumber the atoms, the layer's output rows should be renumbered in the same
+way, and otherwise stay the same. This property is called **permutation equivariance**.
 
-Our layer has it by construction. All nodes share the same weights, and a sum over neighbours does not
-care about their order. The node numbers are only ever used to look things up. Let us test it. We shuffle
-the rows of `h`, and shuffle the rows and columns of the adjacency matrix to match.
+Our layer has it by construction. All nodes share the same weights, and a sum over neighbours does
+not care about their order. The node numbers are only ever used to look things up. Let us test it.
+We shuffle the rows of `h`, and shuffle the rows and columns of the adjacency matrix to match.
 """
 
 # %%
@@ -590,15 +600,15 @@ figure(
 # %% [markdown]
 r"""
 The second and third panels are identical. The second assertion shows what this is good for. If we
-average over the atoms, the order drops out altogether, and the result is **invariant**: one vector for
-the molecule, however it was numbered. That is how lesson 3 will make its predictions.
+average over the atoms, the order drops out altogether, and the result is **invariant**: one vector
+for the molecule, however it was numbered. That is how lesson 3 will make its predictions.
 
-It also shows what we must not do. A transformer for text adds "I am word 3" to each input. Adding "I am
-atom 3" would make the prediction depend on an accident of bookkeeping. Positions in a graph have to come
-from its structure, as our distances did.
+It also shows what we must not do. A transformer for text adds "I am word 3" to each input. Adding
+"I am atom 3" would make the prediction depend on an accident of bookkeeping. Positions in a graph
+have to come from its structure, as our distances did.
 
-**Exercise 3 (medium).** We shuffled through the adjacency matrix, which takes $N^2$ memory. Do it on the
-edge list itself. Try a small example on paper first, because the obvious answer is wrong.
+**Exercise 3 (medium).** We shuffled through the adjacency matrix, which takes $N^2$ memory. Do it
+on the edge list itself. Try a small example on paper first, because the obvious answer is wrong.
 """
 
 
@@ -617,9 +627,9 @@ check("02.renumber", renumber)
 r"""
 ## 7. LayerNorm or BatchNorm?
 
-Both subtract a mean and divide by a standard deviation. They differ in which numbers they take these
-over. **LayerNorm** uses the features of one node. **BatchNorm** uses one feature across all the nodes
-of the batch, whichever molecule they belong to.
+Both subtract a mean and divide by a standard deviation. They differ in which numbers they take
+these over. **LayerNorm** uses the features of one node. **BatchNorm** uses one feature across all
+the nodes of the batch, whichever molecule they belong to.
 """
 
 # %%
@@ -629,13 +639,13 @@ figure("02.norms")
 r"""
 Each has a drawback. LayerNorm erases how large a node's vector was compared with the other nodes'.
 BatchNorm keeps that, and Dwivedi and Bresson found that it trained graph transformers faster and to
-better scores. But its mean and variance mix the atoms of different molecules. So it works in two modes. In
-training it uses the batch at hand, and keeps a running average of the means and variances that it sees.
-In evaluation it uses those stored averages.
+better scores. But its mean and variance mix the atoms of different molecules. So it works in two
+modes. In training it uses the batch at hand, and keeps a running average of the means and variances
+that it sees. In evaluation it uses those stored averages.
 
-Their layer is our `Layer` with BatchNorm in both places, biases in the linear maps, $D$ equal to the
-width over $H$, and an FFN of twice the width. We can make it by swapping parts, and check it against
-`gtutor`'s `GraphTransformerLayer`.
+Their layer is our `Layer` with BatchNorm in both places, biases in the linear maps, $D$ equal to
+the width over $H$, and an FFN of twice the width. We can make it by swapping parts, and check it
+against `gtutor`'s `GraphTransformerLayer`.
 """
 
 # %%
@@ -650,9 +660,10 @@ assert_close(batch_layer(g, h), graph_layer(molecule, h))
 
 # %% [markdown]
 r"""
-Lesson 0 promised that a molecule's result does not depend on its batch mates. Let us put that to the
-test. We run paracetamol alone, then in a batch with a molecule whose vectors are rather different, and
-measure the largest change in paracetamol's output. Of the four bars, which will not be zero?
+Lesson 0 promised that a molecule's result does not depend on its batch mates. Let us put that to
+the test. We run paracetamol alone, then in a batch with a molecule whose vectors are rather
+different, and measure the largest change in paracetamol's output. Of the four bars, which will not
+be zero?
 """
 
 # %%
@@ -679,9 +690,9 @@ figure(
 # %% [markdown]
 r"""
 In training, with large shuffled batches, this dependence is a mild noise that does no harm. In
-prediction it would be a bug, so **call `model.eval()` before you predict**. One more corner is worth
-knowing. A batch of a single atom has no variance, and PyTorch's BatchNorm raises an error on it in
-training. `GraphTransformerLayer` uses the stored averages in that case.
+prediction it would be a bug, so **call `model.eval()` before you predict**. One more corner is
+worth knowing. A batch of a single atom has no variance, and PyTorch's BatchNorm raises an error on
+it in training. `GraphTransformerLayer` uses the stored averages in that case.
 """
 
 # %%
@@ -689,8 +700,8 @@ quiz("02.batch_norm")
 
 # %% [markdown]
 r"""
-**Exercise 4 (easy).** Write the step "add, then LayerNorm" from means and variances, without `nn`, and
-without the learned scale and shift.
+**Exercise 4 (easy).** Write the step "add, then LayerNorm" from means and variances, without `nn`,
+and without the learned scale and shift.
 """
 
 
@@ -707,14 +718,15 @@ check("02.post_norm", post_norm)
 
 # %% [markdown]
 r"""
-**Exercise 5 (hard).** Relative positions changed *who* an atom listens to. In lesson 3 we also want a
-bond to change *what* it hears, since an oxygen behind a double bond is not the same news as one behind
-a single bond. So a vector $e_{ij}$ for the bond is added to both the key and the value:
+**Exercise 5 (hard).** Relative positions changed *who* an atom listens to. In lesson 3 we also want
+a bond to change *what* it hears, since an oxygen behind a double bond is not the same news as one
+behind a single bond. So a vector $e_{ij}$ for the bond is added to both the key and the value:
 
 $$s_{ij} = \frac{q_i \cdot (k_j + e_{ij})}{\sqrt{D}}, \qquad
 \text{out}_i = \sum_{j \to i} w_{ij} \, (v_j + e_{ij}).$$
 
-Build this from `dgl.ops`. It is what `GraphTransformerLayer` does when it is given a third argument.
+Build this from `dgl.ops`. It is what `GraphTransformerLayer` does when it is given a third
+argument.
 """
 
 
@@ -732,9 +744,10 @@ r"""
 
 - In `dgl.ops`, u is the source, v the destination and e the edge. Attention is `u_dot_v(g, k, q)`,
   `edge_softmax` and `u_mul_e_sum`.
-- A layer is attention and a feed-forward network, each with a residual path and a norm. Only attention
-  looks at the edges.
-- On a complete graph it is the ordinary transformer layer. With $L$ layers a node sees $L$ edges far.
+- A layer is attention and a feed-forward network, each with a residual path and a norm. Only
+  attention looks at the edges.
+- On a complete graph it is the ordinary transformer layer. With $L$ layers a node sees $L$ edges
+  far.
 - What is known about a pair of nodes goes on their edge. Node numbers must never be an input.
 - BatchNorm lets batch mates affect each other until you call `model.eval()`.
 """
@@ -746,18 +759,18 @@ tally("02")
 r"""
 **To think about.** These have no single answer.
 
-1. You can afford 4 layers and about $10N$ edges for proteins of 1,000 nodes. Which pattern would you
-   choose, and what would you put on its edges?
+1. You can afford 4 layers and about $10N$ edges for proteins of 1,000 nodes. Which pattern would
+   you choose, and what would you put on its edges?
 2. Equivariance means that two atoms in mirror-image places, like C5 and C10, get the same output
    whenever their inputs are mirror images too. When is that just what you want, and when is it a
    limit?
 
-**Next.** [Lesson 3](03_graph_transformer_molhiv.ipynb) stacks these layers into a model, and trains it
-on real molecules.
+**Next.** [Lesson 3](03_graph_transformer_molhiv.ipynb) stacks these layers into a model, and trains
+it on real molecules.
 
 **Sources, and to read on.** The layer is that of Vaswani and others, *Attention Is All You Need*
-(2017). Building it from DGL's operators follows a short public example, *Efficient Sparse Transformer
-implementation with DGL's builtin operators* (2020). For relative positions, see Shaw, Uszkoreit and
-Vaswani, *Self-Attention with Relative Position Representations* (2018). The BatchNorm layer is from
-Dwivedi and Bresson, *A Generalization of Transformer Networks to Graphs* (2020).
+(2017). Building it from DGL's operators follows a short public example, *Efficient Sparse
+Transformer implementation with DGL's builtin operators* (2020). For relative positions, see Shaw,
+Uszkoreit and Vaswani, *Self-Attention with Relative Position Representations* (2018). The BatchNorm
+layer is from Dwivedi and Bresson, *A Generalization of Transformer Networks to Graphs* (2020).
 """
