@@ -171,6 +171,6 @@ def attention(panels: Mapping[str, tuple[Graph, Graph, Any]], *, title: str) -> 
     for ax in axes[len(panels) :]:
         ax.set_axis_off()
     picture.colorbar(colours, ax=axes, label="attention weight", shrink=0.8, pad=0.02)
-    key = "disc: the weight an atom gives itself;  arrow in: its weight on that neighbour, if over 0.15"
+    key = "disc: an atom's weight on itself;  arrow in: its weight on a neighbour, if over 0.15"
     picture.supxlabel(key, fontsize=9, color=INK)
     return picture
