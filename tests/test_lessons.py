@@ -61,7 +61,9 @@ def test_notebook_is_executed_small_and_reads_without_a_kernel(source):
 
 @pytest.mark.parametrize("source", sources()[1:], ids=lambda path: path.stem)
 def test_lesson_meets_the_floors(source):
-    prose = re.sub(r"\$[^$]+\$", "", " ".join(cell.source for cell in cells(source, "markdown")))
+    prose = re.sub(
+        r"\$\$?[^$]+\$\$?", "", " ".join(cell.source for cell in cells(source, "markdown"))
+    )
     assert len(re.findall(r"[A-Za-z']+", prose)) >= 2000
     assert len(keys(source, "figure")) >= 8 and len(keys(source, "widget")) >= 2
     assert len(keys(source, "check")) >= 5 and len(keys(source, "quiz")) >= 3

@@ -95,6 +95,13 @@ def trusts_exact_zero(laplacian: Tensor, k: int) -> Tensor:
     return _padded(values[values > 0], k)
 
 
+def threshold_too_fine(laplacian: Tensor, k: int) -> Tensor:
+    """Your threshold is finer than 32-bit rounding, which turns a zero eigenvalue into about ±1e-7.
+    Compare with a larger number, such as 1e-4."""
+    values = torch.linalg.eigvalsh(laplacian)
+    return _padded(values[values > 1e-8], k)
+
+
 def no_padding(laplacian: Tensor, k: int) -> Tensor:
     """A small graph has fewer than k such eigenvalues. Fill up with zeros, so that all graphs give
     the same length."""
@@ -105,8 +112,11 @@ def no_padding(laplacian: Tensor, k: int) -> Tensor:
 def eigenvalue_cases(draw: Draw) -> Iterator[Case]:
     for adjacency in _molecules(draw):
         yield safe_laplacian(adjacency), 3
-    # One zero that rounding has left above 0 on any machine.
+    chain = Graph(range(19), range(1, 20), 20).adjacency()
+    yield safe_laplacian(chain + chain.T), 3  # its smallest true eigenvalue is only 0.014
+    # Zeros that rounding has left above 0 on any machine.
     yield torch.tensor([[1.0, -1.0], [-1.0, 1.0]]) + 5e-7 * torch.eye(2), 3
+    yield torch.tensor([[1e-20]]), 3
 
 
 def mean_pool(h: Tensor, graph_id: Tensor, num_graphs: int) -> Tensor:
@@ -125,8 +135,14 @@ def divides_by_all(h: Tensor, graph_id: Tensor, num_graphs: int) -> Tensor:
     return sums(h, graph_id, num_graphs) / len(h)
 
 
+def divides_columns(h: Tensor, graph_id: Tensor, num_graphs: int) -> Tensor:
+    """The counts are lined up with the columns. Give them an axis, `[:, None]`, so that each
+    divides its own graph's row."""
+    return sums(h, graph_id, num_graphs) / graph_id.bincount()
+
+
 def pool_cases(draw: Draw) -> Iterator[Case]:
-    for sizes in [[2, 1], [1], *((1 + draw.integers(4, 3)).tolist() for _ in range(12))]:
+    for sizes in [[2, 1], [1], *((1 + draw.integers(4, 2 + i // 9)).tolist() for i in range(12))]:
         yield draw.floats(sum(sizes), 2), torch.repeat_interleave(torch.tensor(sizes)), len(sizes)
 
 
@@ -215,7 +231,7 @@ EXERCISES = {
             "`torch.linalg.eigvalsh` returns the eigenvalues in ascending order.",
             "Keep those above 1e-4, take the first k, and `torch.cat` enough zeros to make k.",
         ),
-        (skips_only_one, trusts_exact_zero, no_padding),
+        (skips_only_one, trusts_exact_zero, threshold_too_fine, no_padding),
     ),
     "flip_signs": Exercise(
         "Flip signs, graph by graph",
@@ -232,7 +248,7 @@ EXERCISES = {
             "It is `index_add` once more, with `graph_id` in the place of `dst`.",
             "`torch.bincount(graph_id)` counts each graph's nodes.",
         ),
-        (sums, divides_by_all),
+        (sums, divides_by_all, divides_columns),
     ),
     "true_probability": Exercise(
         "Undo the resampling",

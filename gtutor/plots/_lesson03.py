@@ -1,6 +1,5 @@
 """The figures of lesson 3."""
 
-import math
 from collections.abc import Mapping, Sequence
 from itertools import cycle, pairwise
 from typing import Any
@@ -39,7 +38,7 @@ def model() -> Picture:
     positions = label_box(ax, 0.85, 1.15, "positions\n[N, 16]", GREY)
     bonds = label_box(ax, 4.85, 0.4, "bond features [E, 3], embedded", GREY)
     steps = [(2.85, "embed and add\n[N, width]", ORANGE), (4.85, "layers\n[N, width]", BLUE)]
-    steps += [(6.85, "pool\n[graphs, width]", PURPLE), (8.95, "small network\n[graphs, 1]", GREEN)]
+    steps += [(6.85, "pool\n[graphs, width]", PURPLE), (8.95, "readout\n[graphs, 1]", GREEN)]
     boxes = [label_box(ax, x, 1.8, text, colour) for x, text, colour in steps]
     for start, end in [
         (atoms, boxes[0]),
@@ -154,23 +153,19 @@ def attention(panels: Mapping[str, tuple[Graph, Graph, Any]], *, title: str) -> 
 
     An arrow shows the weight that its destination gives, and a disc what an atom gives itself.
     """
-    cols = min(len(panels), 2)
-    rows = math.ceil(len(panels) / cols)
     shows = f"Attention weights drawn on the bonds and atoms of {'; '.join(panels)}."
-    picture, axes = canvas(title, shows, (9.6, 0.8 + 2.8 * rows), cols, rows)
+    picture, axes = canvas(title, shows, (8.6, 0.7 + 3.1 * len(panels)), rows=len(panels))
     colours = colour_map([np.zeros(1)], top=1.0)
-    for ax, (name, (molecule, edges, weights)) in zip(axes, panels.items(), strict=False):
+    for ax, (name, (molecule, edges, weights)) in zip(axes, panels.items(), strict=True):
         src, dst, weights = edges.src.numpy(), edges.dst.numpy(), to_numpy(weights)
         loop = src == dst
         own = np.bincount(dst[loop], weights[loop], minlength=molecule.num_nodes)
         draw_molecule(ax, molecule, fill=colours.to_rgba(own), numbered=False, bond_colour=GREY)
         for e in np.flatnonzero(~loop & (weights >= 0.15)):
-            colour, width = to_hex(colours.to_rgba(weights[e])), 0.3 + 2.5 * weights[e]
+            colour, width = to_hex(colours.cmap(float(weights[e]))), 0.3 + 2.5 * weights[e]
             draw_arrow(ax, molecule, src[e], dst[e], width=width, colour=colour)
         ax.set_title(name, fontsize=10)
-    for ax in axes[len(panels) :]:
-        ax.set_axis_off()
-    picture.colorbar(colours, ax=axes, label="attention weight", shrink=0.8, pad=0.02)
+    picture.colorbar(colours, ax=axes, label="attention weight", shrink=0.8 / len(panels), pad=0.02)
     key = "disc: an atom's weight on itself;  arrow in: its weight on a neighbour, if over 0.15"
     picture.supxlabel(key, fontsize=9, color=INK)
     return picture

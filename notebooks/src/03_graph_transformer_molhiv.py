@@ -16,9 +16,9 @@ After this lesson you will be able to
 - judge a score against baselines, against chance and against its own noise.
 
 **You need** [lesson 2](02_transformer_layer.ipynb), and to have trained a network in PyTorch. **It
-takes** about two hours. For a core path of 45 minutes, read sections 1, 2, 3, 5, 7 and 8, run the
-cells of the others without studying them, and leave the exercises for later. The training takes
-about a minute on a laptop, and you can skip it.
+takes** about two hours. For a core path of 45 minutes, read sections 2, 3, 5 and 7 closely, skim
+the text of sections 1, 6 and 8, and leave sections 4 and 9 and the exercises for later. Run every
+cell on the way. The training takes about a minute on a laptop, and you can skip it.
 """
 
 # %%
@@ -53,7 +53,8 @@ human cells from HIV. Those that did are called **active**. The Open Graph Bench
 the results as *ogbg-molhiv*, together with a fixed split into training, validation and test sets.
 
 The next cell downloads it once. If it cannot, it says so in a banner, and the lesson runs on a
-smaller data set called BACE. Where the text gives numbers, they are molhiv's.
+smaller data set called BACE. There "active" means that a molecule blocks an enzyme linked to
+Alzheimer's disease, and nearly half do. The text describes molhiv, and says where BACE differs.
 """
 
 # %%
@@ -93,7 +94,8 @@ separates the two rows, which is why we want to learn one.
 ### The split is by scaffold
 
 Chemists make molecules in families, keeping a core and varying what hangs from it. A molecule's
-**scaffold** is that core: its rings, and the chains that link them.
+**scaffold** is that core: its rings, the chains that link them, and any atom that hangs from those
+by a double bond.
 """
 
 # %%
@@ -112,7 +114,7 @@ for name, smiles in drugs.items():
     )
 assert scaffolds[0] == scaffolds[1] != scaffolds[2]
 
-title = "Paracetamol and aspirin share a scaffold (dark), so they would share a part of the split"
+title = "Paracetamol and aspirin share a scaffold (dark), so they would land in the same set"
 figure("molecules", graphs, values=in_scaffold, numbered=False, title=title)
 
 # %% [markdown]
@@ -218,8 +220,8 @@ print(f"largest difference between the two molecules: {(first - second).abs().ma
 
 # %% [markdown]
 r"""
-They do not differ at all. To see why, let us give atoms the same number when they ended with the
-same vector.
+They do not differ at all. To see why, let us give atoms the same label, 1, 2 or 3, when they ended
+with the same vector.
 """
 
 # %%
@@ -235,7 +237,8 @@ r"""
 Check the neighbours. In both molecules, an atom of kind 3 sees one 3 and two 2s. A 2 sees a 3 and a
 1, and a 1 sees a 2 and a 1. Atoms of one kind start with the same vector and get the same messages,
 so they still agree after a layer, and then after the next. **No depth and no training can separate
-the two molecules.** The same goes for every network that only passes messages along the bonds.
+the two molecules.** The same goes for every network that starts from these features and only passes
+messages along the bonds.
 
 An atom cannot tell whether it sits in a ring of five or of six, because it cannot recognise its own
 message when that comes back round. We have to tell it something about where it is. A few numbers
@@ -268,9 +271,9 @@ walks = return_chances(pair, steps=8)  # [20 atoms, 8]
 assert_close(walks, random_walk_pe(pair, 8))  # gtutor's version
 assert (walks[:10, 4] == 0).all() and (walks[10:, 4] > 0).all()
 
-title = "A walk can be back after five steps only where there is a ring of five"
+title = "After five steps a walk can be back in bicyclopentyl, but never in decalin"
 values = walks[:, 4].view(2, 10)
-figure("molecules", twins, values=values, decimals=2, numbered=False, label="chance", title=title)
+figure("molecules", twins, values=values, decimals=2, numbered=False, title=title)
 
 # %% [markdown]
 r"""
@@ -371,13 +374,14 @@ r"""
 Together the three numbers work like an address. But eigenvectors come with three catches.
 
 - **The sign is arbitrary.** If $x$ is an eigenvector, so is $-x$. We made the first entry positive,
-  but that depends on which atom happens to be first. So in training we flip each eigenvector's sign
-  at random, and the model learns not to rely on it.
+  but that depends on which atom happens to be first. So a model that uses this encoding flips each
+  eigenvector's sign at random in training, and learns not to rely on it.
 - **Eigenvalues can tie.** In a symmetric molecule several eigenvectors can be equally rough, and
   then any rotation among them is as good as any other.
-- **A molecule can be in several pieces**, as salts are. Each piece can be constant on its own, so
-  there is one zero eigenvalue *per piece*, and we must skip them all. A small molecule may then
-  have fewer than $k$ eigenvectors left, and we fill up with zeros.
+- **A molecule can be in several pieces**, as salts are. Nothing ties one piece to another, so each
+  has a perfectly smooth vector of its own. There is one zero eigenvalue *per piece*, and we must
+  skip them all. A small molecule may then have fewer than $k$ eigenvectors left, and we fill up
+  with zeros.
 
 Compare the two encodings in the widget. **In benzene all six atoms are alike. Which encoding
 respects that?** And what does the lone sodium of the salt get?
@@ -405,15 +409,15 @@ from both.
 Because it has no sign and no ties to worry about, our model will use the random-walk encoding.
 Section 8 measures whether that choice matters.
 
-**Exercise 2 (medium).** Our `smooth_vectors` fails on the salt, because the sodium has degree 0.
-Over 2,000 of molhiv's molecules have such an atom. Write a normalised Laplacian that gives it a row
-and column of zeros.
+**Exercise 2 (hard).** Our `smooth_vectors` fails on the salt, because the sodium has degree 0. Over
+2,000 of molhiv's molecules have such an atom. Write a normalised Laplacian that gives it a row and
+column of zeros.
 """
 
 
 # %%
 def safe_laplacian(adjacency):
-    """adjacency [N, N], symmetric. Returns I - Deg^-½ A Deg^-½, but all zeros for a lone atom."""
+    """adjacency [N, N], symmetric. Returns I - Deg^-½ A Deg^-½, with a zero row and column for a lone atom."""
     raise NotImplementedError
 
 
@@ -421,7 +425,7 @@ check("03.safe_laplacian", safe_laplacian)
 
 # %% [markdown]
 r"""
-**Exercise 3 (hard).** Now choose the right eigenvectors, for any number of pieces. Signs and ties
+**Exercise 3 (medium).** Now choose the right eigenvectors, for any number of pieces. Signs and ties
 make the vectors themselves hard to compare, so return their eigenvalues. Remember that a computed
 zero is rarely exactly zero. In these small graphs, every true non-zero eigenvalue is above 0.01.
 """
@@ -471,8 +475,9 @@ has something to attend to. A self-loop is not a bond, so we shift the bonds' ca
 and let 0 mean "self-loop".
 
 The model itself is short. Each bond's features are embedded like an atom's, and the layer adds that
-vector `e` to the key and the value on the bond's edges, as in lesson 2's last exercise. The output
-is one **logit** per molecule: a number that the sigmoid function turns into a probability.
+vector `e` to the key and the value on the bond's edges, as in lesson 2's last exercise. After
+pooling, a small network, called the `readout` here, gives one **logit** per molecule: a number that
+the sigmoid function turns into a probability.
 """
 
 
@@ -493,7 +498,7 @@ class MoleculeTransformer(nn.Module):
         self.layers = nn.ModuleList(
             GraphTransformerLayer(width, heads, dropout=dropout) for _ in range(layers)
         )
-        self.head = nn.Sequential(
+        self.readout = nn.Sequential(
             nn.Dropout(dropout), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 1)
         )
 
@@ -502,7 +507,7 @@ class MoleculeTransformer(nn.Module):
         e = self.bond(graph.edge_features)  # [E, width]
         for layer in self.layers:
             h = layer(graph, h, e)  # [N, width]
-        return self.head(pool(graph, h, "mean"))  # [graphs, 1]
+        return self.readout(pool(graph, h, "mean"))  # [graphs, 1]
 
 
 # %% [markdown]
@@ -589,7 +594,7 @@ figure(
 r"""
 The range that holds 95% of the scores is called a **bootstrap interval**. On the small set it is
 enormous, although the model never changed. What counts is not the number of molecules but the
-number of *actives*, and 1,000 molecules of molhiv hold only two or three dozen at best.
+number of *actives*, and 1,000 molecules of molhiv hold only about 15 to 40.
 
 Now the recipe itself. We ran it on molhiv with eight seeds, each with a sample of its own. That
 takes too long for a lesson, so the results come from a file, which `python tools/make_results.py`
@@ -672,8 +677,8 @@ def fit(model, dataset, epochs):
 # %% [markdown]
 r"""
 `gtutor`'s `train` is this loop, with a validation score after each epoch, progress reports, and a
-move to the GPU if you have one. To be sure of that, we run both for two epochs on a small sample,
-from the same weights and the same seed.
+move to the GPU if you have one. A `Recipe` holds its settings. To be sure that they are the same,
+we run both for two epochs on a small sample, from the same weights and the same seed.
 """
 
 # %%
@@ -701,13 +706,13 @@ else:
 
 # %% [markdown]
 r"""
-The loss falls steadily. The validation score jumps about while the learning rate is high, and calms
-down as the rate falls. Your numbers may differ a little from another computer's, because rounding
-errors grow during training.
+The loss falls steadily. On molhiv the validation score jumps about while the learning rate is high,
+and calms down as the rate falls. Your numbers may differ a little from another computer's, because
+rounding errors grow during training.
 
 ### From scores to probabilities
 
-We have misled the model. On molhiv, a quarter of the molecules that it saw were active, so it will
+On molhiv we have misled the model. A quarter of the molecules that it saw were active, so it will
 be far too hopeful. That does not change the ranking, but it matters as soon as someone reads an
 output as a probability.
 
@@ -733,7 +738,10 @@ assert 0.5 < corrected.mean() / labels[valid_ids].mean() < 2
 
 # %% [markdown]
 r"""
-**Exercise 6 (medium).** Make the same correction on probabilities, without going through logits.
+On molhiv the corrected mean is near the training set's 3.7% of actives, which is all that the
+correction can aim for. The validation set happens to have fewer.
+
+**Exercise 6 (medium).** Make the same correction for a model that hands you probabilities.
 """
 
 
@@ -761,24 +769,24 @@ evaluator = ogb_evaluator("ogbg-molhiv" if on_molhiv else "ogbg-molbace")
 score = evaluator.eval({"y_true": y_test, "y_pred": chances})["rocauc"]
 low, high = bootstrap_interval(y_test, chances)
 size_only = roc_auc(y_test, sizes[test_ids])
-best = chances[:, 0].argsort(descending=True)[: len(test_ids) // 20]
+curves = {"gt": chances[:, 0], "counting atoms": sizes[test_ids]}
 
 print(f"test ROC-AUC {score:.3f}, with a 95% interval from {low:.3f} to {high:.3f}")
-print(
-    f"active among the top 5% of the ranking: {y_test[best].mean():.0%}; among all: {y_test.mean():.0%}"
-)
+for name, values in curves.items():
+    top = values.argsort(descending=True, stable=True)[:50]
+    print(f"{name}: {y_test[top].sum():.0f} actives among its top 50")
 assert abs(score - roc_auc(y_test, chances)) < 1e-6 and score > max(0.7, size_only)
 
-curves = {"gt": chances, "counting atoms": sizes[test_ids]}
 figure("03.roc", y_test, curves, title=f"On {data.name}'s test set, the model beats counting atoms")
 
 # %% [markdown]
 r"""
-The steep start of the curve is the part that a laboratory cares about. On molhiv, the top twentieth
-of the ranking holds actives at about seven times the base rate. But counting atoms does
-surprisingly well on molhiv's test set, and lies right at the edge of our interval. Is our lead
-real? Both are scored on the same molecules, so their luck is partly shared. The fair test is to
-score *both* on each pretend test set, and to look at the difference.
+The steep start of the curve is the part that a laboratory cares about. On molhiv, where 3% of the
+test molecules are active, the model's top 50 holds several times as many actives as the 50 largest
+molecules do. But over the whole curve, counting atoms does surprisingly well, and on molhiv it lies
+right at the edge of our interval. Is our lead real? Both are scored on the same molecules, so their
+luck is partly shared. The fair test is to score *both* on each pretend test set, and to look at the
+difference.
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -828,42 +836,53 @@ figure("03.scoreboard", ours, published=published, title=title)
 
 # %% [markdown]
 r"""
-The forest wins, and that is worth knowing. With so few actives, a good hand-made description of a
-molecule is hard to beat, and on molhiv it takes a transformer that was first trained on millions of
-other molecules to match it. Our model, after a minute of training, is level with the published
-message-passing networks. The small-sample recipe is worse than counting atoms.
+The forest wins, and that is worth knowing. With only a thousand or so actives to learn from, a good
+hand-made description of a molecule is hard to beat. On molhiv, the only network shown that matches
+it was first trained on millions of other molecules. Our model, after a minute of training, is level
+there with the published message-passing networks, and the small-sample recipe is worse than
+counting atoms.
 
 Look also at the spread of the ten seeds. On molhiv the best and the worst are about 0.035 apart,
 which is more than the gaps between several published models. A single run cannot rank them.
 
 We can ask the same of our own design. Did the positional encoding help? Was `gt-reference` a bad
-model, or did it only have a bad recipe? Changing one thing at a time like this is called an
-**ablation**. All four rows below use the working recipe, on molhiv.
+model, or did it only have a bad recipe? Changing one part and measuring again is called an
+**ablation**. Below, `gt` has ten seeds and its two variants five each. `gt-reference` has three
+with the working recipe, beside the eight of section 6. All are scored on molhiv's whole test set.
 """
 
 # %%
 ablation = load_results("lesson03_runs").query("dataset == 'molhiv' and experiment != 'forest'")
 by_design = ablation.groupby("experiment")
 assert by_design.test.min().max() < by_design.test.max().min()  # all the ranges overlap
-print(by_design[["valid", "test"]].mean().round(2).to_string(index_names=False))
+print(
+    by_design[["valid", "test"]]
+    .mean()
+    .sort_values("test", ascending=False)
+    .round(2)
+    .to_string(index_names=False)
+)
 
 variants = {name: group.test.to_numpy() for name, group in by_design}
+variants["gt-reference, small sample"] = small.whole_test
 figure(
     "03.scoreboard",
     variants,
-    title="On molhiv, the seed matters about as much as the design",
+    title="On molhiv, the recipe matters far more than the design",
 )
 
 # %% [markdown]
 r"""
-The rows overlap. Positions may help a little, but these runs cannot show it, and they cannot choose
-between the two encodings. That does not contradict section 2. Pairs like decalin and bicyclopentyl
-are simply rare in real data, where most atoms already differ by their elements and bonds. A model
-that *can* express more does not always *score* more.
+The first four rows overlap. Positions may help a little, but these runs cannot show it, and they
+cannot choose between the two encodings. That does not contradict section 2. Pairs like decalin and
+bicyclopentyl are simply rare in real data, where most atoms already differ by their elements and
+bonds. A model that *can* express more does not always *score* more.
 
-The clear result is the last row. With the working recipe, the very same `gt-reference` goes from
-0.62 to 0.75. It was never a bad model. It even beats `gt` on the validation set, 0.82 to 0.80,
-which is one more warning of how little a hundred actives can decide.
+The clear result is in the last two rows. With the working recipe, which above all means sixteen
+times as many actives, the very same `gt-reference` goes from 0.62 to 0.75. It was never a bad
+model. It even beats `gt` on the validation set, 0.82 to 0.80, which is one more warning of how
+little a hundred actives can decide. And on BACE, for which we tuned nothing, the result file has it
+clearly ahead of `gt`. What wins on one data set need not win on the next.
 """
 
 # %%
@@ -877,7 +896,8 @@ Finally, let us look inside. `attention_weights` gives the weight on every edge,
 head. Each atom shares out a total of 1 between itself and its neighbours. In the drawing, an atom's
 disc shows the weight that it keeps for itself, and an arrow into it shows the weight that it gives
 to that neighbour, as in lesson 1. Here are two heads of the first layer on zidovudine, the first
-drug that was approved against HIV.
+drug that was approved against HIV. (It is in molhiv's training set, so a confident prediction for
+it proves nothing.)
 """
 
 # %%
@@ -931,8 +951,8 @@ scores about the same with other heads altogether.
   baseline first.
 - Attention along bonds cannot tell some molecules apart. Random walks and Laplacian eigenvectors
   give the atoms positions that come from the graph itself.
-- A model is an embedding, some layers, pooling and a small head. On scarce data, the recipe matters
-  more than the size.
+- A model is an embedding, some layers, pooling and a small readout. No model makes up for too few
+  positives.
 - A score needs two error bars, one over seeds and one over test molecules. Choose on validation
   data, and test once.
 """
@@ -946,8 +966,8 @@ r"""
 
 1. A laboratory can afford to test 50 molecules. Is ROC-AUC the right score for it? What would you
    report in its place?
-2. The forest sees fragments of radius 2, and so do two layers of attention. Why might the forest
-   still do better with 1,232 actives? What would you expect with a million?
+2. The forest's fragments reach two bonds from an atom, and so do two layers of attention. Why might
+   the forest still do better with 1,232 actives? What would you expect with a million?
 3. Try `build_model("gt", data, layers=4)` or `Recipe(epochs=40)`. How many seeds would you need
    before you believed an improvement, and on which part of the split would you look?
 
