@@ -20,4 +20,4 @@ class Task:
     level: Literal["graph"]
     kind: Literal["binary", "regression"]
     targets: tuple[str, ...]
-    metric: Literal["roc_auc", "mae"]
+    metric: Literal["roc_auc", "accuracy", "mae"]

@@ -43,15 +43,20 @@ def diagnose() -> dict[str, Any]:
 
     datasets = dict.fromkeys(EMBEDDED, "included")
     for name, source in DOWNLOADED.items():
-        if source.find() is None and not offline():
-            datasets[name] = "will be downloaded"
+        if source.find() is None:
+            datasets[name] = "missing" if offline() else "will be downloaded"
             continue
         try:
             source.load()
             datasets[name] = "found"
         except (DataUnavailable, ImportError) as error:
-            datasets[name] = "missing" if source.find() is None else "unreadable"
+            datasets[name] = "unreadable"
             advice.append(f"{error} Until then the lessons use BACE.")
+    if "missing" in datasets.values():
+        advice.append(
+            "GTUTOR_OFFLINE forbids downloads, so lessons use BACE in place of a missing data set. "
+            "`gtutor train NAME` says how to add one by hand."
+        )
 
     return {
         "ready": not missing and backends["torch"],
@@ -74,8 +79,13 @@ def describe(report: dict[str, Any]) -> str:
         "DGL": report["dgl"]["version"] or f"stand-in, because {report['dgl']['problem']}",
         "back ends": ", ".join(name for name, works in report["backends"].items() if works),
         "GPU": report["gpu"] or "none, and none is needed",
-        "data sets": ", ".join(f"{name} ({state})" for name, state in report["datasets"].items()),
     }
+    by_state: dict[str, list[str]] = {}
+    for name, state in report["datasets"].items():
+        by_state.setdefault(state, []).append(name)
+    rows["data sets"] = "; ".join(
+        f"{', '.join(names)} ({state})" for state, names in by_state.items()
+    )
     return "\n".join([*(f"{name:<11}{value}" for name, value in rows.items()), *report["advice"]])
 
 

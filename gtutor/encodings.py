@@ -2,12 +2,10 @@
 
 from collections.abc import Callable
 
-import numpy as np
 import torch
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
+from gtutor._undirected import bare, count_pieces
 from gtutor.graph import Graph, as_count
 from gtutor.ops._checks import check_graph
 
@@ -33,7 +31,7 @@ def laplacian_pe(graph: Graph, k: int) -> Tensor:
         laplacian = (degree > 0).to(a).diag_embed() - root[:, :, None] * a * root[:, None, :]
         vectors = _settle_ties(*torch.linalg.eigh(laplacian))
         vectors = torch.nn.functional.pad(vectors, (0, k))
-        columns = _count_pieces(group)[:, None] + torch.arange(k)  # [graphs, k]
+        columns = count_pieces(group)[:, None] + torch.arange(k)  # [graphs, k]
         vectors = vectors.take_along_dim(columns[:, None, :], dim=2)  # [graphs, n, k]
         first = (vectors.abs() > 1e-6).byte().argmax(1, keepdim=True)
         return vectors * vectors.take_along_dim(first, dim=1).sign()
@@ -63,11 +61,7 @@ def random_walk_pe(graph: Graph, steps: int) -> Tensor:
 def _graph_by_graph(graph: Graph, width: int, encode: Callable[[Graph, Tensor], Tensor]) -> Tensor:
     """Call `encode` on stacks of graphs of equal size, far faster than one call for each."""
     check_graph(graph)
-    device, graph = (
-        graph.src.device,
-        Graph(graph.src, graph.dst, graph.num_nodes, sizes=graph.sizes),
-    )
-    graph = graph.to("cpu")
+    device, graph = graph.src.device, bare(graph)
     if (graph.sizes > MAX_NODES).any():
         raise ValueError(
             f"A graph of {int(graph.sizes.max()):,} nodes is too large for a dense encoding; the "
@@ -82,14 +76,6 @@ def _graph_by_graph(graph: Graph, width: int, encode: Callable[[Graph, Tensor], 
             a = counts.view(-1, n, n).double()  # a[g, i, j] counts the edges i -> j of graph g
             out[starts[ids, None] + torch.arange(n)] = encode(group, a).float()
     return out.to(device)
-
-
-def _count_pieces(graph: Graph) -> Tensor:
-    """[graphs]: the number of connected components in each."""
-    edges = (np.ones(graph.num_edges), (graph.src.int().numpy(), graph.dst.int().numpy()))
-    _, piece = connected_components(coo_array(edges, shape=(graph.num_nodes,) * 2), directed=False)
-    _, one_node_of_each = np.unique(piece, return_index=True)
-    return graph.graph_id[one_node_of_each].bincount(minlength=graph.num_graphs)
 
 
 def _settle_ties(values: Tensor, vectors: Tensor) -> Tensor:

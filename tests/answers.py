@@ -75,4 +75,32 @@ ANSWERS = {
     "03.flip_signs": flip_signs,
     "03.mean_pool": lambda h, ids, n: torch.stack([h[ids == g].mean(0) for g in range(n)]),
     "03.true_probability": lambda p, share: (p.logit() + math.log(share)).sigmoid(),
+    "04.summaries": lambda f, v, ids, n: torch.stack(
+        [f[ids == g].T @ v[ids == g] for g in range(n)]
+    ),
+    "04.safe_attention": lambda x, y, v: (
+        (x[:, None] + y).double().logsumexp(2).softmax(1) @ v.double()
+    ),
+    "04.features_needed": lambda q, k, c: (
+        math.expm1((q + k).norm() ** 2 / math.sqrt(len(q))) / c / c
+    ),
+    "04.centring_bias": lambda x, y: (x @ y.T).mean(0) - (x @ y.T).mean(),
+    "04.grid_factors": lambda rows, cols, side: torch.tensor(
+        [[abs(p - a) for p in place for a in range(side)] for place in zip(rows, cols, strict=True)]
+    ),
+    "05.radius": lambda d: max(min(row) for row in d.tolist()),
+    "05.undominated": lambda spd, anchors, k: torch.tensor(
+        [
+            sum(row[a] <= k and all(row[b] > k for b in anchors if b != a) for row in spd.tolist())
+            for a in anchors
+        ]
+    ),
+    "05.worst_excess": lambda spd, d: max(
+        min(d[i] + d[j]) - spd[i, j]
+        for i in range(len(d))
+        for j in range(i)
+        if spd[i, j] < math.inf
+    ),
+    "05.anchor_factors": lambda d, c: torch.where(d.isinf(), 0, c.exp() ** d),
+    "05.softmin_linear": lambda x, y, v, u: ((x @ y.T).log() + (u @ u.T).log()).softmax(1) @ v,
 }

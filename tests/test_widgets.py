@@ -36,6 +36,23 @@ def test_error_in_a_callback_is_shown_and_raised_and_then_cleared():
     assert panel.error.value == ""
 
 
+def test_redraw_button_draws_new_features():
+    seeds = []
+    panel = WIDGETS["04.features"](
+        lambda *args: seeds.append(args[-1]) or (torch.eye(2), torch.eye(2), 0, 1)
+    )
+    for _ in range(2):
+        panel.row.children[-1].click()
+    assert seeds == [0, 1, 2]
+
+
+def test_node_sliders_follow_the_size_of_the_chosen_graph():
+    graphs = {"large": Graph(range(19), range(1, 20), 20), "small": Graph([0], [1], 2)}
+    panel = WIDGETS["05.paths"](graphs, lambda name, k, i, j: ([0], [i, j], [i, 0, j]))
+    panel.controls["name"].value = "small"
+    assert panel.controls["j"].max == panel.controls["j"].value == 1 and panel.error.value == ""
+
+
 def test_live_curve_fills_its_bar_and_redraws_after_each_epoch(tiny):
     curve, pictures = LiveCurve(), set()
     curve._image.observe(lambda change: pictures.add(bytes(change.new)), "value")

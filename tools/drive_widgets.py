@@ -12,9 +12,13 @@ from gtutor.widgets._panel import Panel
 
 
 def panels_of(source: Path) -> dict[str, Panel]:
-    """Run a lesson's source, with shipped models in place of training, and collect its widgets."""
+    """Run a lesson up to its last widget, with no long training, and collect the widgets."""
     panels: dict[str, Panel] = {}
-    code = source.read_text(encoding="utf-8").replace("TRAIN = True", "TRAIN = False")
+    cells = (
+        source.read_text(encoding="utf-8").replace("TRAIN = True", "TRAIN = False").split("# %%")
+    )
+    last = max(number for number, cell in enumerate(cells) if "\nwidget(" in cell)
+    code = "# %%".join(cells[: last + 1])
     with (
         mock.patch.object(Panel, "show", lambda panel, key: panels.update({key: panel})),
         contextlib.redirect_stdout(io.StringIO()),
@@ -33,6 +37,8 @@ def drive(panel: Panel) -> dict[str, list[tuple[bytes, float]]]:
     for name, control in panel.controls.items():
         if hasattr(control, "options"):
             trait, values = "index", list(range(len(control.options)))
+        elif isinstance(control.value, bool):
+            trait, values = "value", [False, True]
         else:
             trait, values = "value", [control.min, control.max]
         start = getattr(control, trait)

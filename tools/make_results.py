@@ -31,6 +31,7 @@ from gtutor.training import (
     train,
 )
 from gtutor.training._baselines import forest_scores
+from gtutor.training._metrics import METRICS
 
 Row = dict[str, Any]
 load = cache(datasets.load)
@@ -42,6 +43,11 @@ EXPERIMENTS: dict[str, tuple[str, Row, int]] = {
     "gt, Laplacian": ("gt", {"encoding": "laplacian", "encoding_size": 8}, 5),
     "gt, no positions": ("gt", {"encoding": "none"}, 5),
     "forest": ("", {}, 3),
+}
+BIASES: dict[str, tuple[str, Row]] = {
+    "no bias": ("sapdgt", {"distance_bias": False}),
+    "as published": ("sapdgt", {}),
+    "soft minimum": ("sapdgt-softmin", {}),
 }
 # The recipe of DGL's tutorial: 2,000 / 1,000 / 1,000 molecules, and plain Adam at a fixed rate.
 SMALL_SAMPLE = (2000, 1000, 1000)
@@ -93,6 +99,21 @@ def small_sample(seed: int) -> Row:
     }
 
 
+def anchors(name: str, experiment: str, seed: int) -> Row:
+    """Linear attention with each kind of bias, or the trivial answer: the commoner class."""
+    dataset, parts = load(name), ("valid", "test")
+    if experiment == "trivial":
+        rate, metric = dataset.labels[dataset.split["train"]].mean(), METRICS[dataset.task.metric]
+        labels = {part: dataset.labels[dataset.split[part]] for part in parts}
+        scores = {part: metric(y, rate.expand_as(y)) for part, y in labels.items()}
+    else:
+        model_name, options = BIASES[experiment]
+        model = build_model(model_name, dataset, seed=seed, **options)
+        train(model, dataset, seed=seed)
+        scores = {part: evaluate(model, dataset, part) for part in parts}
+    return {"dataset": name, "experiment": experiment, "seed": seed} | scores
+
+
 # For each table: the function that makes a row, and its arguments for each row.
 TABLES: dict[str, tuple[Callable[..., Row], list[tuple[Any, ...]]]] = {
     "lesson03_search": (
@@ -109,6 +130,14 @@ TABLES: dict[str, tuple[Callable[..., Row], list[tuple[Any, ...]]]] = {
         ],
     ),
     "lesson03_small_sample": (small_sample, [(seed,) for seed in range(8)]),
+    "lesson05_runs": (
+        anchors,
+        [
+            (name, *job)
+            for name in ("proteins", "bace")
+            for job in [("trivial", 0), *product(BIASES, range(5))]
+        ],
+    ),
 }
 
 

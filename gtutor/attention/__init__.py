@@ -1,6 +1,18 @@
-"""Attention over all pairs of nodes, and over edges. q, k and v are [nodes, heads, dim]."""
+"""Attention over all pairs, over edges, and in linear time. q, k and v are [nodes, heads, dim]."""
 
+from gtutor.attention._anchor import anchor_attention
 from gtutor.attention._dense import dense_attention
+from gtutor.attention._features import kernel_error, max_kernel_error, random_features
+from gtutor.attention._linear import factor_bias, linear_attention
 from gtutor.attention._sparse import sparse_attention
 
-__all__ = ["dense_attention", "sparse_attention"]
+__all__ = [
+    "anchor_attention",
+    "dense_attention",
+    "factor_bias",
+    "kernel_error",
+    "linear_attention",
+    "max_kernel_error",
+    "random_features",
+    "sparse_attention",
+]

@@ -7,7 +7,9 @@ from pathlib import Path
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("dataset", metavar="NAME", help="a data set, such as molhiv or bace")
+    parser.add_argument(
+        "dataset", metavar="NAME", help="a data set, such as molhiv, bace or proteins"
+    )
     parser.add_argument("--model", default="gt", metavar="M", help="default: gt")
     parser.add_argument("--seed", default=0, type=int, metavar="S", help="default: 0")
     parser.add_argument("--epochs", type=int, metavar="E", help="default: 20")

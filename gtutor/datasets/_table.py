@@ -7,9 +7,10 @@ from gtutor.datasets._bace import load_bace
 from gtutor.datasets._dataset import Dataset
 from gtutor.datasets._download import DataUnavailable
 from gtutor.datasets._molhiv import MOLHIV
+from gtutor.datasets._tu import TU
 
 EMBEDDED: dict[str, Callable[[], Dataset]] = {"bace": load_bace}
-DOWNLOADED = {source.name: source for source in [MOLHIV]}
+DOWNLOADED = {source.name: source for source in [MOLHIV, *TU]}
 
 
 def load(name: str) -> Dataset:

@@ -73,6 +73,8 @@ class Network(nn.Module):
             for module in self.modules()
             if isinstance(module, SelfAttention)
         ]
+        if not hooks:
+            raise ValueError(f"{self.name} never forms attention weights, so it has none to show.")
         was_training = self.training
         try:
             with torch.no_grad():

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Protocol
 
 import torch
@@ -12,8 +13,14 @@ from gtutor.graph import as_count
 from gtutor.models._gt import GT
 from gtutor.models._gt_reference import GTReference
 from gtutor.models._network import Network
+from gtutor.models._sapdgt import SAPDGT
 
-MODELS: dict[str, Callable[..., nn.Module]] = {"gt": GT, "gt-reference": GTReference}
+MODELS: dict[str, Callable[..., nn.Module]] = {
+    "gt": GT,
+    "gt-reference": GTReference,
+    "sapdgt": SAPDGT,
+    "sapdgt-softmin": partial(SAPDGT, softmin=True),
+}
 
 
 class Described(Protocol):

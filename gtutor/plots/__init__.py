@@ -5,7 +5,17 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from gtutor.plots import _charts, _lesson00, _lesson01, _lesson02, _lesson03, _matrices, _molecules
+from gtutor.plots import (
+    _charts,
+    _lesson00,
+    _lesson01,
+    _lesson02,
+    _lesson03,
+    _lesson04,
+    _lesson05,
+    _matrices,
+    _molecules,
+)
 
 __all__ = ["figure"]
 
@@ -30,6 +40,15 @@ FIGURES: dict[str, Callable[..., Figure]] = {
     "03.roc": _lesson03.roc,
     "03.scoreboard": _lesson03.scoreboard,
     "03.small_sample": _lesson03.small_sample,
+    "04.brackets": _lesson04.brackets,
+    "04.comparison": _lesson04.comparison,
+    "04.errors": _lesson04.errors,
+    "04.kernel": _lesson04.kernel,
+    "04.lemma": _lesson04.lemma,
+    "05.bound": _lesson05.bound,
+    "05.greedy": _lesson05.greedy,
+    "05.paths": _lesson05.paths,
+    "05.weights": _lesson05.weights,
 }
 
 

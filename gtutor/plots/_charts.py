@@ -29,14 +29,19 @@ def lines(
     picture, (ax,) = canvas(title, shows, (7.6, 3.7))
     x = to_numpy(x)
     for (name, y), colour, marker in zip(series.items(), cycle(SERIES), cycle("os^Dv")):
-        ax.plot(x, to_numpy(y), color=colour, marker=marker, markersize=4, label=name)
+        ax.plot(
+            x, to_numpy(y), color=colour, marker=marker, markersize=4 * (len(x) <= 30), label=name
+        )
     if baseline:
         y = np.broadcast_to(to_numpy(baseline[1]), x.shape)
         ax.plot(x, y, color=GREY, linestyle="--", label=baseline[0], zorder=1)
     ax.set(xscale="log" if "x" in log else "linear", yscale="log" if "y" in log else "linear")
-    if "x" not in log and (x == x.round()).all():
-        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    _finish(ax, xlabel, ylabel)
+    if "x" in log:
+        ax.set_xticks(x, [f"{value:,g}" for value in x])
+        ax.set_xticks([], minor=True)
+    elif (x == x.round()).all():
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
+    finish(ax, xlabel, ylabel)
     return picture
 
 
@@ -53,7 +58,7 @@ def bars(
         ax.bar_label(drawn, [number(value, decimals) for value in to_numpy(y)], fontsize=9)
     ax.set_xticks(range(len(groups)), groups)
     ax.margins(y=0.12)
-    _finish(ax, "", ylabel)
+    finish(ax, "", ylabel)
     return picture
 
 
@@ -75,11 +80,11 @@ def histograms(
         ax.stairs(shares, edges, color=colour, linewidth=1.6, label=name)
     if baseline:
         ax.axvline(baseline[1], color=GREY, linestyle="--", label=baseline[0])
-    _finish(ax, xlabel, "share of the group")
+    finish(ax, xlabel, "share of the group")
     return picture
 
 
-def _finish(ax: Axes, xlabel: str, ylabel: str) -> None:
+def finish(ax: Axes, xlabel: str, ylabel: str) -> None:
     ax.set(xlabel=xlabel, ylabel=ylabel, axisbelow=True)
     ax.grid(axis="y", color="#EAEAEA")
     ax.legend(frameon=False, fontsize=9, loc="upper left", bbox_to_anchor=(1, 1))

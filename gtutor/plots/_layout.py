@@ -7,12 +7,15 @@ import numpy as np
 
 from gtutor.graph import Graph
 
+RADIUS = 0.31  # of an atom, in bond lengths
+
 
 class Layout(NamedTuple):
     xy: np.ndarray  # [nodes, 2], with bonds of length about 1
     symbols: list[str]  # "C", "N", ...; "" if the graph is no molecule
     groups: list[str]  # as a chemist labels them: "OH", "NH₂", and "" for plain carbon
     bonds: list[tuple[int, int, int]]  # (atom, atom, 1 to 3 lines)
+    radius: float = RADIUS  # of the nodes' discs
 
 
 @lru_cache(maxsize=64)
@@ -39,12 +42,23 @@ def _plain(graph: Graph) -> Layout:
     pairs = list(_pairs(graph))
     g = nx.empty_graph(graph.num_nodes)
     g.add_edges_from(pairs)
-    places = nx.kamada_kawai_layout(g) if nx.is_connected(g) else nx.circular_layout(g)
+    places = nx.circular_layout(g)
+    if pairs and nx.is_connected(g):
+        if not nx.is_tree(g):  # from a circle, a grid can end up folded over itself
+            squares = nx.floyd_warshall_numpy(g) ** 2
+            centred = squares - squares.mean(0) - squares.mean(1, keepdims=True) + squares.mean()
+            flat = np.linalg.eigh(centred)[1][:, :2]  # classical multidimensional scaling
+            places = {i: 5 * flat[i] + 0.02 * places[i] for i in g}
+        places = nx.kamada_kawai_layout(g, pos=places)
     xy = np.array([places[i] for i in g])
     if pairs:
+        xy = xy @ np.linalg.svd(xy - xy.mean(0), full_matrices=False)[2].T  # onto its long side
+        xy *= np.where(xy[0] > xy.mean(0), -1, 1) * (1, -1)  # with node 0 towards the top left
         xy /= np.median([np.linalg.norm(xy[u] - xy[v]) for u, v in pairs])
+    gaps = np.linalg.norm(xy[:, None] - xy, axis=2) + 9 * np.eye(len(xy))
+    radius = float(np.clip(0.6 * np.quantile(gaps.min(1), 0.25), 0.15, RADIUS))
     blank = [""] * graph.num_nodes
-    return Layout(xy, blank, blank, [(u, v, 1) for u, v in pairs])
+    return Layout(xy, blank, blank, [(u, v, 1) for u, v in pairs], radius)
 
 
 def _chemical(graph: Graph, atoms: list[list[int]], bond_types: list[int]) -> Layout:
@@ -77,6 +91,8 @@ def _chemical(graph: Graph, atoms: list[list[int]], bond_types: list[int]) -> La
         for b in molecule.GetBonds()
     ]
     xy = molecule.GetConformer().GetPositions()[:, :2] / 1.5
+    if np.ptp(xy[:, 1]) > 1.2 * np.ptp(xy[:, 0]):  # screens are wide
+        xy = xy[:, ::-1].copy()
     if xy[0, 0] > xy[-1, 0]:  # let the atoms' numbers run from left to right
         xy[:, 0] *= -1
     return Layout(xy, [atom.GetSymbol() for atom in molecule.GetAtoms()], groups, bonds)

@@ -25,16 +25,18 @@ from gtutor.plots._molecules import colour_map, draw_arrow, draw_molecule
 LESSONS = (
     ("0  Start here", "edge lists\nmessage passing\nbatches", "a graph as\ntwo tensors"),
     (
-        "1  Sparse attention",
+        "1  Attention",
         "masking\nthree operations\nmany heads",
         "attention that\nfollows bonds",
     ),
     ("2  The layer", "DGL's operators\nrelative positions\nnormalisation", "a transformer\nlayer"),
     (
-        "3  A real model",
-        "positional encodings\nhonest training\nbaselines",
+        "3  A model",
+        "positions\nhonest training\nbaselines",
         "a model of\nHIV inhibition",
     ),
+    ("4  Kernels", "random features\ntheir error\nkinds of bias", "all pairs in\nlinear time"),
+    ("5  Anchors", "dominating sets\ndetours\nsoft minimum", "distances\nwithout a table"),
 )
 
 
@@ -43,15 +45,15 @@ def course_map() -> Picture:
         f"Lesson {name}: {', '.join(ideas.splitlines())}." for name, ideas, _ in LESSONS
     )
     picture, (ax,) = canvas("Each lesson builds the part that the next one uses", shows, (9.6, 2.9))
-    ax.set(xlim=(-0.85, len(LESSONS) - 0.5), ylim=(0, 1))
+    ax.set(xlim=(-1, len(LESSONS) - 0.5), ylim=(0, 1))
     ax.set_axis_off()
     heads = []
     for x, (name, ideas, result) in enumerate(LESSONS):
-        heads.append(label_box(ax, x, 0.88, name, BLUE, fontweight="bold"))
-        ax.text(x, 0.55, ideas, ha="center", va="center", linespacing=1.5)
-        label_box(ax, x, 0.15, result, GREEN)
+        heads.append(label_box(ax, x, 0.88, name, BLUE, fontweight="bold", fontsize=9))
+        ax.text(x, 0.55, ideas, ha="center", va="center", linespacing=1.5, fontsize=9)
+        label_box(ax, x, 0.15, result, GREEN, fontsize=9)
     for y, text in [(0.55, "you learn"), (0.15, "you build")]:
-        ax.text(-0.85, y, text, color=GREY, va="center", fontstyle="italic")
+        ax.text(-1, y, text, color=GREY, va="center", fontstyle="italic", fontsize=9)
     for start, end in pairwise(heads):
         link(ax, start, end)
     return picture

@@ -111,13 +111,17 @@ def small_sample(runs: Any, *, title: str) -> Picture:
 
 
 def scoreboard(
-    ours: Mapping[str, Any], *, title: str, published: Mapping[str, float] | None = None
+    ours: Mapping[str, Any],
+    *,
+    title: str,
+    published: Mapping[str, float] | None = None,
+    metric: str = "ROC-AUC",
 ) -> Picture:
     """A row for each method, with a dot for each run and a bar at their mean."""
     rows = [(name, to_numpy(runs).ravel(), BLUE) for name, runs in ours.items()]
     rows += [(f"{name} (published)", np.array([x]), GREY) for name, x in (published or {}).items()]
     rows.sort(key=lambda row: row[1].mean())
-    shows = f"Test ROC-AUC, from lowest to highest: {'; '.join(row[0] for row in rows)}."
+    shows = f"Test {metric}, from lowest to highest: {'; '.join(row[0] for row in rows)}."
     picture, (ax,) = canvas(title, shows, (8.6, 1.3 + 0.34 * len(rows)))
     for y, (_, runs, colour) in enumerate(rows):
         ax.scatter(runs, np.full(len(runs), y), color=colour, alpha=0.55, s=36, zorder=3)
@@ -127,7 +131,7 @@ def scoreboard(
         ax.text(1.01, y, f"{runs.mean():.3f}{spread}", transform=place, va="center", fontsize=9)
     ax.set_yticks(range(len(rows)), [row[0] for row in rows])
     ax.grid(axis="y", color="#EAEAEA")
-    ax.set_xlabel("test ROC-AUC (a dot per run; mean ± standard deviation)")
+    ax.set_xlabel(f"test {metric} (a dot per run; mean ± standard deviation)")
     return picture
 
 
@@ -154,7 +158,7 @@ def attention(panels: Mapping[str, tuple[Graph, Graph, Any]], *, title: str) -> 
     An arrow shows the weight that its destination gives, and a disc what an atom gives itself.
     """
     shows = f"Attention weights drawn on the bonds and atoms of {'; '.join(panels)}."
-    picture, axes = canvas(title, shows, (8.6, 0.7 + 3.1 * len(panels)), rows=len(panels))
+    picture, axes = canvas(title, shows, (8.6, 2.2 + 2.4 * len(panels)), rows=len(panels))
     colours = colour_map([np.zeros(1)], top=1.0)
     for ax, (name, (molecule, edges, weights)) in zip(axes, panels.items(), strict=True):
         src, dst, weights = edges.src.numpy(), edges.dst.numpy(), to_numpy(weights)
@@ -165,7 +169,14 @@ def attention(panels: Mapping[str, tuple[Graph, Graph, Any]], *, title: str) -> 
             colour, width = to_hex(colours.cmap(float(weights[e]))), 0.3 + 2.5 * weights[e]
             draw_arrow(ax, molecule, src[e], dst[e], width=width, colour=colour)
         ax.set_title(name, fontsize=10)
-    picture.colorbar(colours, ax=axes, label="attention weight", shrink=0.8 / len(panels), pad=0.02)
+    picture.colorbar(
+        colours,
+        ax=axes,
+        label="attention weight",
+        shrink=0.8 / len(panels),
+        pad=0.02,
+        panchor=False,
+    )
     key = "disc: an atom's weight on itself;  arrow in: its weight on a neighbour, if over 0.15"
     picture.supxlabel(key, fontsize=9, color=INK)
     return picture

@@ -26,9 +26,7 @@ from gtutor.plots._canvas import (
     number,
     to_numpy,
 )
-from gtutor.plots._layout import layout, node_names
-
-RADIUS = 0.31  # of an atom, in bond lengths
+from gtutor.plots._layout import RADIUS, layout, node_names
 
 
 def molecules(
@@ -98,7 +96,7 @@ def draw_molecule(
 
     `span` is the width and height to show, in bonds, so that several panels can share a scale.
     """
-    xy, _, groups, bonds = layout(graph)
+    xy, symbols, groups, bonds, radius = layout(graph)
     span = np.ptp(xy, axis=0) + 1 if span is None else span
     low = (xy.min(0) + xy.max(0) - span) / 2
     high = low + span
@@ -120,11 +118,13 @@ def draw_molecule(
     if discs:
         rims = [QUERY if i == query else GREY for i in range(len(xy))]
         widths = [3.5 if i == query else 0.9 for i in range(len(xy))]
-        circles = [Circle(place, RADIUS) for place in xy]
+        circles = [Circle(place, radius) for place in xy]
         ax.add_collection(
             PatchCollection(circles, facecolors=fill, edgecolors=rims, linewidths=widths, zorder=3)
         )
     size = float(np.clip(points * (0.23 if numbered or texts else 0.5), 6.5, 11))
+    if not symbols[0] and not texts:  # plain numbers, which must fit into smaller discs
+        size = float(np.clip(1.15 * points * radius, 4.5, 10))
     backing = None if discs else {"facecolor": "white", "edgecolor": "none", "pad": 0.3}
     names = texts or (node_names(graph) if numbered else groups)
     for (x, y), name, colour in zip(xy, names, fill, strict=True):

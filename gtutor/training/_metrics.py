@@ -33,14 +33,24 @@ def roc_auc(labels: Any, scores: Any) -> float:
     return float(np.mean(results))
 
 
+def accuracy(labels: Any, probabilities: Any) -> float:
+    labels, probabilities = _known(labels, probabilities)
+    return float(np.mean(labels == (probabilities > 0.5)))
+
+
 def mean_absolute_error(labels: Any, predictions: Any) -> float:
+    labels, predictions = _known(labels, predictions)
+    return float(np.mean(np.abs(labels - predictions)))
+
+
+def _known(labels: Any, predictions: Any) -> tuple[np.ndarray, np.ndarray]:
     labels, predictions = _tables(labels, predictions)
     if np.isnan(labels).all():
         raise ValueError(f"None of these {len(labels)} examples has a label. Use another split.")
-    return float(np.nanmean(np.abs(labels - predictions)))
+    return labels[~np.isnan(labels)], predictions[~np.isnan(labels)]
 
 
-METRICS = {"roc_auc": roc_auc, "mae": mean_absolute_error}
+METRICS = {"roc_auc": roc_auc, "accuracy": accuracy, "mae": mean_absolute_error}
 
 
 def bootstrap_interval(

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from gtutor.widgets import _lessons
+from gtutor.widgets import _kernels, _lessons
 from gtutor.widgets._live_curve import LiveCurve
 from gtutor.widgets._panel import Panel
 
@@ -18,6 +18,11 @@ WIDGETS: dict[str, Callable[..., Panel]] = {
     "03.attention": _lessons.attention,
     "03.encodings": _lessons.encodings,
     "03.threshold": _lessons.threshold,
+    "04.features": _kernels.features,
+    "04.rank": _kernels.rank,
+    "05.greedy": _kernels.greedy,
+    "05.locality": _kernels.locality,
+    "05.paths": _kernels.paths,
 }
 
 

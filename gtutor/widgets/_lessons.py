@@ -117,6 +117,6 @@ def attention(model: Network, graphs: Mapping[str, Graph], dataset: str) -> Pane
     return Panel(
         draw,
         name=menu("molecule", graphs),
-        layer=slider("layer", 1, layers, 1),
-        head=slider("head", 1, heads, 1),
+        layer=menu("layer", range(1, layers + 1)),
+        head=menu("head", range(1, heads + 1)),
     )

@@ -20,8 +20,8 @@ class Panel:
         self.draw, self.controls = draw, controls
         self.image = ipywidgets.Image(format="png", layout={"max_width": "100%"})
         self.error = ipywidgets.HTML()
-        row = ipywidgets.HBox(list(controls.values()), layout={"flex_flow": "row wrap"})
-        self.view = ipywidgets.VBox([row, self.error, self.image])
+        self.row = ipywidgets.HBox(list(controls.values()), layout={"flex_flow": "row wrap"})
+        self.view = ipywidgets.VBox([self.row, self.error, self.image])
         self.redraw()
         for control in controls.values():
             control.observe(lambda _: self.redraw(), names="value")
@@ -62,7 +62,13 @@ def show_with_still(widget: Any, picture: Picture, text: str, **options: Any) ->
 def slider(label: str, low: int, high: int, value: int) -> Any:
     # Drawing on release keeps a drag from queueing up a picture for every step on the way.
     return ipywidgets.IntSlider(
-        value, min=low, max=high, description=label, continuous_update=False, style=_WHOLE_LABEL
+        value,
+        min=low,
+        max=high,
+        description=label,
+        continuous_update=False,
+        style=_WHOLE_LABEL,
+        layout={"width": "440px" if high - low > 20 else "300px"},
     )
 
 

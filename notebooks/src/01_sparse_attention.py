@@ -21,7 +21,6 @@ exercises 1 to 3, and about 90 minutes for everything.
 
 # %%
 import math
-import timeit
 
 import torch
 from torch.testing import assert_close
@@ -30,6 +29,7 @@ from gtutor import Graph, batch
 from gtutor.attention import dense_attention, sparse_attention
 from gtutor.compat import dgl
 from gtutor.exercises import check, hint, quiz, solution, tally  # noqa: F401
+from gtutor.measure import milliseconds
 from gtutor.plots import figure
 from gtutor.widgets import widget
 
@@ -623,10 +623,6 @@ $-\infty$ elsewhere.
 
 
 # %% tags=["nbval-ignore-output"]
-def milliseconds(function, *args, **kwargs):
-    return 1000 * min(timeit.repeat(lambda: function(*args, **kwargs), number=1, repeat=3))
-
-
 nodes, times = [], {"sparse": [], "masked dense": []}
 for copies in [1, 4, 16, 64, 256, 512]:
     graph = batch([glycine] * copies)

@@ -973,6 +973,9 @@ r"""
 
 To train from a terminal, and keep the model, run `gtutor train molhiv --out model.safetensors`.
 
+**Next.** [Lesson 4](04_kernel_decomposition.ipynb) lets every node attend to every other, in linear
+time.
+
 **Sources, and to read on.** The data is from the National Cancer Institute's AIDS Antiviral Screen,
 by way of Wu and others, *MoleculeNet* (2018), and Hu and others, *Open Graph Benchmark* (2020).
 BACE is from Subramanian and others (2016). The model and the Laplacian encoding follow Dwivedi and

@@ -1,0 +1,47 @@
+"""What a call costs, in time and in memory."""
+
+import timeit
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+from torch import Tensor
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+__all__ = ["megabytes", "milliseconds"]
+
+
+def milliseconds(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> float:
+    """The time that a call takes on the CPU: the best of three."""
+    return 1000 * min(timeit.repeat(lambda: function(*args, **kwargs), number=1, repeat=3))
+
+
+def megabytes(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> float:
+    """The most that the tensors made during a call hold at one time. Its inputs do not count."""
+    with _Ledger() as ledger:
+        function(*args, **kwargs)
+    return ledger.peak / 1e6
+
+
+class _Ledger(TorchDispatchMode):
+    """Sees the result of every torch operation, and notes when its storage is freed."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.live: dict[int, int] = {}
+        self.peak = 0
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = func(*args, **kwargs or {})
+        given = {storage.data_ptr() for storage in _storages((args, kwargs))}
+        for storage in _storages(result):
+            if (address := storage.data_ptr()) not in given and address not in self.live:
+                self.live[address] = storage.nbytes()
+                weakref.finalize(storage, self.live.pop, address, None)
+        self.peak = max(self.peak, sum(self.live.values()))
+        return result
+
+
+def _storages(tree: Any) -> list[Any]:
+    return [leaf.untyped_storage() for leaf in tree_leaves(tree) if isinstance(leaf, Tensor)]

@@ -1,0 +1,875 @@
+# %% [markdown]
+r"""
+# 4 · Kernel decomposition
+
+**Can every node attend to every other node, without ever computing the $N^2$ weights?** It sounds
+impossible, yet it takes only a change of brackets and one identity about random numbers. The price
+is that the answer is an estimate. In this lesson we build the method, and then look hard at its
+error, until we know when it is excellent and when it is worse than no attention at all.
+
+After this lesson you will be able to
+
+- say why attention along edges is not always enough,
+- derive linear attention from random features, and write it in six lines,
+- predict its error from the number of features and the size of the queries and keys,
+- reduce that error by centring and normalising, and
+- tell which kinds of relative position it can carry.
+
+We follow the paper *KDLGT: A Linear Graph Transformer Framework via Kernel Decomposition Approach*
+by Wu and others (2023), which we will simply call "the paper".
+
+**You need** [lesson 1](01_sparse_attention.ipynb), the idea of a bias on the scores, and for
+section 8 the eigenvectors of [lesson 3](03_graph_transformer_molhiv.ipynb). **It takes** 45 minutes
+for the core path, which is sections 1 to 5 without the exercises, and about two hours for
+everything. All the data is generated or ships with the course.
+"""
+
+# %%
+import math
+
+import networkx as nx
+import torch
+from torch.testing import assert_close
+
+from gtutor import Graph
+from gtutor.attention import (
+    dense_attention,
+    factor_bias,
+    kernel_error,
+    linear_attention,
+    random_features,
+)
+from gtutor.datasets import load_ubiquitin
+from gtutor.exercises import check, hint, quiz, solution, tally  # noqa: F401
+from gtutor.measure import megabytes, milliseconds
+from gtutor.plots import figure
+from gtutor.widgets import widget
+
+torch.manual_seed(0)
+torch.set_printoptions(precision=2, sci_mode=False)
+
+# %% [markdown]
+r"""
+## 1. Why attend to all pairs?
+
+Attention along edges moves information one edge per layer. So why not just use many layers? There
+are two reasons, and we can see both in the simplest attention there is, in which each node averages
+itself and its neighbours. One such round multiplies $h$ by a matrix $P$, the adjacency matrix with
+self-loops and with each row divided by its sum.
+
+Our graph is a classic of network science: the friendships among the 34 members of a karate club,
+recorded by Wayne Zachary in 1977. We give each member a random number. What will the club look like
+after 20 rounds?
+"""
+
+
+# %%
+def averaging_matrix(graph):
+    A = graph.add_self_loops().adjacency()
+    return A / A.sum(dim=1, keepdim=True)
+
+
+club = Graph.from_networkx(nx.karate_club_graph())
+h = torch.rand(34)
+states = {f"after {t} rounds": averaging_matrix(club).matrix_power(t) @ h for t in (0, 2, 20)}
+assert states["after 20 rounds"].std() < 0.05 * h.std()
+
+title = "Over-smoothing: many rounds of averaging make all nodes alike"
+figure(
+    "molecules",
+    dict.fromkeys(states, club),
+    values=states.values(),
+    numbered=False,
+    label="h",
+    title=title,
+)
+
+# %% [markdown]
+r"""
+By the time everyone has heard from everyone, they all say the same. This is **over-smoothing**.
+Residual paths slow it down, but it is the natural end of repeated averaging.
+
+The second problem is **over-squashing**. In a graph that branches, the number of nodes at distance
+$L$ grows exponentially with $L$, and all their messages must fit into one vector. Take a tree in
+which every node has two children. After $L$ rounds, what share of the root's vector comes from one
+particular node at depth $L$?
+"""
+
+# %%
+P = averaging_matrix(Graph.from_networkx(nx.balanced_tree(2, 8)))  # node 2^L - 1 is at depth L
+depths = range(1, 8)
+shares = [P.matrix_power(L)[0, 2**L - 1] for L in depths]
+assert_close(shares[-1], shares[-2] / 4)
+
+figure(
+    "lines",
+    depths,
+    {"averaging along edges": shares},
+    baseline=("the most that one layer of\nall-pairs attention can give", 1),
+    log="y",
+    xlabel="distance, and number of rounds",
+    ylabel="that node's share of the root's vector",
+    title="Over-squashing: each further edge divides a node's share by four",
+)
+
+# %% [markdown]
+r"""
+At distance 7 the share is below one ten-thousandth. Learned weights can favour some routes, but
+every node on the way must then know in advance what the root will need. With **all-pairs**
+attention the root simply asks, and gets its answer in one layer.
+
+The trouble is the cost that lesson 1 measured: $N^2$ scores for each head. There are three
+well-known ways to cut it.
+
+| idea | example | what it gives up |
+|---|---|---|
+| attend along a fixed, sparse pattern | Longformer; lesson 2's hub | most pairs never meet directly |
+| compress the $N$ keys into a few, by a learned matrix | Linformer | that matrix has a column for each position, so it needs ordered inputs of a fixed length |
+| estimate the exponential by a **kernel decomposition** | Performer | exactness |
+
+Nodes have no order and graphs have no fixed size, so the third suits graphs best.
+
+## 2. Moving the brackets
+
+Here is attention again, for $N$ nodes with queries, keys and values of $D$ entries. To keep the
+formulas short, we share the usual $1/\sqrt{D}$ between the two sides, and write
+$x_i = q_i / D^{1/4}$ and $y_j = k_j / D^{1/4}$. Then
+
+$$\text{out}_i = \frac{\sum_j \exp(x_i \cdot y_j) \, v_j}{\sum_j \exp(x_i \cdot y_j)}.$$
+
+A function like $\exp(x \cdot y)$, which measures how alike two vectors are, is called a **kernel**.
+Now suppose that we had a function $\varphi$ that turns a vector into $r$ numbers, its **features**,
+such that the kernel is a plain dot product of features:
+$\exp(x \cdot y) \approx \varphi(x) \cdot \varphi(y)$. Then $\varphi(x_i)$ does not depend on $j$,
+and can move out of both sums:
+
+$$\text{out}_i \approx \frac{\varphi(x_i)^\top \sum_j \varphi(y_j) \, v_j^\top}{\varphi(x_i)^\top \sum_j \varphi(y_j)}.$$
+
+The two sums are now the same for every query, so we compute them **once**. If the features are the
+rows of matrices $\Phi_x$ and $\Phi_y$, all we have done is replace $(\Phi_x \Phi_y^\top) V$ by
+$\Phi_x (\Phi_y^\top V)$.
+"""
+
+# %%
+phi_x, phi_y, v = torch.rand(1000, 64), torch.rand(1000, 64), torch.rand(1000, 16)
+assert_close((phi_x @ phi_y.T) @ v, phi_x @ (phi_y.T @ v), rtol=1e-4, atol=0)
+
+print("in between, the old way:", list((phi_x @ phi_y.T).shape))
+print("in between, the new way:", list((phi_y.T @ v).shape))
+figure("04.brackets")
+
+# %% [markdown]
+r"""
+All the keys and values are folded into one small **summary** of $r \times D$ numbers, whose size
+does not depend on $N$. Each query then reads from the summary. The work is proportional to $N$,
+which is why this is called **linear attention**.
+"""
+
+# %%
+quiz("04.brackets")
+
+# %% [markdown]
+r"""
+## 3. Random features
+
+It remains to find $\varphi$. No finite list of features gives the exponential exactly. But
+Choromanski and others found features that are right *on average*. Draw a vector $w$ whose entries
+are independent standard normal numbers. For any fixed vector $z$, the number $w \cdot z$ is then
+normal with variance $\|z\|^2$, and the mean of its exponential is known to be
+
+$$\mathbb{E}\,\exp(w \cdot z) = \exp(\|z\|^2 / 2).$$
+
+Put $z = x + y$, so that $\|z\|^2/2 = \|x\|^2/2 + x \cdot y + \|y\|^2/2$. There is our $x \cdot y$.
+Move the other two terms to the left, and the product falls into one factor for $x$ and one for $y$:
+
+$$\mathbb{E}\Big[\exp\big(w \cdot x - \|x\|^2/2\big) \, \exp\big(w \cdot y - \|y\|^2/2\big)\Big] = \exp(x \cdot y).$$
+
+So each random $w$ gives one feature. We draw $r$ of them as the rows of a matrix $W$, and divide by
+$\sqrt{r}$ on each side, so that the dot product is their average:
+
+$$\varphi(x) = \exp\big(Wx - \|x\|^2/2\big) / \sqrt{r}.$$
+
+An estimate that is right on average is called **unbiased**. Let us watch it settle, for two vectors
+in the plane.
+"""
+
+
+# %%
+def phi(x, W):  # [..., D] and [r, D] to [..., r]
+    return torch.exp(x @ W.T - (x**2).sum(dim=-1, keepdim=True) / 2) / math.sqrt(len(W))
+
+
+x, y = torch.tensor([0.8, 0.4]), torch.tensor([0.2, 0.5])
+print(f"exact: {torch.exp(x @ y):.2f}")
+for r in [1, 100, 10_000]:
+    estimates = [phi(x, W) @ phi(y, W) for W in torch.randn(4, r, 2)]
+    print(f"r = {r:<6} four draws of W:", torch.stack(estimates))
+assert all(abs(estimate - torch.exp(x @ y)) < 0.15 for estimate in estimates)
+
+# %% [markdown]
+r"""
+One feature is a wild guess, and ten thousand agree to within a few per cent. The features are also
+all **positive**. That matters, for the estimated weights are then positive too, and the total that
+we divide by can never be zero.
+
+In the plane we can see the whole kernel. We hold $x$ fixed, and colour each point $y$ by
+$\exp(x \cdot y)$. The true picture has straight bands that rise in the direction of $x$. Where do
+you expect the estimate to be worst?
+"""
+
+# %%
+axis = torch.linspace(-2, 2, 81)
+plane = torch.cartesian_prod(axis, axis).flip(1)  # every point y of a grid
+panels = {"exact": torch.exp(plane @ x).view(81, 81)}
+for r in [2, 32, 1024]:
+    W = torch.randn(r, 2)
+    panels[f"r = {r}"] = (phi(plane, W) @ phi(x, W)).view(81, 81)
+
+off = (panels["r = 1024"] / panels["exact"] - 1).abs().flatten()
+assert off[(plane + x).norm(dim=1) < 1].mean() < 0.1 < off[(plane + x).norm(dim=1) > 2.5].mean()
+figure(
+    "04.kernel",
+    x,
+    axis,
+    panels,
+    title="The estimate is good near y = −x, and more features widen that region",
+)
+
+# %% [markdown]
+r"""
+Each feature is a bump, centred on its own random $w$, and the estimate is a sum of such bumps. Most
+of the $w$ lie near the origin, so far from it there are too few bumps to build the bands from. The
+estimate is worst at the top right, where $y$ points the same way as $x$ and the kernel is largest.
+Those are just the pairs that attention cares most about. Keep this picture in mind.
+
+## 4. Linear attention
+
+We can now write the whole method. For the rest of the lesson we use one set of 128 nodes with
+$D = 16$, and queries and keys whose entries have a standard deviation of 0.5. We call that their
+**size**.
+"""
+
+
+# %%
+def attend_linearly(q, k, v, W):
+    phi_x, phi_y = phi(q / q.shape[-1] ** 0.25, W), phi(k / k.shape[-1] ** 0.25, W)  # [N, r]
+    summary = phi_y.T @ v  # [r, D]
+    totals = phi_y.sum(dim=0)  # [r]
+    return (phi_x @ summary) / (phi_x @ totals)[:, None]  # [N, D]
+
+
+N, D = 128, 16
+unit_q, unit_k, v = torch.randn(3, N, D)
+q, k = 0.5 * unit_q, 0.5 * unit_k
+W = torch.randn(256, D)
+
+packaged = linear_attention(q[:, None], k[:, None], v[:, None], W)[:, 0]  # gtutor's, with one head
+assert_close(attend_linearly(q, k, v, W), packaged)
+
+# %% [markdown]
+r"""
+How good is it? The method never forms the weights, but we can, in order to look at them. We measure
+the **relative error** of the output: the length of its difference from the exact output, divided by
+the length of the exact output.
+
+An error means little without a baseline. Ours is **plain averaging**, which gives every key the
+weight $1/N$ and ignores queries and keys altogether. It costs nothing, so an estimate that does
+worse than that is of no use.
+"""
+
+
+# %%
+def error(out, exact):
+    return ((out - exact).norm() / exact.norm()).item()
+
+
+def both_weights(q, k, W):
+    kernel = phi(q / D**0.25, W) @ phi(k / D**0.25, W).T  # [N, N], only to look at
+    return (q @ k.T / math.sqrt(D)).softmax(dim=1), kernel / kernel.sum(dim=1, keepdim=True)
+
+
+exact, estimate = both_weights(q, k, torch.randn(1024, D))
+ours, averaging = error(estimate @ v, exact @ v), error(v.mean(dim=0), exact @ v)
+assert ours < 0.6 * averaging
+
+print(f"error with 1,024 features: {ours:.2f}; of plain averaging: {averaging:.2f}")
+title = "With 1,024 features, the estimate has the pattern of the exact weights (32 nodes shown)"
+figure("04.comparison", exact[:32, :32], estimate[:32, :32], title=title)
+
+# %% [markdown]
+r"""
+The first two panels look alike, and the third shows what is left. Now take the controls yourself.
+The box "orthogonal" draws the rows of $W$ at right angles to each other, $D$ at a time, which
+spreads them more evenly and keeps the estimate unbiased.
+
+1. At size 0.5, **how many features do you need to beat plain averaging?** Press the button a few
+   times before you decide.
+2. Go to size 1.5. Can any number of features save it? What do the estimated weights look like?
+"""
+
+
+# %%
+def compare(r, size, orthogonal, seed):
+    W = random_features(D, r, orthogonal=orthogonal, seed=seed)
+    exact, estimate = both_weights(size * unit_q, size * unit_k, W)
+    errors = error(estimate @ v, exact @ v), error(v.mean(dim=0), exact @ v)
+    return exact[:32, :32], estimate[:32, :32], *errors
+
+
+widget("04.features", compare)
+
+# %% [markdown]
+r"""
+<details><summary>What you should have seen</summary>
+
+At size 0.5 it takes about 256 features to win reliably, which is more than we have nodes. At size
+1.5 the exact weights are a few sharp spots, while the estimate has vertical stripes. A few keys
+happen to lie near some $w$, their features dwarf all the others, and most queries attend to them.
+Even 4,096 features leave a large error.
+
+</details>
+
+## 5. The two laws of the error
+
+### More features help, slowly
+
+The estimate is an average of $r$ independent draws, so its error should fall like $1/\sqrt{r}$. On
+logarithmic axes that is a straight line of slope $-\tfrac12$. We draw $W$ twenty times for each
+$r$, and plot the median with a band that holds the middle 80% of the draws.
+"""
+
+
+# %%
+def errors(q, k, r, attend=attend_linearly, orthogonal=False):
+    exact = (q @ k.T / math.sqrt(D)).softmax(dim=1) @ v
+    draws = (random_features(D, r, orthogonal=orthogonal, seed=seed) for seed in range(20))
+    return torch.tensor([error(attend(q, k, v, W), exact) for W in draws])
+
+
+def averaging_error(q, k):
+    return error(v.mean(dim=0), (q @ k.T / math.sqrt(D)).softmax(dim=1) @ v)
+
+
+counts = [16, 64, 256, 1024, 4096]
+draws = {"independent rows": torch.stack([errors(q, k, r) for r in counts])}
+draws["orthogonal rows"] = torch.stack([errors(q, k, r, orthogonal=True) for r in counts])
+medians = draws["independent rows"].median(dim=1).values
+assert 1.6 < (medians[0] / medians[-1]) ** (1 / 4) < 2.1
+assert draws["orthogonal rows"].log().mean() < draws["independent rows"].log().mean()
+
+title = "Four times the features roughly halves the error"
+figure(
+    "04.errors", counts, draws, averaging=averaging, slope=True, xlabel="features, r", title=title
+)
+
+# %% [markdown]
+r"""
+The curves run nearly parallel to the dotted guide, and orthogonal rows help a little, for free. But
+look where the dashed line is. The paper assumes $r \le D$, which here is the leftmost point. There
+the estimate is clearly worse than plain averaging.
+"""
+
+# %%
+quiz("04.more_features")
+
+# %% [markdown]
+r"""
+### Larger queries and keys hurt, fast
+
+The identity of section 3 also gives the spread of the estimate. Apply it once more to the square of
+a feature product, and you find that the typical relative error of one kernel value is
+
+$$c = \sqrt{\frac{\exp\big(\|x + y\|^2\big) - 1}{r}}.$$
+
+"Typical" means the root of the mean square, or RMS. This one formula holds both laws. It falls like
+$1/\sqrt{r}$, it is zero at $y = -x$ as in our picture of the plane, and it grows **exponentially**
+with $\|x + y\|^2$.
+
+The paper argues that $c < 1$ when the entries of $q$ and $k$ have variance 1, as they roughly do
+after a normalisation layer. You can test that in your head. At size 1, each of the $D$ entries of
+$x + y$ has variance $2/\sqrt{D}$. What is $\|x + y\|^2$ for $D = 16$, and what is $c$ for $r = 16$?
+"""
+
+# %%
+x1, y1 = q[0] / D**0.25, k[1] / D**0.25
+c = torch.sqrt((torch.exp((x1 + y1) @ (x1 + y1)) - 1) / 16)
+measured = torch.stack([phi(x1, W) @ phi(y1, W) for W in torch.randn(5000, 16, D)]) / torch.exp(
+    x1 @ y1
+)
+assert_close(c, kernel_error(q[:, None], k[:, None], 16)[0, 0, 1].float())  # gtutor's version
+assert_close(c, ((measured - 1) ** 2).mean().sqrt(), rtol=0.15, atol=0)  # and it is true
+
+sizes = [0.125, 0.25, 0.5, 1, 2]
+for size in sizes[:-1]:
+    median = kernel_error(size * unit_q[:, None], size * unit_k[:, None], 16).median()
+    print(f"size {size:<6} median c with 16 features: {median:.2f}")
+assert median > 5
+
+# %% [markdown]
+r"""
+$\|x + y\|^2$ is about $2\sqrt{D} = 8$, and $e^8$ is about 3,000. So $c$ is above 10, not below 1,
+and **the paper's claim is false**. With $D = 64$ it would be far worse. Here is what that does to
+the output.
+"""
+
+# %%
+draws = {
+    f"r = {r}": torch.stack([errors(s * unit_q, s * unit_k, r) for s in sizes])
+    for r in (16, 256, 4096)
+}
+baseline = [averaging_error(s * unit_q, s * unit_k) for s in sizes]
+most = draws["r = 4096"].median(dim=1).values
+assert most[2] < 0.4 * baseline[2] and most[3] > 0.6 * baseline[3] and most[4] > 0.9 * baseline[4]
+
+title = "From size 1 on, even 4,096 features do little or no better than plain averaging"
+figure("04.errors", sizes, draws, averaging=baseline, xlabel="size of q and k", title=title)
+
+# %% [markdown]
+r"""
+Read this figure from both ends. On the left the error is tiny, but so is that of plain averaging,
+because attention with small scores is nearly uniform anyway. On the right attention is sharp and
+interesting, and the estimate fails. **Random features can imitate soft attention, but not sharp
+attention.**
+
+That does not make the method useless. A model that is *trained* with linear attention never has to
+match the softmax. It learns to work with the kernel that it has, and its outputs are still weighted
+averages of the values. The error matters when you claim that the two are the same, or move weights
+from one to the other.
+
+That is the end of the core path.
+
+**Exercise 1 (easy).** Turn the formula round. How many features does one pair need?
+"""
+
+
+# %%
+def features_needed(q, k, c):
+    """q, k [D], not yet scaled. Returns the r, not rounded, at which the RMS relative error is c."""
+    D = len(q)
+    raise NotImplementedError
+
+
+check("04.features_needed", features_needed)
+
+# %% [markdown]
+r"""
+Two things separate our six lines from `gtutor`'s version. The first is batches, in which each graph
+needs a summary of its own.
+
+**Exercise 2 (medium).** Compute those summaries.
+"""
+
+
+# %%
+def summaries(phi_y, v, graph_id, num_graphs):
+    """phi_y [N, r], v [N, D], graph_id [N]. Returns [num_graphs, r, D].
+
+    out[g] = phi_y[graph_id == g].T @ v[graph_id == g]
+    """
+    raise NotImplementedError
+
+
+check("04.summaries", summaries)
+
+# %% [markdown]
+r"""
+The second is rounding. For long vectors, the $-\|x\|^2/2$ makes every feature underflow to 0, and
+our function divides 0 by 0.
+"""
+
+# %%
+print("ours is finite:    ", attend_linearly(25 * q, 25 * k, v, W).isfinite().all().item())
+print(
+    "gtutor's is finite:",
+    linear_attention(25 * q[:, None], 25 * k[:, None], v[:, None], W).isfinite().all().item(),
+)
+
+# %% [markdown]
+r"""
+**Exercise 3 (hard).** Mend that, exactly and without adding a small constant anywhere. You get the
+*logarithms* of the features. As in lesson 1, subtract maxima before you take the exp. But take
+care: which shifts leave the result unchanged, and which must be made up for on the other side?
+"""
+
+
+# %%
+def safe_attention(log_x, log_y, v):
+    """log_x [queries, r], log_y [keys, r], v [keys, D]. Returns [queries, D].
+
+    Linear attention with phi_x = exp(log_x) and phi_y = exp(log_y), even for entries near -500.
+    """
+    raise NotImplementedError
+
+
+check("04.safe_attention", safe_attention)
+
+# %% [markdown]
+r"""
+## 6. From the kernel to the weights: Lemma 1
+
+A weight is one kernel value divided by its row's total, and both are estimates. The paper's **Lemma
+1** says how their errors combine. Suppose that every estimate in a row lies between $1 - c_{\max}$
+and $1 + c_{\max}$ times the truth, with $c_{\max} < 1$. Then so does their total. At worst the top
+of the fraction is too high while the bottom is too low, or the reverse. So each weight is off by at
+most the factor
+
+$$\frac{1 + c_{\max}}{1 - c_{\max}}.$$
+
+Let us check it with small queries and keys, where it applies. For each row of several draws we
+measure the largest relative error of a kernel value, and the largest factor by which a weight is
+off. The paper does not measure $c_{\max}$ like that, but takes the largest $c$ from the formula.
+Will the bound hold both ways?
+"""
+
+# %%
+small_q, small_k = 0.25 * unit_q, 0.25 * unit_k
+true_kernel = torch.exp(small_q @ small_k.T / math.sqrt(D))
+by_formula = kernel_error(small_q[:, None], small_k[:, None], 64)[0].amax(dim=1).float().repeat(10)
+
+by_measurement, factors = [], []
+for W in torch.randn(10, 64, D):
+    kernel = phi(small_q / D**0.25, W) @ phi(small_k / D**0.25, W).T
+    by_measurement.append((kernel / true_kernel - 1).abs().amax(dim=1))
+    exact, estimate = both_weights(small_q, small_k, W)
+    factors.append(torch.maximum(estimate / exact, exact / estimate).amax(dim=1))
+by_measurement, factors = torch.cat(by_measurement), torch.cat(factors)
+
+runs = {
+    "c_max as measured": (by_measurement, factors),
+    "c_max from the RMS formula": (by_formula, factors),
+}
+broken = [((c < 1) & (factors > (1 + c) / (1 - c))).float().mean() for c, _ in runs.values()]
+assert broken[0] == 0 < broken[1]
+print(f"rows that break the bound: {broken[0]:.0%} as measured, {broken[1]:.0%} by the formula")
+figure("04.lemma", runs, title="Lemma 1 holds for the errors that occur, but not for their RMS")
+
+# %% [markdown]
+r"""
+No blue point lies above the curve, so the lemma is right. But some orange ones do. The formula's
+$c$ is a typical error and not a limit, so single draws exceed it, and a bound computed from it is a
+rough guide and no guarantee.
+
+## 7. Two remedies
+
+Since the error grows with $\|x + y\|^2$, we should keep the vectors short. Here are two ways, which
+go beyond the paper.
+
+**Centring.** In a trained model, all the queries often share a large common part, and so do the
+keys. Write $x_i = \bar{x} + x'_i$ and $y_j = \bar{y} + y'_j$, where the bars are the means over the
+graph. Then
+
+$$x_i \cdot y_j = \underbrace{x_i \cdot \bar{y}}_{\text{the same along a row}} + \underbrace{\bar{x} \cdot y'_j}_{\text{one number per key}} + \; x'_i \cdot y'_j.$$
+
+The first part cancels in the softmax. The second is a factor $\exp(\bar{x} \cdot y'_j)$ on each
+key, which we can apply exactly. Only the third needs estimating, and its vectors are short.
+Centring does not change the attention that we are estimating, only how well we estimate it.
+"""
+
+
+# %%
+def attend_centred(q, k, v, W):
+    x, y = q / D**0.25, k / D**0.25
+    y = y - y.mean(dim=0)
+    phi_y = phi(y, W) * torch.exp(y @ x.mean(dim=0))[:, None]  # the exact factor on each key
+    phi_x = phi(x - x.mean(dim=0), W)
+    return (phi_x @ (phi_y.T @ v)) / (phi_x @ phi_y.sum(dim=0))[:, None]
+
+
+far_q, far_k = q + torch.randn(D), k + torch.randn(D)  # our vectors, around a mean of size 1
+packaged = linear_attention(far_q[:, None], far_k[:, None], v[:, None], W, centre=True)[:, 0]
+assert_close(attend_centred(far_q, far_k, v, W), packaged)
+
+methods = {"as it is": attend_linearly, "centred": attend_centred}
+draws = {
+    name: torch.stack([errors(far_q, far_k, r, attend) for r in counts])
+    for name, attend in methods.items()
+}
+assert draws["centred"][2].median() < 0.5 * draws["as it is"][2].median()
+
+title = "With a large shared mean, centring makes the features pay off again"
+figure(
+    "04.errors",
+    counts,
+    draws,
+    averaging=averaging_error(far_q, far_k),
+    xlabel="features, r",
+    title=title,
+)
+
+# %% [markdown]
+r"""
+**Normalising.** The second remedy changes the model. Scale every $x$ and $y$ to one fixed length
+$\tau$. Then $\|x + y\|^2 \le 4\tau^2$ whatever training does, and so $c$ is small by construction.
+The price is that all scores lie between $-\tau^2$ and $\tau^2$, which limits how sharp attention
+can be.
+"""
+
+# %%
+for tau in [0.5, 0.75, 1.0, 1.5]:
+    limit = math.sqrt(math.expm1(4 * tau**2) / 256)
+    x_fixed, y_fixed = (tau * z / z.norm(dim=1, keepdim=True) for z in (far_q, far_k))
+    assert kernel_error(x_fixed[:, None], y_fixed[:, None], 256, scale=1).max() <= limit
+    print(
+        f"τ = {tau:<5} c ≤ {limit:.2f} with 256 features; one weight is at most {math.exp(2 * tau**2):.1f} times another"
+    )
+
+# %% [markdown]
+r"""
+There is no free lunch in that table, but there is a dial, and you know where it stands.
+
+**Exercise 4 (easy).** Without looking back, compute the logarithm of the factor that centring puts
+on each key.
+"""
+
+
+# %%
+def centring_bias(x, y):
+    """x, y [N, D]. Returns b [N], with mean 0, such that for the centred x' and y',
+
+    softmax(x @ y.T) equals softmax(x' @ y'.T + b), where b[j] is added to column j.
+    """
+    raise NotImplementedError
+
+
+check("04.centring_bias", centring_bias)
+
+# %% [markdown]
+r"""
+## 8. Three kinds of relative position
+
+So far our attention has not seen the graph at all. The usual way to show it is a bias $B_{ij}$ on
+each score, such as minus the distance from $i$ to $j$:
+$\operatorname{softmax}(QK^\top/\sqrt{D} + B)\,V$. But $B$ is an $N \times N$ matrix, the very thing
+we set out to avoid. The paper's main idea is to sort biases by whether they can pass through the
+change of brackets.
+
+### Multiplication: $B = B_q B_k^\top$
+
+Suppose that each node has two short vectors, the rows of $B_q$ and $B_k$, and that the bias is
+their dot product. The number of entries in those vectors is the **rank** of the bias. A sum of two
+dot products is one longer dot product, so we just append them to $x$ and $y$. We must not divide by
+the root of the new, larger $D$ again.
+
+### Addition: $B_{ij} = b_i + b_j$
+
+This is a special case, since $b_i + b_j = (b_i, 1) \cdot (1, b_j)$, and that is how the paper
+treats it. But we know better from centring. The $b_i$ is the same along a row and cancels, and the
+$b_j$ is a factor $\exp(b_j)$ on each key, which is exact. Appending makes the vectors longer. How
+much do you think that costs?
+"""
+
+# %%
+b = torch.randn(N, 1)
+ones, heads = torch.ones(N, 1), (q[:, None], k[:, None], v[:, None])
+exact = dense_attention(*heads, bias=b + b.T)
+
+x_long, y_long = torch.cat([q / D**0.25, b, ones], dim=1), torch.cat([k / D**0.25, ones, b], dim=1)
+assert_close(x_long @ y_long.T, q @ k.T / math.sqrt(D) + b + b.T)  # the bias is in the dot product
+
+factors = {
+    "bias_q": torch.cat([b, ones], dim=1)[:, None],
+    "bias_k": torch.cat([ones, b], dim=1)[:, None],
+}
+appended, on_keys = [], []
+for seed in range(20):
+    appended.append(
+        error(linear_attention(*heads, random_features(D + 2, 256, seed=seed), **factors), exact)
+    )
+    on_keys.append(
+        error(linear_attention(*heads, random_features(D, 256, seed=seed), key_bias=b), exact)
+    )
+appended, on_keys = torch.tensor(appended).median(), torch.tensor(on_keys).median()
+
+assert on_keys < 0.4 * appended
+print(
+    f"median error with 256 features: {appended:.2f} appended, {on_keys:.2f} as a factor on the keys"
+)
+
+# %%
+quiz("04.addition")
+
+# %% [markdown]
+r"""
+### Ineffective: rank near $N$
+
+Any symmetric $B$ can be factored by its eigenvectors: $B = \sum_m \lambda_m u_m u_m^\top$, with a
+term for each eigenvalue $\lambda_m$ and its eigenvector $u_m$. Keep the terms with the largest
+$|\lambda_m|$, and you have the nearest matrix of that rank. We give each side $\sqrt{|\lambda_m|}$,
+to keep both short, and one side the sign.
+
+This only helps if a few terms are enough. If the rank is near $N$, the appended vectors have $N$
+entries and we are back at $N^2$. The paper calls such a bias *ineffective*. Let us look at the most
+natural bias, the distance, on four graphs. One is the protein ubiquitin, with a node for each amino
+acid and edges between those that lie close together. Which will have the lowest rank?
+"""
+
+
+# %%
+def factor(B, rank):
+    values, vectors = torch.linalg.eigh(B.double())
+    kept = values.abs().argsort(descending=True)[:rank]
+    half = vectors[:, kept] * values[kept].abs().sqrt()
+    return half.float(), (half * values[kept].sign()).float()
+
+
+networks = {"8 × 8 grid": nx.grid_2d_graph(8, 8), "tree": nx.balanced_tree(2, 5)}
+networks["random, 6 edges each"] = nx.random_regular_graph(6, 64, seed=0)
+networks["ubiquitin"] = nx.Graph(load_ubiquitin().adjacency().numpy())
+
+biases, spectra = {}, {}
+for name, network in networks.items():
+    biases[name] = B = -torch.tensor(nx.floyd_warshall_numpy(network)).float()
+    (Bq, Bk), (packaged_q, packaged_k) = factor(B, len(B)), factor_bias(B, len(B))
+    assert_close((Bq @ Bk.T, packaged_q @ packaged_k.T), (B, B), atol=1e-4, rtol=0)
+    spectrum = torch.linalg.eigvalsh(B.double()).abs().sort(descending=True).values
+    spectra[name] = (spectrum[:63] / spectrum[0]).clamp(min=1e-5)
+    print(f"{name:<21} {len(B)} nodes, rank {(spectrum > 1e-6).sum()}")
+assert spectra["8 × 8 grid"][15] == 1e-5 < min(spectra[name][55] for name in list(spectra)[1:])
+
+title = "A grid's distances have low rank, but the other graphs' do not"
+figure(
+    "lines",
+    range(1, 64),
+    spectra,
+    log="y",
+    xlabel="eigenvalue, by size",
+    ylabel="|λ| / largest (0 is drawn at 10⁻⁵)",
+    title=title,
+)
+
+# %% [markdown]
+r"""
+Three of the graphs have full rank. Their eigenvalues fall at first, then level off into a long
+tail. The grid is the surprise, with a rank of only 15, and exercise 5 shows why.
+
+Is the tail important? In the widget, **raise the rank for the tree until the picture looks right,
+then look at the error panel.** Where is the error that remains? Remember that an error of 1 in the
+bias is a factor of 2.7 in a weight.
+"""
+
+
+# %%
+def approximate(B, rank):
+    Bq, Bk = factor(B, rank)
+    return Bq @ Bk.T
+
+
+assert (approximate(biases["tree"], 12) - biases["tree"]).diagonal().abs().max() > 1
+widget("04.rank", biases, approximate)
+
+# %% [markdown]
+r"""
+<details><summary>What you should have seen</summary>
+
+A handful of terms give the large blocks. The error that remains lies on and near the diagonal,
+among the nodes that are close to each other. Those are the pairs that get the most weight. Besides,
+to factor $B$ we first had to build it, at a cost of $N^2$ and more. Lesson 5 finds another way.
+
+</details>
+
+**Exercise 5 (medium).** In a grid, the distance is the difference in rows plus the difference in
+columns. Show that this has a rank of at most twice the side. We give you $B_k$: its row $j$ has a 1
+at node $j$'s row among the first `side` places, a 1 at its column among the last `side`, and zeros
+elsewhere. Find the natural $B_q$.
+"""
+
+
+# %%
+def grid_factors(rows, cols, side):
+    """Node i is at (rows[i], cols[i]). Returns Bq [N, 2 * side], with Bq @ Bk.T the distances.
+
+    Let the first half of Bq[i] depend only on rows[i], the second only on cols[i], and each be 0 at
+    node i's own place.
+    """
+    raise NotImplementedError
+
+
+check("04.grid_factors", grid_factors)
+
+# %% [markdown]
+r"""
+## 9. Time and memory
+
+Finally, what did we buy? We compare `dense_attention` with `linear_attention` at 64 features, on
+your computer. Linear attention does about $2Nr$ units of work where dense attention does $N^2$.
+From which $N$ on should it win?
+"""
+
+# %% tags=["nbval-ignore-output"]
+nodes, W = [64, 256, 1024, 4096], random_features(D, 64)
+times, memory = {"dense": [], "linear": []}, {"dense": [], "linear": []}
+for n in nodes:
+    qkv = torch.randn(3, n, 4, D).unbind()
+    for name, function, args in [
+        ("dense", dense_attention, qkv),
+        ("linear", linear_attention, (*qkv, W)),
+    ]:
+        times[name].append(milliseconds(function, *args))
+        memory[name].append(megabytes(function, *args))
+assert (
+    memory["dense"][-1] > 15 * memory["dense"][-2]
+    and memory["linear"][-1] < 4.1 * memory["linear"][-2]
+)
+
+print(
+    f"At {n:,} nodes, linear attention is {times['dense'][-1] / times['linear'][-1]:.0f} times as fast."
+)
+figure(
+    "lines",
+    nodes,
+    times,
+    log="xy",
+    xlabel="nodes, N",
+    ylabel="milliseconds",
+    title="Linear attention pays off on large graphs",
+)
+
+# %%
+assert memory["dense"][-1] > 50 * memory["linear"][-1]
+title = "At 4,096 nodes, dense attention needs over 50 times the memory"
+figure(
+    "lines", nodes, memory, log="xy", xlabel="nodes, N", ylabel="megabytes at the peak", title=title
+)
+
+# %% [markdown]
+r"""
+In time, the two cross at around two hundred nodes. So for molecules, with their 25 atoms, exact
+attention is both faster and exact. Linear attention is for graphs with thousands of nodes, or
+millions.
+
+To be fair to exact attention: PyTorch's `scaled_dot_product_attention` works through the scores in
+tiles, and so avoids the $N^2$ memory, though not the $N^2$ time. The course's benchmark,
+`python benchmarks/linear_attention.py`, races against that.
+
+## What to remember
+
+- If the kernel is a dot product of features, the brackets can move, and the keys shrink to an
+  $r \times D$ summary.
+- Positive random features estimate $\exp(x \cdot y)$ without bias. The error falls like
+  $1/\sqrt{r}$, and grows exponentially with $\|x + y\|^2$.
+- Always compare with plain averaging. Centre the vectors, or bound their length.
+- A bias of low rank can be appended. A bias $b_i + b_j$ is an exact factor on the keys. Distances
+  are, in general, neither.
+"""
+
+# %%
+tally("04")
+
+# %% [markdown]
+r"""
+**To think about.** These have no single answer.
+
+1. All that the queries learn passes through $r \times D$ numbers. Have we escaped over-squashing,
+   or moved it?
+2. You could draw a new $W$ at every training step, or keep one for good. What would the model learn
+   in each case, and what should you do at test time?
+
+**Next.** [Lesson 5](05_sapd_anchors.ipynb) turns distances into a bias of the addition kind.
+
+**Sources, and to read on.** Positive and orthogonal random features are from Choromanski and
+others, *Rethinking Attention with Performers* (2021). Lemma 1 and the three kinds of bias are from
+Wu and others, *KDLGT* (IJCAI 2023). That paper has no public code, so the formulas here are our
+reading of its text. On over-smoothing, see Li, Han and Wu (2018), and on over-squashing, Alon and
+Yahav, *On the Bottleneck of Graph Neural Networks* (2021). Ubiquitin's structure is entry 1UBI of
+the Protein Data Bank, by Ramage and others (1994).
+"""
