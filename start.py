@@ -131,9 +131,7 @@ def install_with_conda(tool: str) -> bool:
     # The tools refuse a folder with our marker in it, unless it looks like an empty environment.
     (ENV / "conda-meta").mkdir(exist_ok=True)
     (ENV / "conda-meta" / "history").touch()
-    verb = ["install", "--yes"] if Path(tool).stem == "micromamba" else ["env", "update"]
-    if Path(tool).stem == "mamba":
-        os.environ["MAMBA_ALWAYS_YES"] = "true"  # mamba 1 has no --yes here, and mamba 2 asks
+    verb = ["env", "update"] if Path(tool).stem == "conda" else ["install", "--yes"]
     return run(tool, *verb, "--prefix", ENV, "--file", "environment.yml") == 0 and install_gtutor()
 
 

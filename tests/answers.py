@@ -79,7 +79,7 @@ ANSWERS = {
         [f[ids == g].T @ v[ids == g] for g in range(n)]
     ),
     "04.safe_attention": lambda x, y, v: (
-        (x[:, None] + y).double().logsumexp(2).softmax(1) @ v.double()
+        (x.double() + y.double().logsumexp(0)).softmax(1) @ (y.double().softmax(0).T @ v.double())
     ),
     "04.features_needed": lambda q, k, c: (
         math.expm1((q + k).norm() ** 2 / math.sqrt(len(q))) / c / c
@@ -101,6 +101,9 @@ ANSWERS = {
         for j in range(i)
         if spd[i, j] < math.inf
     ),
-    "05.anchor_factors": lambda d, c: torch.where(d.isinf(), 0, c.exp() ** d),
-    "05.softmin_linear": lambda x, y, v, u: ((x @ y.T).log() + (u @ u.T).log()).softmax(1) @ v,
+    "05.anchor_factors": lambda d, c: torch.where(d.isinf(), 0, c.exp() ** d.clamp(max=99)),
+    "05.softmin_linear": lambda x, y, v, u: (
+        torch.einsum("if,ia,fad->id", x, u, torch.einsum("jf,ja,jd->fad", y, u, v))
+        / ((x @ (y.T @ u)) * u).sum(1, keepdim=True)
+    ),
 }

@@ -96,6 +96,31 @@ def test_other_wrong_answers_are_described_and_never_raise(answer, message, caps
     assert message in capsys.readouterr().out
 
 
+@pytest.mark.parametrize(
+    ("key", "answer", "message"),
+    [
+        ("05.anchor_factors", lambda d, c: (c * d).exp(), "gradient of c is NaN"),
+        ("05.anchor_factors", lambda d, c: (c * d).exp().where(d < 99, 0), "gradient of c is NaN"),
+        ("05.anchor_factors", lambda d, c: (c.item() * d).exp(), "no gradient reaches c"),
+        ("05.anchor_factors", lambda d, c: torch.tensor(c.numpy() * d.numpy()).exp(), "raised"),
+        (
+            "05.softmin_linear",
+            lambda x, y, v, u: (x @ y.T * (u @ u.T)).log().softmax(1) @ v,
+            "all pairs",
+        ),
+        (
+            "04.safe_attention",
+            lambda x, y, v: (x[:, None] + y).double().logsumexp(2).softmax(1) @ v.double(),
+            "all pairs",
+        ),
+    ],
+)
+def test_right_numbers_are_not_enough_where_the_task_asks_for_more(key, answer, message, capsys):
+    check(key, answer)
+    printed = capsys.readouterr().out
+    assert "not yet right" in printed and "numbers are right" in printed and message in printed
+
+
 DIM = 2
 
 

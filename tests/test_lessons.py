@@ -94,3 +94,11 @@ def test_lesson_imports_only_public_names_and_links_to_lessons_that_exist(source
             assert "._" not in node.module
             assert {a.name for a in node.names} <= set(importlib.import_module(node.module).__all__)
     assert set(re.findall(r"\((\w+\.ipynb)\)", text)) <= {built(s).name for s in sources()}
+
+
+@every_lesson
+def test_formulas_are_closed_and_there_is_one_title(source):
+    texts = [cell.source for cell in cells(source, "markdown")]
+    for text in texts:
+        assert text.count("$$") % 2 == text.count("$") % 2 == 0, text
+    assert len(re.findall(r"^# ", "\n".join(texts), re.M)) == 1

@@ -40,6 +40,11 @@ def judge(exercise: Exercise, answer: Callable[..., Any], seed: int | None = Non
     expected = [torch.as_tensor(exercise.solution(*copy.deepcopy(case))) for case in cases]
     failed = [i for i in range(len(cases)) if not _same(got[i], expected[i])]
     if not failed:
+        objection, _ = _call(exercise.objection, (lambda *args: answer(*args),))
+        if isinstance(objection, BaseException):
+            objection = _describe(objection, expected[0], answer)
+        if objection:
+            return Verdict("not yet right", f"The numbers are right. {objection}")
         loops = exercise.without_loop and any(op.opname == "FOR_ITER" for op in _steps(answer))
         nudge = " But it has a Python loop, which is slow on a large graph. Can you do without?"
         return Verdict("passed", f"Right on all {len(cases)} cases.{nudge if loops else ''}")

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from gtutor.compat import standin
 from gtutor.compat._detect import find_dgl
+from gtutor.measure import megabytes
 
 Case = tuple[Any, ...]  # the arguments of one call
 
@@ -69,6 +70,8 @@ class Exercise:
     hints: tuple[str, ...]
     mistakes: tuple[Callable[..., Any], ...]
     without_loop: bool = False  # a right answer with a loop passes, with a remark
+    # What the numbers cannot show. It is given a right answer, and says what is still wrong, or "".
+    objection: Callable[[Callable[..., Any]], str] = lambda answer: ""
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,14 @@ class Quiz:
     question: str
     options: tuple[tuple[str, str], ...]  # (an answer, why it is right or wrong)
     right: int
+
+
+def forms_all_pairs(answer: Callable[..., Any], *widths: int) -> str:
+    """An objection, if the answer needs N × N memory for arguments of shape [N, width]."""
+    nodes = 150
+    if megabytes(answer, *(torch.ones(nodes, n) for n in widths)) < 4 * nodes**2 / 1e6:
+        return ""
+    return "But it builds a matrix of all pairs. Move the brackets, so that none is needed."
 
 
 def any_dgl() -> Any:

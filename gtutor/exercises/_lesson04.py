@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from gtutor.exercises._exercise import Case, Draw, Exercise, Quiz
+from gtutor.exercises._exercise import Case, Draw, Exercise, Quiz, forms_all_pairs
 
 
 def summaries(phi_y: Tensor, v: Tensor, graph_id: Tensor, num_graphs: int) -> Tensor:
@@ -25,8 +25,15 @@ def sums_first(phi_y: Tensor, v: Tensor, graph_id: Tensor, num_graphs: int) -> T
     return f[:, :, None] * w[:, None, :]
 
 
+def overwrites(phi_y: Tensor, v: Tensor, graph_id: Tensor, num_graphs: int) -> Tensor:
+    """Only one key of each graph arrived. `out[graph_id] += ...` does not accumulate."""
+    out = torch.zeros(num_graphs, phi_y.shape[1], v.shape[1])
+    out[graph_id] += phi_y[:, :, None] * v[:, None, :]
+    return out
+
+
 def summary_cases(draw: Draw) -> Iterator[Case]:
-    for sizes in [[1, 1], [2], *((1 + draw.integers(4, 3)).tolist() for _ in range(12))]:
+    for sizes in [[1, 1], [2], [2, 0, 1], *((1 + draw.integers(4, 3)).tolist() for _ in range(12))]:
         graph_id = torch.repeat_interleave(torch.tensor(sizes))
         yield (
             0.1 + draw.floats(len(graph_id), 3).abs(),
@@ -49,8 +56,8 @@ def _attend(phi_x: Tensor, phi_y: Tensor, v: Tensor) -> Tensor:
 
 
 def no_shift(log_x: Tensor, log_y: Tensor, v: Tensor) -> Tensor:
-    """Right for small numbers, but here every exp underflows to 0. Shift before
-    you take the exp."""
+    """Right for small numbers, but here every exp underflows to 0. Shift before you take the exp.
+    If you already do, take each query's maximum after adding the keys' shifts to it."""
     return _attend(log_x.exp(), log_y.exp(), v)
 
 
@@ -74,8 +81,12 @@ def one_shift_for_keys(log_x: Tensor, log_y: Tensor, v: Tensor) -> Tensor:
 
 def safe_cases(draw: Draw) -> Iterator[Case]:
     v = torch.tensor([[1.0], [3.0]])
-    yield torch.tensor([[-200.0]]), torch.tensor([[-200.0], [-201.0]]), v
-    yield torch.tensor([[-500.0, -200.0]]), torch.tensor([[-200.0, -499.0], [-201.0, -500.0]]), v
+    yield torch.tensor([[-2000.0]]), torch.tensor([[-2000.0], [-2001.0]]), v
+    yield (
+        torch.tensor([[-5000.0, -2000.0]]),
+        torch.tensor([[-2000.0, -4999.0], [-2001.0, -5000.0]]),
+        v,
+    )
     for _ in range(14):
         n, r = draw.integer(3, 5), draw.integer(2, 4)
         yield draw.floats(n, r), draw.floats(n, r), draw.floats(n, 2)
@@ -101,6 +112,11 @@ def c_not_squared(q: Tensor, k: Tensor, c: float) -> Tensor:
     return features_needed(q, k, c) * c
 
 
+def drops_the_one(q: Tensor, k: Tensor, c: float) -> Tensor:
+    """The − 1 after the exp is missing."""
+    return features_needed(q, k, c) + 1 / c**2
+
+
 def needed_cases(draw: Draw) -> Iterator[Case]:
     yield torch.tensor([1.0, 0, 0, 0]), torch.tensor([1.0, 0, 0, 0]), 0.5
     for _ in range(14):
@@ -122,6 +138,11 @@ def bias_on_queries(x: Tensor, y: Tensor) -> Tensor:
     """That is the mean key's part, which is the same along a row and cancels. The part that must be
     kept is the mean query's."""
     return centring_bias(y, x)
+
+
+def returns_the_factor(x: Tensor, y: Tensor) -> Tensor:
+    """That is the factor. A bias is added before the exp, so return its logarithm."""
+    return centring_bias(x, y).exp()
 
 
 def centring_cases(draw: Draw) -> Iterator[Case]:
@@ -147,6 +168,11 @@ def columns_first(rows: Tensor, cols: Tensor, side: int) -> Tensor:
     return grid_factors(cols, rows, side)
 
 
+def negated(rows: Tensor, cols: Tensor, side: int) -> Tensor:
+    """That factors the bias, which is minus the distance. Here we ask for the distance itself."""
+    return -grid_factors(rows, cols, side)
+
+
 def grid_cases(draw: Draw) -> Iterator[Case]:
     for side in (2, 3, 4, 5):
         place = torch.arange(side**2) if side == 2 else draw.permutation(side**2)
@@ -162,7 +188,8 @@ EXERCISES = {
             "Key j adds the outer product of `phi_y[j]` and `v[j]` to its own graph's summary.",
             "`phi_y[:, :, None] * v[:, None, :]` is all the outer products. Then `index_add`.",
         ),
-        (mixes_graphs, sums_first),
+        (mixes_graphs, sums_first, overwrites),
+        without_loop=True,
     ),
     "safe_attention": Exercise(
         "Linear attention in logarithms",
@@ -176,13 +203,14 @@ EXERCISES = {
             "cancels in the ratio.",
         ),
         (no_shift, shift_not_returned, shifts_each_key, one_shift_for_keys),
+        objection=lambda answer: forms_all_pairs(answer, 2, 2, 1),
     ),
     "features_needed": Exercise(
         "How many features?",
         features_needed,
         needed_cases,
         ("Square both sides of the formula for c, and solve for r.", "x is `q / D ** 0.25`."),
-        (unscaled, scaled_twice, c_not_squared),
+        (unscaled, scaled_twice, c_not_squared, drops_the_one),
     ),
     "centring_bias": Exercise(
         "What centring leaves behind",
@@ -193,7 +221,7 @@ EXERCISES = {
             "Which of them depend on j?",
             "The mean of x, dotted with the rest of y[j].",
         ),
-        (keys_not_centred, bias_on_queries),
+        (keys_not_centred, bias_on_queries, returns_the_factor),
     ),
     "grid_factors": Exercise(
         "Factor a grid's distances",
@@ -204,7 +232,7 @@ EXERCISES = {
             "What should they be?",
             "Entry a of the first half is how far node i's row is from row a.",
         ),
-        (signed_differences, columns_first),
+        (signed_differences, columns_first, negated),
     ),
 }
 

@@ -1,12 +1,12 @@
 """The exercises and quizzes of lesson 5."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import torch
 from torch import Tensor
 
 from gtutor.anchors import anchor_distances, greedy_dominating_set
-from gtutor.exercises._exercise import Case, Draw, Exercise, Quiz
+from gtutor.exercises._exercise import Case, Draw, Exercise, Quiz, forms_all_pairs
 from gtutor.graph import Graph
 
 
@@ -42,6 +42,11 @@ def best_single_anchor(distances: Tensor) -> Tensor:
     """You took the largest over the nodes first, which is the radius of the best anchor alone.
     First let each node choose its nearest anchor."""
     return distances.amax(0).min()
+
+
+def nearest_node(distances: Tensor) -> Tensor:
+    """You found each anchor's nearest node, which is itself. Take the minimum along `dim=1`."""
+    return distances.amin(0).max()
 
 
 def distance_cases(draw: Draw) -> Iterator[Case]:
@@ -110,10 +115,23 @@ def anchor_factors(distances: Tensor, c: Tensor) -> Tensor:
     return (c * distances.where(reached, 0.0)).exp() * reached
 
 
-def multiplies_infinity(distances: Tensor, c: Tensor) -> Tensor:
-    """At c = 0 you got 0 × infinity, which is NaN. The gradient of c meets the same product at
-    every c. Replace the infinities before you multiply."""
-    return (c * distances).exp()
+def spoils_the_gradient(answer: Callable[..., Tensor]) -> str:
+    c = torch.tensor(-1.0, requires_grad=True)
+    with torch.enable_grad():
+        total = answer(torch.tensor([[torch.inf, 2.0]]), c).sum()
+    if not total.requires_grad:
+        return "But no gradient reaches c, so a model could not learn it. Keep c a tensor."
+    if torch.autograd.grad(total, c)[0].isfinite():
+        return ""
+    return (
+        "But the gradient of c is NaN. Masking afterwards does not help, since the backward pass "
+        "still multiplies by infinity. Replace the infinities before you multiply by c."
+    )
+
+
+def only_clamps(distances: Tensor, c: Tensor) -> Tensor:
+    """A large finite distance gives a factor near 0 only while c is well below 0. Use a mask."""
+    return (c * distances.clamp(max=1e4)).exp()
 
 
 def forgets_to_mask(distances: Tensor, c: Tensor) -> Tensor:
@@ -125,7 +143,7 @@ def forgets_to_mask(distances: Tensor, c: Tensor) -> Tensor:
 def factor_cases(draw: Draw) -> Iterator[Case]:
     apart = torch.tensor([[0.0, torch.inf], [2.0, 1.0]])
     yield apart, torch.tensor(-1.0)
-    yield apart, torch.tensor(0.0)
+    yield apart, torch.tensor(-1e-15)
     for _, _, distances in _networks(draw, connected=False):
         yield distances, torch.tensor(-draw.integer(1, 20) / 10)
 
@@ -156,6 +174,11 @@ def appends(phi_x: Tensor, phi_y: Tensor, v: Tensor, u: Tensor) -> Tensor:
     return _normalised(phi_x @ phi_y.T + u @ u.T, v)
 
 
+def never_divides(phi_x: Tensor, phi_y: Tensor, v: Tensor, u: Tensor) -> Tensor:
+    """That is the numerator. Divide each row by the total of its weights."""
+    return (phi_x @ phi_y.T * (u @ u.T)) @ v
+
+
 def softmin_cases(draw: Draw) -> Iterator[Case]:
     for _, _, distances in _networks(draw, connected=True):
         n = len(distances)
@@ -169,7 +192,7 @@ EXERCISES = {
         radius,
         distance_cases,
         ("Each node cares about its nearest anchor.", "A minimum along `dim=1`, then a maximum."),
-        (farthest_anchor, best_single_anchor),
+        (farthest_anchor, best_single_anchor, nearest_node),
     ),
     "undominated": Exercise(
         "Is every anchor needed?",
@@ -200,7 +223,8 @@ EXERCISES = {
             "Put 0 in place of each infinity, multiply by c, take the exp, and "
             "multiply by the mask.",
         ),
-        (multiplies_infinity, forgets_to_mask),
+        (forgets_to_mask, only_clamps),
+        objection=spoils_the_gradient,
     ),
     "softmin_linear": Exercise(
         "Soft-min attention in linear time",
@@ -213,7 +237,9 @@ EXERCISES = {
             "features. Do the same "
             "for the keys, then move the brackets as in lesson 4.",
         ),
-        (normalises_each_anchor, only_keys_know, appends),
+        (normalises_each_anchor, only_keys_know, appends, never_divides),
+        without_loop=True,
+        objection=lambda answer: forms_all_pairs(answer, 2, 2, 1, 2),
     ),
 }
 

@@ -59,17 +59,18 @@ def brackets() -> Picture:
 def kernel(x: Any, axis: Any, panels: Mapping[str, Any], *, title: str) -> Picture:
     """Each panel is a function of y on the grid `axis` × `axis`, with its first index upwards."""
     shows = f"Contours of exp(x·y) over the plane of y: {'; '.join(panels)}."
-    picture, axes = canvas(title, shows, (9.6, 2.9), len(panels), sharey=True)
+    picture, axes = canvas(title, shows, (9.6, 3.1), len(panels), sharey=True)
     (x1, x2), axis, levels = to_numpy(x), to_numpy(axis), 2.0 ** np.arange(-3, 3.1, 0.5)
     for ax, (name, values) in zip(axes, panels.items(), strict=True):
         filled = ax.contourf(
             axis, axis, to_numpy(values), levels, norm=LogNorm(), cmap="RdBu", extend="both"
         )
         ax.arrow(0, 0, x1, x2, color=QUERY, width=0.05, length_includes_head=True)
-        ax.text(x1 + 0.08, x2 + 0.08, "x", fontweight="bold")
+        ax.scatter(-x1, -x2, color="white", edgecolor=INK, zorder=3)
         ax.set(aspect="equal", xlabel="y₁")
         ax.set_title(name, fontsize=10)
     axes[0].set_ylabel("y₂")
+    picture.supxlabel("orange arrow: x;  white dot: −x", fontsize=9)
     bar = picture.colorbar(filled, ax=axes, label="exp(x·y)", shrink=0.8, pad=0.02)
     bar.set_ticks([1 / 8, 1 / 2, 1, 2, 8], labels=["1/8", "1/2", "1", "2", "8"])
     bar.minorticks_off()
@@ -134,12 +135,12 @@ def errors(
 def lemma(runs: Mapping[str, tuple[Any, Any]], *, title: str) -> Picture:
     """Each series is (c_max, the largest factor by which a weight is off), a point for each row."""
     shows = "Measured factors against c_max, beside the curve (1 + c) / (1 - c)."
-    picture, (ax,) = canvas(title, shows, (8.2, 3.9))
-    for (name, (c, factor)), colour in zip(runs.items(), cycle(SERIES)):
-        ax.scatter(to_numpy(c), to_numpy(factor), s=7, alpha=0.45, color=colour, label=name)
-    c = np.linspace(0, ax.get_xlim()[1], 100).clip(max=0.99)
-    top = ax.get_ylim()[1]
-    ax.plot(c, (1 + c) / (1 - c), color=INK, label="the bound (1 + c)/(1 − c)")
-    ax.set(ylim=(1, 1.15 * top), xlim=(0, None))
-    finish(ax, "c_max of the row", "largest factor by which a weight is off")
+    picture, axes = canvas(title, shows, (8.6, 3.7), len(runs), sharex=True, sharey=True)
+    curve = np.linspace(0, 0.9, 100)
+    for ax, (name, (c, factor)), colour in zip(axes, runs.items(), cycle(SERIES)):
+        ax.scatter(to_numpy(c), to_numpy(factor), s=7, alpha=0.45, color=colour)
+        ax.plot(curve, (1 + curve) / (1 - curve), color=INK, label="the bound (1 + c)/(1 − c)")
+        ax.set(xlabel=name, xlim=(0, 0.9), ylim=(1, 1.15 * to_numpy(factor).max()))
+    axes[0].set_ylabel("largest factor by which a weight is off")
+    axes[-1].legend(frameon=False, loc="upper right")
     return picture

@@ -1,17 +1,18 @@
 """The figures of lesson 5."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
 from matplotlib.patches import Rectangle
 
 from gtutor.graph import Graph
 from gtutor.plots._canvas import (
     GREEN,
     INK,
-    ORANGE,
     PURPLE,
     RED,
     Picture,
@@ -21,7 +22,7 @@ from gtutor.plots._canvas import (
     to_numpy,
 )
 from gtutor.plots._layout import layout
-from gtutor.plots._molecules import colour_map, draw_molecule
+from gtutor.plots._molecules import colour_map, draw_arrow, draw_molecule
 
 COVERED, JUST_COVERED = (0.75, 0.87, 0.95, 1.0), (0.0, 0.45, 0.7, 1.0)
 
@@ -32,7 +33,7 @@ def greedy(
     """A panel for one step, or an even number. `covers[a]` says which nodes are in a's ball."""
     covers, anchors = to_numpy(covers) > 0, list(anchors)
     shows = "The graph with its anchors marked, the nodes that they cover shaded, the rest white."
-    grid = ((9.6, 5.8), 2, len(steps) // 2) if len(steps) > 1 else ((8.2, 4.4), 1, 1)
+    grid = ((9.6, 1.45 * len(steps)), 2, len(steps) // 2) if len(steps) > 1 else ((8.2, 4.4), 1, 1)
     picture, axes = canvas(title, shows, *grid)
     for ax, step in zip(axes, steps, strict=True):
         before, now = (covers[anchors[:n]].any(0) for n in (max(step - 1, 0), step))
@@ -61,8 +62,8 @@ def paths(
         fill = np.ones((graph.num_nodes, 4))
         fill[[route[0], route[-1]]] = JUST_COVERED
         draw_molecule(ax, graph, fill=fill)
-        x, y = layout(graph).xy[list(route)].T
-        ax.plot(x, y, color=colour, linewidth=6, alpha=0.75, zorder=2, solid_capstyle="round")
+        for here, there in pairwise(route):  # curved, so that a way there and back shows twice
+            draw_arrow(ax, graph, here, there, colour=colour, width=2.5, bend=0.45)
         _mark_anchors(ax, graph, anchors)
         ax.set_title(f"{name} = {len(route) - 1}", fontsize=10)
     picture.supxlabel("pink square: anchor", fontsize=9)
@@ -75,7 +76,7 @@ def bound() -> Picture:
     picture, (ax,) = canvas(title, shows, (7.6, 2.3))
     ax.set(xlim=(0, 10), ylim=(0, 3))
     ax.set_axis_off()
-    a = label_box(ax, 1, 1.5, "anchor a", ORANGE)
+    a = label_box(ax, 1, 1.5, "anchor a", PURPLE)
     i, j = (label_box(ax, x, 1.5, name, INK) for x, name in [(4.2, "i"), (9.4, "j")])
     link(ax, i, a, bend=0.4, colour=RED)
     link(ax, a, i, bend=0.4, colour=RED)
@@ -94,6 +95,7 @@ def weights(
     picture, axes = canvas(title, shows, (9.6, 3.4), len(panels))
     rows = [to_numpy(row) for _, row in panels.values()]
     colours = colour_map(rows)
+    colours.set_norm(PowerNorm(0.5, 0, colours.norm.vmax))  # or one sharp peak hides all the rest
     for ax, (name, (query, _)), row in zip(axes, panels.items(), rows, strict=True):
         draw_molecule(ax, graph, fill=colours.to_rgba(row), query=query)
         _mark_anchors(ax, graph, anchors)

@@ -52,6 +52,8 @@ def matrices(
         image = draw_matrix(ax, array, scale, names=names, row=row, small=len(arrays) > 3)
         ax.set_title(name, fontsize=10)
         ax.set(xlabel=axes[0], ylabel=axes[1] if ax is places[0] else "")
+        if label and not shared:
+            picture.colorbar(image, ax=ax, label=label if ax is places[-1] else "", shrink=0.7)
     if shared and label:
         picture.colorbar(image, ax=places, label=label, shrink=0.75, pad=0.02)
     return picture

@@ -150,7 +150,8 @@ def draw_arrow(
     if np.linalg.norm(side) > 1.2:  # longer than a bond
         bend = _clearest_bend(layout(graph).xy, src, dst)
     control = (start + end) / 2 + bend * side
-    a, b = (p + (control - p) / np.linalg.norm(control - p) * RADIUS for p in (start, end))
+    rim = min(layout(graph).radius, 0.35 * float(np.linalg.norm(side)))
+    a, b = (p + (control - p) / np.linalg.norm(control - p) * rim for p in (start, end))
     along = (b - a)[::-1] * (1, -1)
     curve = f"arc3,rad={np.dot(control - (a + b) / 2, along) / np.dot(along, along)}"
     style: Style = {

@@ -109,5 +109,7 @@ def locality(
     return Panel(
         draw,
         c=choice_slider("c", [-4, -2, -1, -0.5, -0.25, -0.1, 0], -1),
-        query=slider("query", 0, graph.num_nodes - 1, 0),
+        query=slider(
+            "query", 0, graph.num_nodes - 1, min(set(range(len(anchors) + 1)) - {*anchors})
+        ),
     )

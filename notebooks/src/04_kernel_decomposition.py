@@ -71,8 +71,8 @@ def averaging_matrix(graph):
 
 club = Graph.from_networkx(nx.karate_club_graph())
 h = torch.rand(34)
-states = {f"after {t} rounds": averaging_matrix(club).matrix_power(t) @ h for t in (0, 2, 20)}
-assert states["after 20 rounds"].std() < 0.05 * h.std()
+states = {f"round {t}": averaging_matrix(club).matrix_power(t) @ h for t in (0, 1, 20)}
+assert states["round 20"].std() < 0.05 * h.std()
 
 title = "Over-smoothing: many rounds of averaging make all nodes alike"
 figure(
@@ -89,34 +89,39 @@ r"""
 By the time everyone has heard from everyone, they all say the same. This is **over-smoothing**.
 Residual paths slow it down, but it is the natural end of repeated averaging.
 
-The second problem is **over-squashing**. In a graph that branches, the number of nodes at distance
-$L$ grows exponentially with $L$, and all their messages must fit into one vector. Take a tree in
-which every node has two children. After $L$ rounds, what share of the root's vector comes from one
-particular node at depth $L$?
+The second problem is **over-squashing**. A distant node's message is merged with others at every
+node on its way, and the more a graph branches, the more messages must fit into one vector. Take a
+tree in which every node has two children, or five, or just one, which makes a chain. After $L$
+rounds, what share of the root's vector comes from one particular node at depth $L$?
 """
 
 # %%
-P = averaging_matrix(Graph.from_networkx(nx.balanced_tree(2, 8)))  # node 2^L - 1 is at depth L
-depths = range(1, 8)
-shares = [P.matrix_power(L)[0, 2**L - 1] for L in depths]
-assert_close(shares[-1], shares[-2] / 4)
+shares = {}
+for children, name in [(1, "a chain"), (2, "two children"), (5, "five children")]:
+    P = averaging_matrix(Graph.from_networkx(nx.balanced_tree(children, 5)))
+    row, node, shares[name] = P[0], 1, []  # the root's shares after one round, and its first child
+    for _ in range(4):
+        shares[name].append(row[node])
+        row, node = row @ P, children * node + 1  # one more round, and one step further down
+    assert_close(shares[name][-1], shares[name][-2] / (children + 2))
 
 figure(
     "lines",
-    depths,
-    {"averaging along edges": shares},
+    range(1, 5),
+    shares,
     baseline=("the most that one layer of\nall-pairs attention can give", 1),
     log="y",
     xlabel="distance, and number of rounds",
     ylabel="that node's share of the root's vector",
-    title="Over-squashing: each further edge divides a node's share by four",
+    title="Over-squashing: a node's share falls exponentially, and faster with branching",
 )
 
 # %% [markdown]
 r"""
-At distance 7 the share is below one ten-thousandth. Learned weights can favour some routes, but
-every node on the way must then know in advance what the root will need. With **all-pairs**
-attention the root simply asks, and gets its answer in one layer.
+A node with two children averages four vectors: its own, its parent's and theirs. So each further
+edge divides the share by 4. Even the chain divides it by 3, and with five children it is 7. Learned
+weights can favour some routes, but every node on the way must then know in advance what the root
+will need. With **all-pairs** attention the root simply asks, and gets its answer in one layer.
 
 The trouble is the cost that lesson 1 measured: $N^2$ scores for each head. There are three
 well-known ways to cut it.
@@ -237,10 +242,12 @@ figure(
 
 # %% [markdown]
 r"""
-Each feature is a bump, centred on its own random $w$, and the estimate is a sum of such bumps. Most
-of the $w$ lie near the origin, so far from it there are too few bumps to build the bands from. The
-estimate is worst at the top right, where $y$ points the same way as $x$ and the kernel is largest.
-Those are just the pairs that attention cares most about. Keep this picture in mind.
+Completing the square shows that a feature of $y$ is a constant times $\exp(-\|y - w\|^2/2)$. That
+is a bump, centred on its own random $w$, and the estimate is a sum of such bumps. Most of the $w$
+lie near the origin, so far from it there are too few bumps to build the bands from. Exactly where a
+draw goes wrong is luck. But section 5 will show that the typical error depends only on how far $y$
+is from the point $-x$. So it is largest where $y$ points the same way as $x$, and those are just
+the pairs that attention cares most about.
 
 ## 4. Linear attention
 
@@ -325,7 +332,7 @@ r"""
 At size 0.5 it takes about 256 features to win reliably, which is more than we have nodes. At size
 1.5 the exact weights are a few sharp spots, while the estimate has vertical stripes. A few keys
 happen to lie near some $w$, their features dwarf all the others, and most queries attend to them.
-Even 4,096 features leave a large error.
+Even 4,096 features are worse than plain averaging.
 
 </details>
 
@@ -365,8 +372,9 @@ figure(
 # %% [markdown]
 r"""
 The curves run nearly parallel to the dotted guide, and orthogonal rows help a little, for free. But
-look where the dashed line is. The paper assumes $r \le D$, which here is the leftmost point. There
-the estimate is clearly worse than plain averaging.
+look where the dashed line is. The paper assumes $r \le D$, so that the features cost no more than
+the vectors they replace, and here that is the leftmost point. There the estimate is clearly worse
+than plain averaging.
 """
 
 # %%
@@ -385,9 +393,13 @@ $$c = \sqrt{\frac{\exp\big(\|x + y\|^2\big) - 1}{r}}.$$
 $1/\sqrt{r}$, it is zero at $y = -x$ as in our picture of the plane, and it grows **exponentially**
 with $\|x + y\|^2$.
 
-The paper argues that $c < 1$ when the entries of $q$ and $k$ have variance 1, as they roughly do
-after a normalisation layer. You can test that in your head. At size 1, each of the $D$ entries of
-$x + y$ has variance $2/\sqrt{D}$. What is $\|x + y\|^2$ for $D = 16$, and what is $c$ for $r = 16$?
+An error of 100% makes an estimate meaningless, so the paper's guarantee needs $c < 1$. It argues
+that this holds when the entries of $q$ and $k$ have variance 1, as they roughly do after a
+normalisation layer. You can test that in your head. At size 1, each of the $D$ entries of $x + y$
+has variance $2/\sqrt{D}$. What is $\|x + y\|^2$ for $D = 16$, and what is $c$ for $r = 16$?
+
+The cell first checks the formula on one pair, against 5,000 draws. It then uses `kernel_error`,
+which gives $c$ for each head, query and key.
 """
 
 # %%
@@ -408,8 +420,8 @@ assert median > 5
 # %% [markdown]
 r"""
 $\|x + y\|^2$ is about $2\sqrt{D} = 8$, and $e^8$ is about 3,000. So $c$ is above 10, not below 1,
-and **the paper's claim is false**. With $D = 64$ it would be far worse. Here is what that does to
-the output.
+and **the paper's claim is false**. With $D = 64$ it would be far worse still. Here is what it does
+to the output, at our $D = 16$.
 """
 
 # %%
@@ -456,7 +468,7 @@ r"""
 Two things separate our six lines from `gtutor`'s version. The first is batches, in which each graph
 needs a summary of its own.
 
-**Exercise 2 (medium).** Compute those summaries.
+**Exercise 2 (medium).** Compute those summaries, without a loop over the graphs.
 """
 
 
@@ -486,9 +498,10 @@ print(
 
 # %% [markdown]
 r"""
-**Exercise 3 (hard).** Mend that, exactly and without adding a small constant anywhere. You get the
-*logarithms* of the features. As in lesson 1, subtract maxima before you take the exp. But take
-care: which shifts leave the result unchanged, and which must be made up for on the other side?
+**Exercise 3 (hard).** Mend that, exactly, without adding a small constant anywhere, and without
+forming all the pairs. You get the *logarithms* of the features. As in lesson 1, subtract maxima
+before you take the exp. But take care: which shifts leave the result unchanged, and which must be
+made up for on the other side?
 """
 
 
@@ -496,7 +509,7 @@ care: which shifts leave the result unchanged, and which must be made up for on 
 def safe_attention(log_x, log_y, v):
     """log_x [queries, r], log_y [keys, r], v [keys, D]. Returns [queries, D].
 
-    Linear attention with phi_x = exp(log_x) and phi_y = exp(log_y), even for entries near -500.
+    Linear attention with phi_x = exp(log_x) and phi_y = exp(log_y), even for entries near -5000.
     """
     raise NotImplementedError
 
@@ -562,7 +575,9 @@ $$x_i \cdot y_j = \underbrace{x_i \cdot \bar{y}}_{\text{the same along a row}} +
 
 The first part cancels in the softmax. The second is a factor $\exp(\bar{x} \cdot y'_j)$ on each
 key, which we can apply exactly. Only the third needs estimating, and its vectors are short.
-Centring does not change the attention that we are estimating, only how well we estimate it.
+Centring does not change the attention that we are estimating, only how well we estimate it. The
+exact factor gives us a tougher baseline too, an average weighted by that factor alone, with no
+features at all.
 """
 
 
@@ -575,7 +590,7 @@ def attend_centred(q, k, v, W):
     return (phi_x @ (phi_y.T @ v)) / (phi_x @ phi_y.sum(dim=0))[:, None]
 
 
-far_q, far_k = q + torch.randn(D), k + torch.randn(D)  # our vectors, around a mean of size 1
+far_q, far_k = q + torch.randn(D), k + torch.randn(D)  # our vectors, plus a shared part
 packaged = linear_attention(far_q[:, None], far_k[:, None], v[:, None], W, centre=True)[:, 0]
 assert_close(attend_centred(far_q, far_k, v, W), packaged)
 
@@ -586,7 +601,12 @@ draws = {
 }
 assert draws["centred"][2].median() < 0.5 * draws["as it is"][2].median()
 
-title = "With a large shared mean, centring makes the features pay off again"
+exact = (far_q @ far_k.T / math.sqrt(D)).softmax(dim=1) @ v
+factor_alone = error((far_k @ far_q.mean(dim=0) / math.sqrt(D)).softmax(dim=0) @ v, exact)
+draws["the exact factor alone"] = torch.full((len(counts), 1), factor_alone)
+assert draws["centred"][1].median() > factor_alone > draws["centred"][2].median()
+
+title = "With a large shared mean, only centring makes the features pay off"
 figure(
     "04.errors",
     counts,
@@ -598,10 +618,14 @@ figure(
 
 # %% [markdown]
 r"""
+Without centring, thousands of features do no better than the exact factor alone. With it, they pay
+off from about 256 on, as they did before there was a shared part.
+
 **Normalising.** The second remedy changes the model. Scale every $x$ and $y$ to one fixed length
-$\tau$. Then $\|x + y\|^2 \le 4\tau^2$ whatever training does, and so $c$ is small by construction.
-The price is that all scores lie between $-\tau^2$ and $\tau^2$, which limits how sharp attention
-can be.
+$\tau$. Then $\|x + y\|^2 \le 4\tau^2$ whatever training does, and so $c$ is bounded by
+construction, and small if $\tau$ is 1 or less. (Our vectors of size 0.5 have a length $\tau$ of
+about 1.) The price is that all scores lie between $-\tau^2$ and $\tau^2$, which limits how sharp
+attention can be.
 """
 
 # %%
@@ -646,7 +670,7 @@ change of brackets.
 ### Multiplication: $B = B_q B_k^\top$
 
 Suppose that each node has two short vectors, the rows of $B_q$ and $B_k$, and that the bias is
-their dot product. The number of entries in those vectors is the **rank** of the bias. A sum of two
+their dot product. The fewest entries that will do is the **rank** of the bias. A sum of two
 dot products is one longer dot product, so we just append them to $x$ and $y$. We must not divide by
 the root of the new, larger $D$ again.
 
@@ -655,7 +679,8 @@ the root of the new, larger $D$ again.
 This is a special case, since $b_i + b_j = (b_i, 1) \cdot (1, b_j)$, and that is how the paper
 treats it. But we know better from centring. The $b_i$ is the same along a row and cancels, and the
 $b_j$ is a factor $\exp(b_j)$ on each key, which is exact. Appending makes the vectors longer. How
-much do you think that costs?
+much do you think that costs? (From here on we use `random_features`, which draws orthogonal rows
+unless told otherwise.)
 """
 
 # %%
@@ -670,20 +695,26 @@ factors = {
     "bias_q": torch.cat([b, ones], dim=1)[:, None],
     "bias_k": torch.cat([ones, b], dim=1)[:, None],
 }
-appended, on_keys = [], []
-for seed in range(20):
-    appended.append(
-        error(linear_attention(*heads, random_features(D + 2, 256, seed=seed), **factors), exact)
-    )
-    on_keys.append(
-        error(linear_attention(*heads, random_features(D, 256, seed=seed), key_bias=b), exact)
-    )
-appended, on_keys = torch.tensor(appended).median(), torch.tensor(on_keys).median()
 
-assert on_keys < 0.4 * appended
-print(
-    f"median error with 256 features: {appended:.2f} appended, {on_keys:.2f} as a factor on the keys"
-)
+
+def median_error(dim, **bias):
+    draws = (random_features(dim, 256, seed=seed) for seed in range(20))
+    return torch.tensor([error(linear_attention(*heads, W, **bias), exact) for W in draws]).median()
+
+
+appended, on_keys = median_error(D + 2, **factors), median_error(D, key_bias=b)
+
+averaging, factor_alone = error(v.mean(dim=0), exact), error(b.softmax(dim=0).T @ v, exact)
+assert on_keys < factor_alone < 0.6 * averaging < appended
+print(f"256 features: {appended:.2f} appended, {on_keys:.2f} as a factor on the keys")
+print(f"no features:  {averaging:.2f} plain averaging, {factor_alone:.2f} with the factor alone")
+
+# %% [markdown]
+r"""
+Appended, the bias is mostly lost in the noise, and the result is little better than plain
+averaging. As a factor on the keys it costs nothing, and the features are left free to improve on
+it.
+"""
 
 # %%
 quiz("04.addition")
@@ -712,7 +743,7 @@ def factor(B, rank):
     return half.float(), (half * values[kept].sign()).float()
 
 
-networks = {"8 × 8 grid": nx.grid_2d_graph(8, 8), "tree": nx.balanced_tree(2, 5)}
+networks = {"tree": nx.balanced_tree(2, 5), "8 × 8 grid": nx.grid_2d_graph(8, 8)}
 networks["random, 6 edges each"] = nx.random_regular_graph(6, 64, seed=0)
 networks["ubiquitin"] = nx.Graph(load_ubiquitin().adjacency().numpy())
 
@@ -724,7 +755,7 @@ for name, network in networks.items():
     spectrum = torch.linalg.eigvalsh(B.double()).abs().sort(descending=True).values
     spectra[name] = (spectrum[:63] / spectrum[0]).clamp(min=1e-5)
     print(f"{name:<21} {len(B)} nodes, rank {(spectrum > 1e-6).sum()}")
-assert spectra["8 × 8 grid"][15] == 1e-5 < min(spectra[name][55] for name in list(spectra)[1:])
+assert [name for name, values in spectra.items() if values[55] == 1e-5] == ["8 × 8 grid"]
 
 title = "A grid's distances have low rank, but the other graphs' do not"
 figure(
@@ -732,7 +763,7 @@ figure(
     range(1, 64),
     spectra,
     log="y",
-    xlabel="eigenvalue, by size",
+    xlabel="eigenvalues, largest first",
     ylabel="|λ| / largest (0 is drawn at 10⁻⁵)",
     title=title,
 )
@@ -740,9 +771,9 @@ figure(
 # %% [markdown]
 r"""
 Three of the graphs have full rank. Their eigenvalues fall at first, then level off into a long
-tail. The grid is the surprise, with a rank of only 15, and exercise 5 shows why.
+tail. The grid is the surprise, with a rank of only 15, and exercise 5 shows why it is low.
 
-Is the tail important? In the widget, **raise the rank for the tree until the picture looks right,
+Is the tail important? In the widget, **raise the tree's rank until the picture looks right,
 then look at the error panel.** Where is the error that remains? Remember that an error of 1 in the
 bias is a factor of 2.7 in a weight.
 """
@@ -761,22 +792,44 @@ widget("04.rank", biases, approximate)
 r"""
 <details><summary>What you should have seen</summary>
 
-A handful of terms give the large blocks. The error that remains lies on and near the diagonal,
-among the nodes that are close to each other. Those are the pairs that get the most weight. Besides,
-to factor $B$ we first had to build it, at a cost of $N^2$ and more. Lesson 5 finds another way.
+A handful of terms give the large blocks. The error that remains lies on the diagonal and between
+neighbouring nodes. Those are the pairs that get the most weight. Besides, to factor $B$ we first
+had to build it, at a cost of $N^2$ and more. Lesson 5 finds another way.
 
 </details>
 
+Nor does a low rank settle the matter. Let us append the grid's exact factors, and attend with 4,096
+features.
+"""
+
+# %%
+Bq, Bk = factor(biases["8 × 8 grid"], rank=15)
+on_grid = [tensor[:64] for tensor in heads]
+exact = dense_attention(*on_grid, bias=biases["8 × 8 grid"])
+estimate = linear_attention(
+    *on_grid, random_features(D + 15, 4096, seed=0), bias_q=Bq[:, None], bias_k=Bk[:, None]
+)
+
+print(f"error {error(estimate, exact):.2f}; plain averaging {error(v[:64].mean(dim=0), exact):.2f}")
+assert error(estimate, exact) > 0.5
+
+# %% [markdown]
+r"""
+The bias is exact, and the estimate is still poor. A bias that varies by 14 makes attention sharp,
+and its factors are long, so section 5 applies. The multiplication rule suits *gentle* biases of low
+rank.
+
 **Exercise 5 (medium).** In a grid, the distance is the difference in rows plus the difference in
-columns. Show that this has a rank of at most twice the side. We give you $B_k$: its row $j$ has a 1
-at node $j$'s row among the first `side` places, a 1 at its column among the last `side`, and zeros
-elsewhere. Find the natural $B_q$.
+columns. Show that this has a rank of at most twice the side. (It is one less, because both halves
+of $B_k$ below add up to a column of ones.) We give you $B_k$: its row $j$ has a 1 at node $j$'s row
+among the first `side` places, a 1 at its column among the last `side`, and zeros elsewhere. Find
+the natural $B_q$.
 """
 
 
 # %%
 def grid_factors(rows, cols, side):
-    """Node i is at (rows[i], cols[i]). Returns Bq [N, 2 * side], with Bq @ Bk.T the distances.
+    """Node i is at (rows[i], cols[i]). Returns Bq [N, 2 * side], with Bq @ Bk.T = +distance.
 
     Let the first half of Bq[i] depend only on rows[i], the second only on cols[i], and each be 0 at
     node i's own place.
@@ -845,11 +898,11 @@ tiles, and so avoids the $N^2$ memory, though not the $N^2$ time. The course's b
 
 - If the kernel is a dot product of features, the brackets can move, and the keys shrink to an
   $r \times D$ summary.
-- Positive random features estimate $\exp(x \cdot y)$ without bias. The error falls like
-  $1/\sqrt{r}$, and grows exponentially with $\|x + y\|^2$.
+- Positive random features estimate $\exp(x \cdot y)$, and are right on average. The error falls
+  like $1/\sqrt{r}$, and grows exponentially with $\|x + y\|^2$.
 - Always compare with plain averaging. Centre the vectors, or bound their length.
-- A bias of low rank can be appended. A bias $b_i + b_j$ is an exact factor on the keys. Distances
-  are, in general, neither.
+- A bias of low rank can be appended, if its factors are short. A bias $b_i + b_j$ is an exact
+  factor on the keys. Distances are neither.
 """
 
 # %%

@@ -6,7 +6,7 @@ r"""
 distances?** A road atlas faces the same problem. It cannot list the distance between every two
 villages, so it lists how far each village is from a few cities, and you add two numbers. In this
 lesson the cities are called *anchors*. We choose them, measure what the detours cost, and build the
-result into linear attention. On the way you will find two flaws in the published method, and mend
+result into linear attention. On the way you will find three flaws in the published method, and mend
 them.
 
 After this lesson you will be able to
@@ -114,12 +114,12 @@ def rank_needed(network):
 
 sizes = [32, 64, 128, 256]
 ranks = {
-    f"random, {d} edges each": [rank_needed(nx.random_regular_graph(d, n, seed=0)) for n in sizes]
-    for d in (3, 6)
+    f"{degree} edges each": [rank_needed(nx.random_regular_graph(degree, n, seed=0)) for n in sizes]
+    for degree in (3, 6)
 }
 assert all(needed[-1] > 5 * needed[0] for needed in ranks.values())
 
-title = "The rank that distances need grows with the graph"
+title = "On random graphs, the rank that distances need grows with N"
 figure(
     "lines",
     sizes,
@@ -132,9 +132,9 @@ figure(
 
 # %% [markdown]
 r"""
-It grows in step with $N$. There is a reason. Each node is the only one at distance 0 from itself,
-so each row of the weights has its own sharp peak, and $N$ different peaks cannot be mixed from a
-few shared patterns.
+On these graphs it grows in step with $N$. A very regular graph can do with less, as lesson 4's grid
+did, because a few coordinates say where each node is. A random graph has no such coordinates, and
+we want a method for all graphs.
 
 So we give up the exact distance, and keep something that has a simple form. Pick a node $a$, an
 **anchor**. The shortest path from $i$ to $j$ that visits $a$ has the length
@@ -170,9 +170,7 @@ def greedy(covers):  # covers[a, j] is True if a's ball holds j
 
 k = 2
 anchors = greedy(spd <= k)
-assert (
-    anchors == greedy_dominating_set(molecule, k).tolist()
-)  # gtutor's version, which needs no table
+assert anchors == greedy_dominating_set(molecule, k).tolist()  # gtutor's, which needs no table
 assert spd[:, anchors].amin(dim=1).max() <= k
 
 print("anchors:", anchors)
@@ -181,7 +179,7 @@ figure(
     molecule,
     spd <= k,
     anchors,
-    [1, 2, 3, 5],
+    range(6),
     title="Greedy takes big bites first, and mops up at the end",
 )
 
@@ -262,7 +260,7 @@ trees = [nx.from_prufer_sequence(torch.randint(16, (14,)).tolist()) for _ in ran
 tables = [torch.tensor(nx.floyd_warshall_numpy(tree)) for tree in trees]
 methods = {"optimum": optimum, "greedy": lambda covers: len(greedy(covers)), "random": at_random}
 counts = {
-    name: [sum(f(d <= r) for d in tables) / 30 for r in (1, 2, 3)] for name, f in methods.items()
+    name: [sum(f(d <= k) for d in tables) / 30 for k in (1, 2, 3)] for name, f in methods.items()
 }
 assert all(o <= g < 1.3 * o and r > 1.7 * o for o, g, r in zip(*counts.values(), strict=True))
 
@@ -288,7 +286,7 @@ nearly useless. Find out what would be lost by dropping each anchor.
 
 # %%
 def undominated(spd, anchors, k):
-    """spd [N, N], anchors [K]. Returns [K]: how many nodes each anchor, and no other, covers."""
+    """spd [N, N], anchors [K]. Returns a tensor [K]: how many nodes only that anchor covers."""
     raise NotImplementedError
 
 
@@ -314,6 +312,7 @@ through = (distances[:, None, :] + distances[None, :, :]).amin(dim=2)  # [N, N],
 assert torch.equal(distances, anchor_distances(molecule, anchors))  # gtutor's versions
 assert torch.equal(through, sapd(molecule, anchors))
 excess = through - spd
+assert (excess - excess.diag().diag()).max() <= k
 assert excess.min() == 0 and excess[spd <= 1].mean() > 1 and excess[spd >= 5].mean() < 0.2
 
 panels = {"SPD": spd, "SAPD": through, "excess": excess}
@@ -322,18 +321,20 @@ figure(
     panels,
     axes=("node j", "node i"),
     label="bonds",
+    shared=False,
     title="SAPD is right for far pairs, and too long for near ones",
 )
 
 # %% [markdown]
 r"""
-Far pairs are nearly all exact, since a long path passes an anchor anyway. The excess sits on and
-near the diagonal. Two neighbours may have to walk to an anchor and back to meet. So anchors give a
-good map of the country, and a poor one of the village.
+Far pairs are nearly all exact, since a long path passes an anchor anyway. The excess, which has its
+own colour scale, sits on and near the diagonal. Two neighbours may have to walk to an anchor and
+back to meet. So anchors give a good map of the country, and a poor one of the village.
 
 How large can the excess get? **The paper states that it is at most $k$.** Put that to the test. The
 widget draws both paths for any two nodes. **Hunt for two different nodes whose excess is more than
-$k$.** Use what the heat map has told you about where to look.
+$k$.** Use what the heat map has told you about where to look. Zidovudine has no such pair at
+$k = 2$, so try the grid, or another $k$.
 """
 
 
@@ -412,7 +413,7 @@ grid has no odd excess at all. Like a chessboard it has two colours, and all pat
 squares have lengths that differ by an even number.
 
 **Exercise 3 (medium).** Let the computer hunt, in any graph. The graph may be in several pieces,
-and a distance between pieces is `inf`.
+and a distance between pieces is `inf`. Every piece has an anchor.
 """
 
 
@@ -436,7 +437,7 @@ most $1 + 6 + 30 = 37$ nodes. What must happen to $K$ when $N$ doubles?
 # %%
 sizes = [256, 512, 1024, 2048, 4096]
 large = [Graph.from_networkx(nx.random_regular_graph(6, n, seed=0)) for n in sizes]
-counts = {f"k = {r}": [len(greedy_dominating_set(graph, r)) for graph in large] for r in (1, 2, 3)}
+counts = {f"k = {k}": [len(greedy_dominating_set(graph, k)) for graph in large] for k in (1, 2, 3)}
 assert all(1.8 < (row[-1] / row[0]) ** (1 / 4) < 2.1 for row in counts.values())
 
 title = "At a fixed radius, twice the nodes need twice the anchors"
@@ -488,29 +489,25 @@ should agree closely.
 """
 
 # %%
-c = -1.0
+c, K = -1.0, len(anchors)
 queries, keys, values = 0.3 * torch.randn(N, 1, 8), 0.3 * torch.randn(N, 1, 8), torch.randn(N, 1, 8)
 W = random_features(8, 4096, seed=0)
 
 by_definition, in_linear_time = 0, 0
 for d in distances.T:  # d is [N]: the distances to one anchor
     bias = c * (d[:, None] + d[None, :])
-    by_definition += dense_attention(queries, keys, values, bias=bias) / len(anchors)
-    in_linear_time += linear_attention(queries, keys, values, W, key_bias=c * d[:, None]) / len(
-        anchors
-    )
+    by_definition += dense_attention(queries, keys, values, bias=bias) / K
+    in_linear_time += linear_attention(queries, keys, values, W, key_bias=c * d[:, None]) / K
 
 assert_close(in_linear_time, by_definition, atol=0.02, rtol=0)
-assert_close(
-    in_linear_time, anchor_attention(queries, keys, values, W, distances, c)
-)  # gtutor's version
+assert_close(in_linear_time, anchor_attention(queries, keys, values, W, distances, c))  # gtutor's
 
 # %% [markdown]
 r"""
-It works, and each anchor costs one linear attention. But did something in that code make you
-uneasy? Let us look at what the bias does on its own, by setting all the query-key scores to zero.
-We hope that each atom will then attend to its own surroundings. Predict the picture for C0 and for
-N9, at opposite ends of the molecule.
+It works, and each anchor costs one linear attention. But look at `key_bias` in that code: the keys
+get their distances, and the queries get nothing. Is that a loss? Let us look at what the bias does
+on its own, by setting all the query-key scores to zero. We hope that each atom will then attend to
+its own surroundings. Predict the picture for C0 and for N9, at opposite ends of the molecule.
 """
 
 
@@ -641,8 +638,7 @@ radius.
 **Exercise 4 (medium).** Real data has graphs in several pieces, where some distances are `inf`. An
 anchor that a node cannot reach should get the factor 0. `exp(c * inf)` does give 0 for a negative
 `c`, but its gradient with respect to `c` is $0 \cdot \infty$, which is NaN, and one such number
-ruins a whole model. Never multiply by the infinity at all. The check also tries $c = 0$, where the
-same mistake shows in the result.
+ruins a whole model. The check tests that gradient as well as the result.
 """
 
 
@@ -703,10 +699,8 @@ losses, scores = {}, {}
 for design, (name, options) in designs.items():
     model = build_model(name, data, **options)
     history = train(model, data, Recipe(epochs=8, batch_size=32))
-    losses[design], scores[design] = (
-        [epoch.loss for epoch in history],
-        evaluate(model, data, "valid"),
-    )
+    losses[design] = [epoch.loss for epoch in history]
+    scores[design] = evaluate(model, data, "valid")
     print(f"{design:<13} validation {data.task.metric}: {scores[design]:.3f}")
     assert losses[design][-1] < losses[design][0] and scores[design] > 0.55
 
@@ -750,15 +744,16 @@ figure("03.scoreboard", tests, title="On BACE, a bias helps, and the soft minimu
 
 # %% [markdown]
 r"""
-Read these with care. On PROTEINS the three designs are about one point of accuracy apart, and one
-point is two of the 167 test graphs. A bag of nodes does nearly as well as anything, so this data
-set can say little about positions. On BACE, where the way the atoms are joined matters more, the
-order is the one we hoped for, and the gaps are as large as the spread over seeds, or larger. But
-its test set is small too, so take this as a hint and not as a proof.
+Read these with care. The order is the one we hoped for on both. But on PROTEINS each design is only
+about one point of accuracy from the next, and one point is two of the 167 test graphs. A bag of
+nodes does nearly as well as anything, so this data set can say little about positions. On BACE,
+where the way the atoms are joined matters more, the gaps are as large as the spread over seeds, or
+larger. But its test set is small too, so take this as a hint and not as a proof.
 
-Why does the published form help at all, if it forgets where the query is? Its bias still marks the
-nodes near the anchors, and greedy anchors sit where the graph is densely connected. That is
-information about structure, although not the kind that was promised.
+Why does the published form help at all, if it forgets where the query is? We have not tested this,
+but here is a guess. Its bias still marks the nodes near the anchors, and the first greedy anchors
+sit where the graph is densely connected. That is information about structure, although not the kind
+that was promised.
 
 ## What to remember
 
