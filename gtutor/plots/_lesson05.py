@@ -95,7 +95,7 @@ def weights(
     picture, axes = canvas(title, shows, (9.6, 3.4), len(panels))
     rows = [to_numpy(row) for _, row in panels.values()]
     colours = colour_map(rows)
-    colours.set_norm(PowerNorm(0.5, 0, colours.norm.vmax))  # or one sharp peak hides all the rest
+    colours.set_norm(PowerNorm(0.5, 0, float(np.max(rows))))  # or one sharp peak hides all the rest
     for ax, (name, (query, _)), row in zip(axes, panels.items(), rows, strict=True):
         draw_molecule(ax, graph, fill=colours.to_rgba(row), query=query)
         _mark_anchors(ax, graph, anchors)

@@ -145,6 +145,8 @@ def draw_arrow(
     bend: float = 0.35,
 ) -> None:
     """A curved arrow between two atoms, so that the two directions of a bond lie apart."""
+    if src == dst:  # a self-loop has no direction to show
+        return
     start, end = layout(graph).xy[[src, dst]]
     side = (end - start)[::-1] * (1, -1)
     if np.linalg.norm(side) > 1.2:  # longer than a bond
