@@ -29,13 +29,15 @@ def interleaved(sides: Mapping[str, Callable[[], Any]], rounds: int) -> dict[str
     return {name: summary(values[1:]) for name, values in seconds.items()}
 
 
-def main(description: str | None, measure: Callable[[bool], list[Row]]) -> None:
+def main(description: str | None, measure: Callable[..., list[Row]], device: bool = False) -> None:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument(
         "--quick", action="store_true", help="small sizes, only to see that it runs"
     )
     parser.add_argument("--json", action="store_true")
+    if device:
+        parser.add_argument("--device", default="cpu", help="default: cpu")
     args = parser.parse_args()
     torch.manual_seed(0)
-    rows = measure(args.quick)
+    rows = measure(args.quick, args.device) if device else measure(args.quick)
     print(json.dumps(rows) if args.json else pd.DataFrame(rows).to_string(index=False, na_rep=""))

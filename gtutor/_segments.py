@@ -4,6 +4,8 @@ Group the edges by destination and these are the heart of sparse attention. Grou
 graph and they are pooling.
 """
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
@@ -28,3 +30,11 @@ def segment_softmax(rows: Tensor, group: Tensor, num_groups: int) -> Tensor:
     exp = (rows - shift.index_select(0, group)).exp()
     total = segment_sum(exp, group, num_groups)
     return exp / total.masked_fill(total == 0, 1.0).index_select(0, group)
+
+
+def sparse_matrix(rows: Tensor, columns: Tensor, values: Tensor, shape: Sequence[int]) -> Tensor:
+    """For `matrix @ h`, a weighted `segment_sum` of h's rows that makes no copy for each entry."""
+    places = torch.stack([rows, columns])
+    return torch.sparse_coo_tensor(
+        places, values, tuple(shape), device=values.device, check_invariants=False
+    )

@@ -11,13 +11,15 @@ class Features:
     featuriser: str
     node_sizes: tuple[int, ...]
     edge_sizes: tuple[int, ...]
+    real_columns: int = 0  # if not 0, a node has this many real numbers, and no categories
 
 
 @dataclass(frozen=True)
 class Task:
     """The outputs: one prediction for each of `targets`, scored by `metric`."""
 
-    level: Literal["graph"]
-    kind: Literal["binary", "regression"]
+    level: Literal["graph", "node"]
+    kind: Literal["binary", "multiclass", "regression"]
     targets: tuple[str, ...]
     metric: Literal["roc_auc", "accuracy", "mae"]
+    classes: int = 0  # of a multiclass task, whose one label is the number of the class

@@ -1,6 +1,9 @@
-"""A Graph as scipy sees it, for searches that ignore the edges' directions."""
+"""A Graph on the CPU as searches want it: in stacks of one size, or as a matrix for scipy."""
+
+from collections.abc import Iterator
 
 import numpy as np
+import torch
 from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor
@@ -10,7 +13,17 @@ from gtutor.graph import Graph
 
 def bare(graph: Graph) -> Graph:
     """Only the edges and sizes, on the CPU."""
-    return graph.replace(node_features=None, edge_features=None, positions=None).to("cpu")
+    return Graph(graph.src, graph.dst, graph.num_nodes, sizes=graph.sizes).to("cpu")
+
+
+def stacks(graph: Graph, entries: int = 500_000) -> Iterator[tuple[Tensor, Graph, Tensor]]:
+    """Batches of graphs of one size n, whose n × n matrices have about so many entries in all.
+
+    Yields the graphs' numbers, their batch, and their nodes' numbers [graphs, n].
+    """
+    for n in graph.sizes[graph.sizes > 0].unique().tolist():
+        for ids in (graph.sizes == n).nonzero()[:, 0].split(max(1, entries // n**2)):
+            yield ids, graph.select(ids), graph._first_node[ids, None] + torch.arange(n)
 
 
 def undirected(graph: Graph) -> csr_matrix:

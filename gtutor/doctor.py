@@ -11,7 +11,7 @@ from gtutor._notebook import show_note
 from gtutor.attention import sparse_attention
 from gtutor.compat._detect import find_dgl
 from gtutor.datasets._download import DataUnavailable, cache_folder, offline
-from gtutor.datasets._table import DOWNLOADED, EMBEDDED
+from gtutor.datasets._table import DOWNLOADED, EMBEDDED, IN_LESSONS
 from gtutor.ops._operations import BACKENDS
 
 __all__ = ["check_setup"]
@@ -47,12 +47,13 @@ def diagnose() -> dict[str, Any]:
             datasets[name] = "missing" if offline() else "will be downloaded"
             continue
         try:
-            source.load()
+            if name in IN_LESSONS:  # reading all the others too would take a while
+                source.load()
             datasets[name] = "found"
         except (DataUnavailable, ImportError) as error:
             datasets[name] = "unreadable"
             advice.append(f"{error} Until then the lessons use BACE.")
-    if "missing" in datasets.values():
+    if any(datasets[name] == "missing" for name in IN_LESSONS):
         advice.append(
             "GTUTOR_OFFLINE forbids downloads, so lessons use BACE in place of a missing data set. "
             "`gtutor train NAME` says how to add one by hand."

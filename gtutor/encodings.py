@@ -5,14 +5,13 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from gtutor._undirected import bare, count_pieces
+from gtutor._undirected import bare, count_pieces, stacks
 from gtutor.graph import Graph, as_count
 from gtutor.ops._checks import check_graph
 
 __all__ = ["laplacian_pe", "random_walk_pe"]
 
 MAX_NODES = 10_000  # in one graph: both encodings use its dense matrix, and cost nodes³
-_ENTRIES_AT_ONCE = 500_000  # small graphs are stacked up to this many matrix entries
 
 
 def laplacian_pe(graph: Graph, k: int) -> Tensor:
@@ -68,13 +67,11 @@ def _graph_by_graph(graph: Graph, width: int, encode: Callable[[Graph, Tensor], 
             f"limit is {MAX_NODES:,}. If it is many graphs in one, build it with batch([...])."
         )
     out = torch.zeros(graph.num_nodes, width)
-    starts = graph.sizes.cumsum(0) - graph.sizes
-    for n in graph.sizes[graph.sizes > 0].unique().tolist():
-        for ids in (graph.sizes == n).nonzero()[:, 0].split(max(1, _ENTRIES_AT_ONCE // n**2)):
-            group = graph.select(ids)
-            counts = torch.bincount(group.src * n + group.dst % n, minlength=len(ids) * n * n)
-            a = counts.view(-1, n, n).double()  # a[g, i, j] counts the edges i -> j of graph g
-            out[starts[ids, None] + torch.arange(n)] = encode(group, a).float()
+    for _, group, nodes in stacks(graph):
+        n = nodes.shape[1]
+        counts = torch.bincount(group.src * n + group.dst % n, minlength=nodes.numel() * n)
+        a = counts.view(-1, n, n).double()  # a[g, i, j] counts the edges i -> j of graph g
+        out[nodes] = encode(group, a).float()
     return out.to(device)
 
 

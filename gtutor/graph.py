@@ -35,6 +35,9 @@ class Graph:
     edge_features: Tensor | None  # [edges, ...]
     positions: Tensor | None  # [nodes, ...]: a positional encoding
     sizes: Tensor  # [graphs]: the number of nodes in each
+    # What a model's `prepare` found that has no row per node or edge, such as subgraphs. It is a
+    # second batch, with one graph for each of ours, so the two are selected and moved together.
+    derived: Graph | None
 
     def __init__(
         self,
@@ -46,6 +49,7 @@ class Graph:
         edge_features: Tensor | None = None,
         positions: Tensor | None = None,
         sizes: Indices | None = None,
+        derived: Graph | None = None,
     ) -> None:
         num_nodes = as_count("num_nodes", num_nodes)
         src = as_indices("src", src, below=num_nodes)
@@ -57,6 +61,8 @@ class Graph:
         sizes = as_indices("sizes", [num_nodes] if sizes is None else sizes).to(src.device)
         if int(sizes.sum()) != num_nodes or (sizes < 0).any():
             raise ValueError(f"sizes must be counts that add up to num_nodes = {num_nodes}.")
+        if derived is not None and getattr(derived, "num_graphs", None) != len(sizes):
+            raise ValueError(f"derived must be a batch of {len(sizes)} graphs, as this is.")
         self.__dict__.update(
             src=src,
             dst=dst,
@@ -65,8 +71,13 @@ class Graph:
             edge_features=_one_row_each("edge_features", edge_features, len(src), "edge"),
             positions=_one_row_each("positions", positions, num_nodes, "node"),
             sizes=sizes,
+            derived=derived,
         )
-        if len(sizes) > 1 and (crossing := self.graph_id[src] != self.graph_id[dst]).any():
+        if (
+            len(sizes) > 1
+            and len(src)
+            and (crossing := self.graph_id[src] != self.graph_id[dst]).any()
+        ):
             e = int(crossing.nonzero()[0])
             raise ValueError(
                 f"Edge {int(src[e])} -> {int(dst[e])} joins two graphs of a batch. Check sizes."
@@ -88,6 +99,11 @@ class Graph:
     def graph_id(self) -> Tensor:
         """[nodes]: which graph of the batch each node is in."""
         return torch.repeat_interleave(self.sizes)
+
+    @cached_property
+    def _first_node(self) -> Tensor:
+        """[graphs]: the number of each graph's first node."""
+        return _starts(self.sizes)
 
     @classmethod
     def from_smiles(cls, text: str) -> Graph:
@@ -163,7 +179,7 @@ class Graph:
         sizes = self.sizes[chosen]
         nodes = _runs(self.sizes, chosen)
         edges = edge_order[_runs(edge_counts, chosen)]
-        shift = _starts(sizes) - _starts(self.sizes)[chosen]  # how far each graph's nodes move
+        shift = _starts(sizes) - self._first_node[chosen]  # how far each graph's nodes move
         shift = shift.repeat_interleave(edge_counts[chosen])
         return Graph(
             self.src[edges] + shift,
@@ -173,11 +189,12 @@ class Graph:
             edge_features=None if self.edge_features is None else self.edge_features[edges],
             positions=None if self.positions is None else self.positions[nodes],
             sizes=sizes,
+            derived=None if self.derived is None else self.derived.select(chosen),
         )
 
     def to(self, device: torch.device | str) -> Graph:
         """The same graph on another device."""
-        names = ("src", "dst", "sizes", *_ROWS)
+        names = ("src", "dst", "sizes", "derived", *_ROWS)
         tensors = {name: t for name in names if (t := getattr(self, name)) is not None}
         moved = {name: t.to(device) for name, t in tensors.items()}
         return self if all(moved[n] is tensors[n] for n in moved) else self.replace(**moved)
@@ -185,7 +202,7 @@ class Graph:
     @cached_property
     def _edges_by_graph(self) -> tuple[Tensor, Tensor]:
         """The edge numbers grouped by graph, and how many each graph has."""
-        owner = self.graph_id[self.dst]
+        owner = self.graph_id[self.dst] if self.num_edges else self.dst
         return owner.argsort(stable=True), owner.bincount(minlength=self.num_graphs)
 
 
@@ -198,11 +215,15 @@ def batch(graphs: Iterable[Graph]) -> Graph:
     if not graphs or not all(isinstance(graph, Graph) for graph in graphs):
         raise ValueError("batch takes a list of one or more Graph objects: batch([a, b]).")
     offsets = _starts(torch.tensor([graph.num_nodes for graph in graphs])).tolist()
+    derived = [graph.derived for graph in graphs if graph.derived is not None]
+    if 0 < len(derived) < len(graphs):
+        raise ValueError("Only some of these graphs are prepared. Batch them first, then prepare.")
     return Graph(
         torch.cat([graph.src + offset for graph, offset in zip(graphs, offsets, strict=True)]),
         torch.cat([graph.dst + offset for graph, offset in zip(graphs, offsets, strict=True)]),
         sum(graph.num_nodes for graph in graphs),
         sizes=torch.cat([graph.sizes for graph in graphs]),
+        derived=batch(derived) if derived else None,
         **{name: _joined(name, [getattr(graph, name) for graph in graphs]) for name in _ROWS},
     )
 

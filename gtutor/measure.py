@@ -44,4 +44,6 @@ class _Ledger(TorchDispatchMode):
 
 
 def _storages(tree: Any) -> list[Any]:
-    return [leaf.untyped_storage() for leaf in tree_leaves(tree) if isinstance(leaf, Tensor)]
+    # A sparse tensor has no storage of its own, but the tensors that it was made of are counted.
+    dense = [leaf for leaf in tree_leaves(tree) if isinstance(leaf, Tensor) and not leaf.is_sparse]
+    return [tensor.untyped_storage() for tensor in dense]

@@ -1,6 +1,9 @@
+import networkx as nx
 import pytest
+import torch
 
 from gtutor.datasets import load
+from gtutor.datasets._nodes import node_dataset
 
 
 @pytest.fixture(scope="session")
@@ -16,6 +19,16 @@ def molhiv():
 @pytest.fixture(scope="session")
 def tiny(bace):
     return bace.sample(48, 24, 24)
+
+
+@pytest.fixture(scope="session")
+def club():
+    """A node task: the karate club's two factions, with a column of features for each member."""
+    g = nx.karate_club_graph()
+    labels = torch.tensor([g.nodes[i]["club"] == "Officer" for i in g]).long()
+    ids = torch.arange(34)
+    split = {"train": ids[::2], "valid": ids[::2], "test": ids[1::2]}
+    return node_dataset("club", torch.tensor(list(g.edges)), torch.eye(34), labels, split)
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from gtutor import _course
 from gtutor._files import shipped
 from gtutor.cli import main
 from gtutor.compat._detect import find_dgl
+from gtutor.datasets._molhiv import MOLHIV
 from gtutor.training import evaluate, load_model
 
 
@@ -72,7 +73,9 @@ def test_doctor_reports_what_is_usable_and_what_to_do(no_data, capsys):
     assert report["ready"]
     assert report["backends"] == {"torch": True, "dgl.ops": real, "dgl.sparse": real}
     assert (report["datasets"]["bace"], report["datasets"]["molhiv"]) == ("included", "missing")
-    (no_data / "ogbg_molhiv").mkdir(parents=True)
+    for name in MOLHIV.files:
+        (no_data / "ogbg_molhiv" / name).parent.mkdir(parents=True, exist_ok=True)
+        (no_data / "ogbg_molhiv" / name).touch()
     assert main(["doctor"]) == 0
     printed = capsys.readouterr().out
     assert "molhiv (unreadable)" in printed and "Move that folder away" in printed

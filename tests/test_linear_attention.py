@@ -241,3 +241,13 @@ def test_bad_arguments_are_named():
     }.items():
         with pytest.raises(ValueError, match=message):
             call()
+
+
+def test_large_chunks_give_the_same_as_small_ones(monkeypatch):
+    inputs, features = qkv(3000), random_features(4, 8)
+    graph = Graph([], [], 3000, sizes=[2500, 1, 499])
+    small = linear_attention(*inputs, features, graph=graph)
+    monkeypatch.setattr("gtutor.attention._kernel.HUGE", 0)
+    assert_same_values_and_gradients(
+        linear_attention(*inputs, features, graph=graph), small, inputs
+    )

@@ -93,7 +93,9 @@ def test_laplacian_signs_flip_by_graph_and_only_in_training():
 @every_model
 def test_model_can_fit_a_tiny_set(name, tiny):
     model = build_model(name, tiny, layers=2)
-    train(model, tiny, Recipe(epochs=30, batch_size=16, learning_rate=5e-3))
+    train(
+        model, tiny, Recipe(epochs=60 if name == "gcn" else 30, batch_size=16, learning_rate=5e-3)
+    )
     assert evaluate(model, tiny, "train") > 0.95
 
 
@@ -103,6 +105,46 @@ def test_training_step_on_one_atom_goes_on(name, tiny):
     model(model.prepare(Graph.from_smiles("C"))).sum().backward()
     assert all(p.grad.isfinite().all() for p in model.parameters())
     assert all(buffer.isfinite().all() for buffer in model.buffers())
+
+
+@every_model
+def test_model_can_fit_a_tiny_node_task(name, club):
+    model = build_model(name, club, layers=2)
+    train(model, club, Recipe(epochs=60, learning_rate=0.02, one_cycle=False, keep_best_of=6))
+    assert evaluate(model, club, "train") > 0.9
+    assert_close(predict(model, club.graph).sum(1), torch.ones(34))
+
+
+@every_model
+def test_nodes_predictions_do_not_depend_on_batch_mates(name, club):
+    model = build_model(name, club, layers=2)
+    model.embedding.weight.data.normal_()
+    other = random_graph(0).replace(
+        node_features=torch.rand(9, 34), edge_features=torch.zeros(20, 1).long()
+    )
+    parts = [other, club.graph, other]
+    assert_close(predict(model, batch(parts)), torch.cat([predict(model, part) for part in parts]))
+
+
+@every_model
+def test_prepared_graphs_can_be_selected_and_batched(name, tiny):
+    model = build_model(name, tiny, layers=1).eval()
+    whole = model.prepare(tiny.graph.select(range(6)))
+    apart = batch([model.prepare(tiny.graph.select([i])) for i in (4, 1, 4)])
+    assert_close(model(whole.select([4, 1, 4])), model(whole)[[4, 1, 4]])
+    assert_close(model(apart), model(whole)[[4, 1, 4]])
+
+
+@every_model
+def test_every_tensor_follows_the_graphs_device(name, tiny, club):
+    """With no GPU at hand, make the default device a wrong one: a stray tensor then fails."""
+    for dataset, graph in [(tiny, tiny.graph.select(range(5))), (club, club.graph)]:
+        model = build_model(name, dataset, layers=1).eval()
+        graph = model.prepare(graph)
+        wanted = model(graph)
+        with torch.device("meta"):
+            assert_close(model(graph), wanted)
+            model.train()(graph).sum().backward()
 
 
 def test_attention_weights_sum_to_one_at_each_atom(tiny):

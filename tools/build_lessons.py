@@ -3,7 +3,7 @@
     python tools/build_lessons.py          the lessons whose source has changed
     python tools/build_lessons.py 01 03    these, changed or not
 
-It needs real DGL, molhiv and PROTEINS, because nbval holds the lessons to the outputs made here.
+It needs real DGL and the lessons' data sets, because nbval holds the lessons to these outputs.
 """
 
 import argparse
@@ -47,9 +47,9 @@ def drift(source: Path) -> str | None:
 def what_is_missing() -> str | None:
     """Why this environment's outputs would not be the reference ones, if they would not."""
     from gtutor.compat._detect import find_dgl
-    from gtutor.datasets._table import DOWNLOADED
+    from gtutor.datasets._table import DOWNLOADED, IN_LESSONS
 
-    absent = [name for name in ("molhiv", "proteins") if DOWNLOADED[name].find() is None]
+    absent = [name for name in IN_LESSONS if DOWNLOADED[name].find() is None]
     return find_dgl().reason or (f"{absent[0]} is not on this computer" if absent else None)
 
 

@@ -2,16 +2,21 @@
 
     python tools/make_results.py [TABLE ...]
 
-With no argument it makes them all. It needs molhiv; docs/benchmarks.md says how long it takes.
+With no argument it makes them all. docs/benchmarks.md says how long they take. `gtutor compare`
+writes comparison.csv.
 """
 
 import argparse
+import json
 import multiprocessing
 import os
+import subprocess
+import sys
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -31,10 +36,12 @@ from gtutor.training import (
     train,
 )
 from gtutor.training._baselines import forest_scores
+from gtutor.training._grid import PAPER, STAND_INS
 from gtutor.training._metrics import METRICS
 
 Row = dict[str, Any]
 load = cache(datasets.load)
+IN_COMPARISON = [n for n in PAPER if n not in ("zinc", "lastfm_asia", "pubmed")] + STAND_INS
 
 # For each experiment on the whole split: the model, its options, and the number of seeds.
 EXPERIMENTS: dict[str, tuple[str, Row, int]] = {
@@ -114,6 +121,28 @@ def anchors(name: str, experiment: str, seed: int) -> Row:
     return {"dataset": name, "experiment": experiment, "seed": seed} | scores
 
 
+def facts(name: str) -> Row:
+    """A data set's size and, for a node task, how often an edge joins two nodes of one class."""
+    dataset = load(name)
+    graph, task = dataset.graph, dataset.task
+    row: Row = {"dataset": name, "level": task.level, "metric": task.metric}
+    row |= {"graphs": graph.num_graphs, "nodes": graph.num_nodes, "edges": graph.num_edges}
+    row |= {part: len(ids) for part, ids in dataset.split.items()}
+    if task.level == "node":
+        ends = dataset.labels[torch.stack([graph.src, graph.dst]), 0]
+        ends = ends[:, ~ends.isnan().any(0)].long()
+        shares = ends[0].bincount() / ends.shape[1]
+        row["homophily"] = (ends[0] == ends[1]).float().mean().item()
+        row["by_chance"] = shares.square().sum().item()
+    return row
+
+
+def speeds() -> list[Row]:
+    """The benchmark of LSAT against SAT, with all the threads. The machine should be idle."""
+    script = Path(__file__).parent.parent / "benchmarks" / "lsat.py"
+    return json.loads(subprocess.check_output([sys.executable, script, "--json"]))
+
+
 # For each table: the function that makes a row, and its arguments for each row.
 TABLES: dict[str, tuple[Callable[..., Row], list[tuple[Any, ...]]]] = {
     "lesson03_search": (
@@ -138,22 +167,28 @@ TABLES: dict[str, tuple[Callable[..., Row], list[tuple[Any, ...]]]] = {
             for job in [("trivial", 0), *product(BIASES, range(5))]
         ],
     ),
+    "lesson07_datasets": (facts, [(name,) for name in IN_COMPARISON]),
 }
 
 
 def main() -> None:
+    known = [*TABLES, "lesson06_speed"]
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(TABLES))
-    names = parser.parse_args().tables or list(TABLES)
-    if unknown := set(names) - set(TABLES):
-        parser.error(f"there is no table {unknown.pop()}; choose {', '.join(TABLES)}")
+    parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(known))
+    names = parser.parse_args().tables or known
+    if unknown := set(names) - set(known):
+        parser.error(f"there is no table {unknown.pop()}; choose {', '.join(known)}")
     # One thread for each run: the order of a sum, and so the result, depends on the threads.
     workers, spawn = min(os.cpu_count() or 1, 4), multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(workers, spawn, torch.set_num_threads, (1,)) as pool:
         for name in names:
-            make_row, jobs = TABLES[name]
             rows = []
-            for row in pool.map(make_row, *zip(*jobs, strict=True)):
+            if name in TABLES:
+                make_row, jobs = TABLES[name]
+                made = pool.map(make_row, *zip(*jobs, strict=True))
+            else:
+                made = iter(speeds())
+            for row in made:
                 print(row, flush=True)
                 rows.append({"format_version": FORMAT_VERSION} | row)
             text = pd.DataFrame(rows).to_csv(index=False, float_format="%.4f", lineterminator="\n")

@@ -14,6 +14,9 @@ from torch import Tensor
 from gtutor._segments import segment_max, segment_sum
 
 CHUNK = 1024  # nodes at a time, so that their features stay in the processor's cache
+# A GPU wants more at a time. So does a huge graph: the allocator cannot hand thousands of small
+# pieces of memory back to the system, which would add half to the peak.
+LARGE_CHUNK, HUGE = 65_536, 250_000
 ABSENT = -1e30  # a logarithm of 0 that, unlike minus infinity, can be subtracted from itself
 
 
@@ -25,6 +28,7 @@ class Blocks:
 
     def __init__(self, sizes: Tensor) -> None:
         nodes, self.num_graphs = int(sizes.sum()), len(sizes)
+        self.chunk = CHUNK if sizes.is_cpu and nodes < HUGE else LARGE_CHUNK
         self.size = min(CHUNK, max(1, math.ceil(nodes / max(1, len(sizes)))))
         counts = (sizes + self.size - 1) // self.size
         self.owner = torch.repeat_interleave(counts)  # [blocks]: the graph of each
@@ -42,7 +46,7 @@ class Blocks:
         return self.chunks(rows.unflatten(0, (len(self.owner), self.size)).transpose(1, 2))
 
     def chunks(self, blocks: Tensor) -> list[Tensor]:
-        return list(blocks.split(CHUNK // self.size))
+        return list(blocks.split(self.chunk // self.size))
 
     def unpack(self, chunks: list[Tensor]) -> Tensor:
         rows = torch.cat([chunk.transpose(1, 2) for chunk in chunks]).flatten(0, 1)

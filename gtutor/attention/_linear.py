@@ -89,7 +89,8 @@ def scaled(
     if not scale >= 0:
         raise ValueError(f"scale must be 0 or more, not {scale}. Negate q in its place.")
     sizes = torch.tensor([len(q)], device=q.device) if graph is None else graph.sizes
-    return q.to(working_dtype(q)) * scale**0.5, k.to(working_dtype(q)) * scale**0.5, sizes
+    x, y = q.to(working_dtype(q)), k.to(working_dtype(q))
+    return (x, y, sizes) if scale == 1 else (x * scale**0.5, y * scale**0.5, sizes)
 
 
 def checked_features(features: Tensor, x: Tensor) -> Tensor:

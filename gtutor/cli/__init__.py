@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from gtutor import __version__
-from gtutor.cli import _doctor, _lab, _train
+from gtutor.cli import _compare, _doctor, _lab, _train
 
 __all__ = ["main"]
 
@@ -14,7 +14,7 @@ def main(argv: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="gtutor", description="A course on graph transformers.")
     parser.add_argument("--version", action="version", version=f"gtutor {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (_lab, _doctor, _train):
+    for module in (_lab, _doctor, _train, _compare):
         name = module.__name__.rpartition("._")[2]
         command = commands.add_parser(
             name, help=module.__doc__, description=module.__doc__, allow_abbrev=False

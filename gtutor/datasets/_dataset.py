@@ -23,7 +23,7 @@ class Skipped(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """Graphs packed into one batch, with a row of labels for each and a split."""
+    """Graphs packed into one batch, with labels and a split. An example is a graph, or a node."""
 
     name: str
     graph: Graph
@@ -35,10 +35,12 @@ class Dataset:
     skipped: tuple[Skipped, ...] = ()
 
     def __post_init__(self) -> None:
-        wanted = (self.graph.num_graphs, len(self.task.targets))
+        level = self.task.level
+        examples = self.graph.num_nodes if level == "node" else self.graph.num_graphs
+        wanted = (examples, len(self.task.targets))
         if self.labels.shape != wanted:
             raise ValueError(
-                f"labels must have shape {list(wanted)}, a row for each graph and a column for "
+                f"labels must have shape {list(wanted)}, a row for each {level} and a column for "
                 f"each target, not {list(self.labels.shape)}."
             )
 
@@ -47,10 +49,12 @@ class Dataset:
 
     def __repr__(self) -> str:
         parts = ", ".join(f"{part}={len(ids)}" for part, ids in self.split.items())
-        return f"Dataset({self.name!r}, graphs={len(self)}, {parts})"
+        return f"Dataset({self.name!r}, {self.task.level}s={len(self)}, {parts})"
 
     def sample(self, train: int, valid: int, test: int, *, seed: int = 0) -> Dataset:
         """A smaller data set with at most so many graphs drawn from each part of the split."""
+        if self.task.level == "node":
+            raise ValueError(f"{self.name} is a node task, so it has no graphs to sample.")
         generator = torch.Generator().manual_seed(seed)
         counts = {"train": train, "valid": valid, "test": test}
         drawn = []
@@ -66,3 +70,13 @@ class Dataset:
             split=dict(zip(counts, renumbered, strict=True)),
             smiles=tuple(self.smiles[i] for i in ids.tolist()) if self.smiles else (),
         )
+
+
+def random_split(count: int) -> dict[str, Tensor]:
+    """70 / 15 / 15, the same for every run, for a data set that has no published split."""
+    order = torch.randperm(count, generator=torch.Generator().manual_seed(0))
+    held_out = round(0.15 * count)
+    parts = order.split([count - 2 * held_out, held_out, held_out])
+    return {
+        name: ids.sort().values for name, ids in zip(("train", "valid", "test"), parts, strict=True)
+    }

@@ -2,13 +2,14 @@
 
 import http.client
 import os
+import pickle
 import shutil
 import tempfile
 import urllib.request
 import zipfile
 import zlib
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import platformdirs
@@ -18,7 +19,18 @@ from gtutor.datasets._dataset import Dataset
 
 TIMEOUT = 20  # seconds of silence from a server
 # What reading a cut, damaged or foreign file raises.
-_DAMAGE = (OSError, EOFError, ValueError, KeyError, RuntimeError, zlib.error, zipfile.BadZipFile)
+_DAMAGE = (
+    OSError,
+    EOFError,
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    RuntimeError,
+    pickle.UnpicklingError,
+    zlib.error,
+    zipfile.BadZipFile,
+)
 
 
 class DataUnavailable(ValueError):
@@ -27,24 +39,35 @@ class DataUnavailable(ValueError):
 
 @dataclass(frozen=True)
 class Source:
-    """A data set that is published as a zip archive."""
+    """A data set that is published as a zip archive, as single files, or as both."""
 
     name: str
     folder: str  # its folder in GTUTOR_DATA or the cache
-    url: str
+    url: str | None  # of the archive
     folder_in_archive: str
     files: tuple[str, ...]  # those that `read` needs; no others are unpacked
     read: Callable[[Path], Dataset]  # raises if the files are not whole
+    singles: Mapping[str, str] = field(default_factory=dict)  # the address of each other file
+    other_folders: tuple[str, ...] = ()  # where else its files may be
 
     def find(self) -> Path | None:
-        """The folder that holds this data set, if there is one."""
+        """The folder that holds all of this data set's files, if there is one."""
+        return next((place for place in self._places() if not self._absent(place)), None)
+
+    def _places(self) -> list[Path]:
         roots = [Path(data).expanduser()] if (data := os.environ.get("GTUTOR_DATA")) else []
-        names = (self.folder, self.folder_in_archive)
+        names = (self.folder, self.folder_in_archive, *self.other_folders)
         places = [root / name for root in [*roots, cache_folder()] for name in names]
-        return next((place for place in places if place.is_dir()), None)
+        return [place for place in places if place.is_dir()]
+
+    def _absent(self, folder: Path) -> list[str]:
+        return [name for name in (*self.files, *self.singles) if not (folder / name).is_file()]
 
     def load(self) -> Dataset:
-        if (folder := self.find()) is not None:
+        folder = self.find()
+        if folder is None and (cache_folder() / self.folder).is_dir():
+            folder = cache_folder() / self.folder  # incomplete, and in the way of a download
+        if folder is not None:
             try:
                 return self.read(folder)
             except _DAMAGE as error:
@@ -52,35 +75,43 @@ class Source:
                     f"The copy of {self.name} in {folder} is incomplete or damaged ({error}). "
                     f"Move that folder away and try again. {self._by_hand()}"
                 ) from error
+        missing = f"{self.name} is not on this computer"
+        for place in self._places()[:1]:
+            missing = f"The copy of {self.name} in {place} lacks {self._absent(place)[0]}"
         if offline():
             raise DataUnavailable(
-                f"{self.name} is not on this computer, and GTUTOR_OFFLINE forbids a download. "
-                f"{self._by_hand()}"
+                f"{missing}, and GTUTOR_OFFLINE forbids a download. {self._by_hand()}"
             )
         try:
             return self._download()
         except (*_DAMAGE, http.client.HTTPException) as error:
             raise DataUnavailable(
-                f"{self.name} is not on this computer, and its download failed ({error}). "
-                f"{self._by_hand()}"
+                f"{missing}, and its download failed ({error}). {self._by_hand()}"
             ) from error
 
     def _by_hand(self) -> str:
+        steps = [f"download {self.url} and unzip it"] if self.url else []
+        if self.singles:
+            address = os.path.commonprefix(list(self.singles.values())).rpartition("/")[0]
+            steps.append(f"download {', '.join(self.singles)} from {address}/")
         return (
-            f"To add it by hand, download {self.url}, unzip it, and put its folder "
-            f"'{self.folder_in_archive}' in {cache_folder()}, or in a folder that the environment "
-            f"variable GTUTOR_DATA names."
+            f"To add it by hand, {', and '.join(steps)}. The files go in a folder "
+            f"'{self.folder_in_archive}' in {cache_folder()}, or in the folder that the "
+            f"environment variable GTUTOR_DATA names."
         )
 
     def _download(self) -> Dataset:
         """Unpack and read in a scratch folder, so that the cache only ever gets a whole copy."""
         cache_folder().mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=cache_folder(), prefix=".partial-") as scratch:
-            archive = Path(scratch) / "archive.zip"
-            _fetch(self.url, archive, f"Downloading {self.name}")
-            with zipfile.ZipFile(archive) as opened:
-                opened.extractall(scratch, [f"{self.folder_in_archive}/{f}" for f in self.files])
-            unpacked = Path(scratch) / self.folder_in_archive
+            archive, unpacked = Path(scratch, "archive.zip"), Path(scratch, self.folder_in_archive)
+            unpacked.mkdir()
+            if self.url:
+                _fetch(self.url, archive, f"Downloading {self.name}")
+                with zipfile.ZipFile(archive) as opened:
+                    opened.extractall(scratch, [f"{unpacked.name}/{f}" for f in self.files])
+            for name, url in self.singles.items():
+                _fetch(url, unpacked / name, f"Downloading {name}")
             dataset = self.read(unpacked)
             try:
                 unpacked.rename(cache_folder() / self.folder)

@@ -16,7 +16,12 @@ def molecule_features() -> Features:
     return Features(_smiles.FEATURISER, *_smiles.feature_sizes())
 
 
-def from_rows(name: str, task: Task, rows: Iterable[tuple[int, str, Sequence[float]]]) -> Dataset:
+def from_rows(
+    name: str,
+    task: Task,
+    rows: Iterable[tuple[int, str, Sequence[float]]],
+    split: dict[str, Tensor] | None = None,
+) -> Dataset:
     """Each row is (line number, SMILES, labels). A row that cannot be read goes to `skipped`."""
     graphs, smiles, labels, skipped = [], [], [], []
     for line, text, row_labels in rows:
@@ -31,7 +36,7 @@ def from_rows(name: str, task: Task, rows: Iterable[tuple[int, str, Sequence[flo
         name,
         batch(graphs),
         torch.tensor(labels, dtype=torch.float32),
-        scaffold_split(smiles),
+        split or scaffold_split(smiles),
         molecule_features(),
         task,
         tuple(smiles),

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from gtutor._task import Features, Task
-from gtutor.datasets._dataset import Dataset
+from gtutor.datasets._dataset import Dataset, random_split
 from gtutor.datasets._download import Source
 from gtutor.graph import Graph
 
@@ -50,16 +50,6 @@ def read_tu(name: str, counts: tuple[int, int, int], labelled_edges: bool, folde
     task = Task("graph", "binary", ("class",), "accuracy")
     features = Features(f"tu-{name}", *sizes)
     return Dataset(name.lower(), graph, labels.float(), random_split(graphs), features, task)
-
-
-def random_split(count: int) -> dict[str, Tensor]:
-    """70 / 15 / 15, the same for every run, since the collection publishes no split."""
-    order = torch.randperm(count, generator=torch.Generator().manual_seed(0))
-    held_out = round(0.15 * count)
-    parts = order.split([count - 2 * held_out, held_out, held_out])
-    return {
-        name: ids.sort().values for name, ids in zip(("train", "valid", "test"), parts, strict=True)
-    }
 
 
 def _source(name: str, counts: tuple[int, int, int], *, labelled_edges: bool) -> Source:

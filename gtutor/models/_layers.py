@@ -1,4 +1,6 @@
-"""The two transformer layers. Each is attention over the edges, then a small network per node."""
+"""Transformer layers. Each is attention, then a small network for each node."""
+
+from typing import Any
 
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -50,9 +52,18 @@ class NodeBatchNorm(nn.BatchNorm1d):
         )
 
 
+def head_dim(width: int, heads: int) -> int:
+    if as_count("width", width, least=1) % as_count("heads", heads, least=1):
+        raise ValueError(f"width must be a multiple of heads, but {width} is not of {heads}.")
+    return width // heads
+
+
 def feed_forward(width: int, hidden: int, dropout: float) -> nn.Sequential:
     return nn.Sequential(
-        nn.Linear(width, hidden), nn.ReLU(), nn.Dropout(dropout), nn.Linear(hidden, width)
+        nn.Linear(width, hidden),
+        nn.ReLU(inplace=True),
+        nn.Dropout(dropout),
+        nn.Linear(hidden, width),
     )
 
 
@@ -101,10 +112,8 @@ class GraphTransformerLayer(nn.Module):
         self, width: int = 80, heads: int = 8, *, dropout: float = 0.0, backend: str = "auto"
     ) -> None:
         super().__init__()
-        if as_count("width", width, least=1) % as_count("heads", heads, least=1):
-            raise ValueError(f"width must be a multiple of heads, but {width} is not of {heads}.")
         self.attention = SelfAttention(
-            width, heads, width // heads, bias=True, dropout=0.0, backend=backend
+            width, heads, head_dim(width, heads), bias=True, dropout=0.0, backend=backend
         )
         self.dropout = nn.Dropout(dropout)
         self.norm1 = NodeBatchNorm(width)
@@ -121,3 +130,29 @@ class GraphTransformerLayer(nn.Module):
         update, _ = self.attention(graph, h, **terms)
         h = self.norm1(h + self.dropout(update))
         return self.norm2(h + self.dropout(self.ffn(h)))
+
+
+class Block(nn.Module):
+    """`GraphTransformerLayer` around any other attention, a module from h and `context` to h."""
+
+    def __init__(self, attention: nn.Module, width: int, dropout: float) -> None:
+        super().__init__()
+        self.attention, self.out = attention, nn.Linear(width, width)
+        self.norm1, self.norm2 = NodeBatchNorm(width), NodeBatchNorm(width)
+        self.ffn, self.dropout = feed_forward(width, 2 * width, 0.0), nn.Dropout(dropout)
+
+    def forward(self, h: Tensor, *context: Any) -> Tensor:
+        mixed = self.attention(h, *context)  # [nodes, heads, dim]
+        h = self.norm1(h + self.dropout(self.out(mixed.flatten(1))))
+        return self.norm2(h + self.dropout(self.ffn(h)))
+
+
+class QKV(nn.Linear):
+    """Projects h [nodes, width] to so many tensors of [nodes, heads, dim]."""
+
+    def __init__(self, width: int, heads: int, count: int = 3) -> None:
+        super().__init__(width, count * width)
+        self.shape = (count, heads, head_dim(width, heads))
+
+    def split(self, h: Tensor) -> tuple[Tensor, ...]:
+        return self(h).unflatten(1, self.shape).unbind(1)

@@ -3,13 +3,23 @@
 import torch
 from torch import Tensor, nn
 
+from gtutor._undirected import bare
 from gtutor.encodings import laplacian_pe, random_walk_pe
 from gtutor.graph import Graph, as_count
+from gtutor.models._large_positions import probed_random_walk_pe, sparse_laplacian_pe
 
+LARGE = 2_000  # nodes; above this, the dense encodings' nodes³ take too long
+
+
+def _zeros(graph: Graph, size: int) -> Tensor:
+    return torch.zeros(graph.num_nodes, size, device=graph.src.device)
+
+
+# For each name: the function for a batch of small graphs, and for one large graph.
 ENCODINGS = {
-    "random_walk": random_walk_pe,
-    "laplacian": laplacian_pe,
-    "none": lambda graph, size: torch.zeros(graph.num_nodes, size, device=graph.src.device),
+    "random_walk": (random_walk_pe, probed_random_walk_pe),
+    "laplacian": (laplacian_pe, sparse_laplacian_pe),
+    "none": (_zeros, _zeros),
 }
 
 
@@ -23,7 +33,14 @@ class PositionEmbedding(nn.Linear):
         self.encoding = encoding
 
     def prepare(self, graph: Graph) -> Graph:
-        return graph.replace(positions=ENCODINGS[self.encoding](graph, self.in_features))
+        for_small, for_large = ENCODINGS[self.encoding]
+        positions, large = _zeros(graph, self.in_features), graph.sizes > LARGE
+        small = graph.select((~large).nonzero()[:, 0]) if large.any() else graph
+        positions[~large[graph.graph_id]] = for_small(small, self.in_features)
+        for g in large.nonzero()[:, 0].tolist():
+            one = bare(graph).select([g])
+            positions[graph.graph_id == g] = for_large(one, self.in_features).to(positions)
+        return graph.replace(positions=positions)
 
     def embed(self, graph: Graph) -> Tensor:
         assert graph.positions is not None

@@ -10,17 +10,33 @@ from torch import nn
 
 from gtutor._task import Features, Task
 from gtutor.graph import as_count
+from gtutor.models._dgt import DGT
+from gtutor.models._gcn import GCN
+from gtutor.models._gkat import GKAT
+from gtutor.models._gps import GPS
+from gtutor.models._graphormer import Graphormer
 from gtutor.models._gt import GT
 from gtutor.models._gt_reference import GTReference
 from gtutor.models._network import Network
 from gtutor.models._sapdgt import SAPDGT
+from gtutor.models._sat import SAT
 
 MODELS: dict[str, Callable[..., nn.Module]] = {
     "gt": GT,
     "gt-reference": GTReference,
+    "sat": SAT,
+    "lsat": partial(SAT, linear=True),
+    "lsat-subgraph": partial(SAT, linear=True, extractor="subgraph"),
+    "graphormer": Graphormer,
     "sapdgt": SAPDGT,
     "sapdgt-softmin": partial(SAPDGT, softmin=True),
+    "gps": GPS,
+    "gps-no-gnn": partial(GPS, gnn=False),
+    "gkat": GKAT,
+    "dgt": DGT,
+    "gcn": GCN,
 }
+FOR_NODES = {"dropout": 0.5, "batch_norm": False}  # a node task has few labels to learn from
 
 
 class Described(Protocol):
@@ -32,20 +48,27 @@ class Described(Protocol):
     def task(self) -> Task: ...
 
 
+def check_name(name: str) -> str:
+    if name not in MODELS:
+        raise ValueError(f"There is no model {name!r}. Choose {', '.join(MODELS)}.")
+    return name
+
+
 def build_model(name: str, dataset: Described, *, seed: int = 0, **options: Any) -> Network:
     """An untrained model that fits the data set's features and task.
 
     `seed` decides the starting weights. `options` are the model's own, such as `width=64`;
     the result's `.options` lists them all.
     """
-    if name not in MODELS:
-        raise ValueError(f"There is no model {name!r}. Choose {', '.join(MODELS)}.")
+    check_name(name)
     if as_count("seed", seed) >= 2**63:
         raise ValueError(f"seed must be below 2**63, not {seed}.")
     parameters = inspect.signature(MODELS[name]).parameters.values()
     defaults = {p.name: p.default for p in parameters if p.kind is p.KEYWORD_ONLY}
     if unknown := sorted(options.keys() - defaults.keys()):
         raise ValueError(f"{name} has no option {unknown[0]!r}. It has {', '.join(defaults)}.")
+    if dataset.task.level == "node":
+        defaults |= {key: value for key, value in FOR_NODES.items() if key in defaults}
     options = defaults | options  # a checkpoint keeps them all, because defaults change
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)

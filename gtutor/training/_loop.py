@@ -1,5 +1,6 @@
 """The training loop. It reports through a callback, draws nothing, and never sees the test set."""
 
+import copy
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,37 +11,16 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from gtutor.datasets import Dataset
-from gtutor.graph import as_count
 from gtutor.models import Network
 from gtutor.training._metrics import METRICS
-from gtutor.training._predict import predict_prepared
+from gtutor.training._predict import Part, prepare_parts, score
+from gtutor.training._recipe import Recipe, default_recipe
 
 LOSSES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
-    "binary": F.binary_cross_entropy_with_logits,
-    "regression": F.l1_loss,
+    "binary": lambda out, y: F.binary_cross_entropy_with_logits(out[~y.isnan()], y[~y.isnan()]),
+    "multiclass": lambda out, y: F.cross_entropy(out, y[:, 0].long()),
+    "regression": lambda out, y: F.l1_loss(out[~y.isnan()], y[~y.isnan()]),
 }
-
-
-@dataclass(frozen=True, kw_only=True)
-class Recipe:
-    """How to train. The optimiser is AdamW, and the model that counts is the last epoch's."""
-
-    epochs: int = 20
-    batch_size: int = 128
-    learning_rate: float = 2e-3
-    weight_decay: float = 0.01
-    one_cycle: bool = True  # raise the rate to `learning_rate`, then lower it to almost zero
-    # With one binary target, an epoch is every positive and at most this many negatives for each,
-    # drawn afresh. None makes it the whole training set.
-    negatives_per_positive: int | None = 3
-
-    def __post_init__(self) -> None:
-        as_count("epochs", self.epochs, least=1)
-        as_count("batch_size", self.batch_size, least=1)
-        if self.negatives_per_positive is not None:
-            as_count("negatives_per_positive", self.negatives_per_positive, least=1)
-        if not self.learning_rate > 0:
-            raise ValueError(f"learning_rate must be above 0, not {self.learning_rate}.")
 
 
 @dataclass(frozen=True)
@@ -52,7 +32,7 @@ class Progress:
     step: int  # from 1, over the whole run
     steps: int
     loss: float  # the mean over this epoch so far
-    valid: float | None  # the validation score after an epoch's last step, otherwise None
+    valid: float | None  # the validation score, if it was measured after this step
     metric: str
 
 
@@ -65,66 +45,94 @@ def train(
     device: str = "auto",
     callback: Callable[[Progress], None] | None = None,
 ) -> list[Progress]:
-    """Train `model` in place, and return the report of each epoch's last step.
+    """Train `model` in place, and return the reports that have a validation score.
 
     `seed` decides the batches and the dropout. `device="auto"` takes a CUDA GPU if there is one.
     The model is left on the CPU and in evaluation mode, also after an interruption.
     """
-    recipe = recipe or Recipe()
-    where = _choose_device(device)
-    _check(model, dataset)
-    metric, loss_of = METRICS[dataset.task.metric], LOSSES[dataset.task.kind]
-    graph = model.prepare(dataset.graph.select(dataset.split["train"]))
-    valid_graph = model.prepare(dataset.graph.select(dataset.split["valid"]))
-    valid_labels = dataset.labels[dataset.split["valid"]]
-    targets = _scale_targets(model, dataset.labels[dataset.split["train"]])
+    where = choose_device(device)
+    check_fit(model, dataset)
+    training, valid = prepare_parts(model, dataset, "train", "valid")
+    return fit(model, training, valid, recipe or default_recipe(model.task), seed, where, callback)
 
+
+def fit(
+    model: Network,
+    training: Part,
+    valid: Part,
+    recipe: Recipe,
+    seed: int,
+    where: torch.device,
+    callback: Callable[[Progress], None] | None = None,
+) -> list[Progress]:
+    metric, loss_of = model.task.metric, LOSSES[model.task.kind]
+    targets = _scale_targets(model, training.labels)
     always, others, quota = _plan_epochs(model, targets, recipe.negatives_per_positive)
-    steps = recipe.epochs * math.ceil((len(always) + quota) / recipe.batch_size)
-    optimiser = torch.optim.AdamW(
+    # A step of a node task runs the whole graph, so it may as well use every label.
+    batch_size = recipe.batch_size if training.nodes is None else len(targets)
+    whole = None if training.nodes is None else (training.graph.to(where), training.nodes)
+    per_epoch = math.ceil((len(always) + quota) / batch_size)
+    steps = recipe.steps or recipe.epochs * per_epoch
+    epochs, checks = math.ceil(steps / per_epoch), {*range(per_epoch, steps, per_epoch), steps}
+    if count := recipe.keep_best_of:
+        checks = {math.ceil(steps * (i + 1) / count) for i in range(count)}
+
+    optimiser = (torch.optim.AdamW if recipe.decoupled else torch.optim.Adam)(
         model.to(where).parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay
     )
     schedule = None
     if recipe.one_cycle:
         schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, recipe.learning_rate, steps)
 
-    history, step = [], 0
+    def take_step(ids: Tensor) -> float:
+        if whole is None:
+            out = model(training.graph.select(ids).to(where))
+        else:
+            out = model(whole[0])[whole[1][ids]]
+        loss = loss_of(out, targets[ids].to(where))
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        if schedule:
+            schedule.step()
+        return loss.item()
+
+    history: list[Progress] = []
+    step, best_weights = 0, None
     with torch.random.fork_rng(devices=[where] if where.type == "cuda" else []):
         torch.manual_seed(seed)
         try:
-            for epoch in range(1, recipe.epochs + 1):
-                model.train()
+            model.train()
+            for epoch in range(1, epochs + 1):
                 ids = torch.cat([always, others[torch.randperm(len(others))[:quota]]])
-                batches = ids[torch.randperm(len(ids))].split(recipe.batch_size)
                 losses = []
-                for batch_ids in batches:
-                    out = model(graph.select(batch_ids).to(where))
-                    wanted = targets[batch_ids].to(where)
-                    known = ~wanted.isnan()
-                    loss = loss_of(out[known], wanted[known])
-                    optimiser.zero_grad()
-                    loss.backward()
-                    optimiser.step()
-                    if schedule:
-                        schedule.step()
-
-                    step, valid = step + 1, None
-                    losses.append(loss.item())
-                    if len(losses) == len(batches):
-                        valid = metric(valid_labels, predict_prepared(model, valid_graph))
-                    mean = sum(losses) / len(losses)
-                    report = Progress(
-                        epoch, recipe.epochs, step, steps, mean, valid, dataset.task.metric
-                    )
+                for batch_ids in ids[torch.randperm(len(ids))].split(batch_size)[: steps - step]:
+                    losses.append(take_step(batch_ids))
+                    step, mean = step + 1, sum(losses) / len(losses)
+                    result = score(model, valid, metric) if step in checks else None
+                    report = Progress(epoch, epochs, step, steps, mean, result, metric)
+                    if result is not None:
+                        history.append(report)
+                        if recipe.keep_best_of and kept(history, recipe) is report:
+                            best_weights = copy.deepcopy(model.state_dict())
                     if callback:
                         callback(report)
-                history.append(report)
         finally:
+            if best_weights is not None:
+                model.load_state_dict(best_weights)
             model.cpu().eval()
     return history
 
 
-def _choose_device(name: str) -> torch.device:
+def kept(history: list[Progress], recipe: Recipe) -> Progress:
+    """The report of the weights that training keeps. Among equal scores, that is the later one."""
+    if not recipe.keep_best_of:
+        return history[-1]
+    sign = -1 if history[-1].metric == "mae" else 1
+    return max(reversed(history), key=lambda report: sign * (report.valid or 0.0))
+
+
+def choose_device(name: str) -> torch.device:
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     try:
@@ -134,7 +142,7 @@ def _choose_device(name: str) -> torch.device:
         raise ValueError(f"Cannot use the device {name!r} ({reason}). Try 'cpu'.") from None
 
 
-def _check(model: Network, dataset: Dataset) -> None:
+def check_fit(model: Network, dataset: Dataset) -> None:
     """Refuse at once what would otherwise fail after an epoch, or learn nothing."""
     if (model.features, model.task) != (dataset.features, dataset.task):
         raise ValueError(
@@ -151,7 +159,7 @@ def _check(model: Network, dataset: Dataset) -> None:
 
 def _scale_targets(model: Network, labels: Tensor) -> Tensor:
     """Bring numeric targets to mean 0 and spread 1, and tell the model how to undo that."""
-    if model.task.kind == "binary":
+    if model.task.kind != "regression":
         return labels
     mean, std = np.nanmean(labels.numpy(), axis=0), np.nanstd(labels.numpy(), axis=0)
     model.target_mean, model.target_std = mean.tolist(), np.where(std > 0, std, 1.0).tolist()

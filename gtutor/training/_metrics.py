@@ -1,10 +1,12 @@
 """Scores. Labels and predictions are [examples] or [examples, targets]; a NaN label is left out."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
 from scipy.stats import rankdata
+from torch import Tensor
 
 from gtutor.graph import as_count
 
@@ -33,9 +35,13 @@ def roc_auc(labels: Any, scores: Any) -> float:
     return float(np.mean(results))
 
 
-def accuracy(labels: Any, probabilities: Any) -> float:
-    labels, probabilities = _known(labels, probabilities)
-    return float(np.mean(labels == (probabilities > 0.5)))
+def accuracy(labels: Tensor, probabilities: Tensor) -> float:
+    if probabilities.shape[1:] > labels.shape[1:]:  # a column for each class
+        best, chosen = probabilities.max(1)
+        wanted, got = _known(labels, best.where(best.isnan(), chosen))
+        return float(np.mean(wanted == got))
+    wanted, got = _known(labels, probabilities)
+    return float(np.mean(wanted == (got > 0.5)))
 
 
 def mean_absolute_error(labels: Any, predictions: Any) -> float:
@@ -50,7 +56,11 @@ def _known(labels: Any, predictions: Any) -> tuple[np.ndarray, np.ndarray]:
     return labels[~np.isnan(labels)], predictions[~np.isnan(labels)]
 
 
-METRICS = {"roc_auc": roc_auc, "accuracy": accuracy, "mae": mean_absolute_error}
+METRICS: dict[str, Callable[[Tensor, Tensor], float]] = {
+    "roc_auc": roc_auc,
+    "accuracy": accuracy,
+    "mae": mean_absolute_error,
+}
 
 
 def bootstrap_interval(

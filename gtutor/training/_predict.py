@@ -1,5 +1,7 @@
 """Use a model: predictions for graphs, and a score for a part of a split."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 
@@ -10,8 +12,19 @@ from gtutor.ops._checks import check_graph
 from gtutor.training._metrics import METRICS
 
 
+class Part(NamedTuple):
+    """A part of a split, prepared for one model."""
+
+    graph: Graph
+    labels: Tensor
+    nodes: Tensor | None  # in a node task, the graph is whole and these are the part's nodes
+
+
 def predict(model: Network, graph: Graph) -> Tensor:
-    """[graphs, targets] for a raw graph: probabilities, or numbers in the targets' units."""
+    """Probabilities, or numbers in the targets' units, for a raw graph.
+
+    There is a row for each graph, or node in a node task, and a column for each target or class.
+    """
     check_graph(graph)
     return predict_prepared(model, model.prepare(graph))
 
@@ -20,9 +33,21 @@ def evaluate(model: Network, dataset: Dataset, part: str) -> float:
     """The data set's own metric on its "train", "valid" or "test" part."""
     if part not in dataset.split:
         raise ValueError(f"There is no part {part!r}. Choose {', '.join(dataset.split)}.")
-    ids = dataset.split[part]
-    predictions = predict(model, dataset.graph.select(ids))
-    return METRICS[dataset.task.metric](dataset.labels[ids], predictions)
+    return score(model, prepare_parts(model, dataset, part)[0], dataset.task.metric)
+
+
+def prepare_parts(model: Network, dataset: Dataset, *names: str) -> list[Part]:
+    split = [dataset.split[name] for name in names]
+    if dataset.task.level == "node":
+        graph = model.prepare(dataset.graph)
+        return [Part(graph, dataset.labels[ids], ids) for ids in split]
+    return [Part(model.prepare(dataset.graph.select(i)), dataset.labels[i], None) for i in split]
+
+
+def score(model: Network, part: Part, metric: str) -> float:
+    predictions = predict_prepared(model, part.graph)
+    rows = slice(None) if part.nodes is None else part.nodes
+    return METRICS[metric](part.labels, predictions[rows])
 
 
 def predict_prepared(model: Network, graph: Graph) -> Tensor:
@@ -31,9 +56,12 @@ def predict_prepared(model: Network, graph: Graph) -> Tensor:
     try:
         with torch.no_grad():
             batches = torch.arange(graph.num_graphs).split(256)
-            raw = torch.cat([model(graph.select(ids).to(device)).cpu() for ids in batches])
+            pieces = map(graph.select, batches) if len(batches) > 1 else [graph]
+            raw = torch.cat([model(piece.to(device)).cpu() for piece in pieces])
     finally:
         model.train(was_training)
+    if model.task.kind == "multiclass":
+        return raw.softmax(1)
     if model.task.kind == "binary":
         return (raw + model.logit_correction).sigmoid()
     return raw * torch.tensor(model.target_std) + torch.tensor(model.target_mean)

@@ -1,0 +1,48 @@
+"""The settings of a training run."""
+
+from dataclasses import dataclass
+
+from gtutor._task import Task
+from gtutor.graph import as_count
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """How to train. A step of a node task uses the whole graph."""
+
+    epochs: int = 20
+    batch_size: int = 128
+    learning_rate: float = 2e-3
+    weight_decay: float = 0.01
+    decoupled: bool = True  # AdamW; if not, Adam with the decay as a penalty in the loss
+    one_cycle: bool = True  # raise the rate to `learning_rate`, then lower it to almost zero
+    # With one binary target, an epoch is every positive and at most this many negatives for each,
+    # drawn afresh. None makes it the whole training set.
+    negatives_per_positive: int | None = 3
+    steps: int | None = None  # if given, train for so many batches, and ignore `epochs`
+    # None validates after each epoch, and keeps the last weights. A number validates so many
+    # times, evenly spaced, and keeps the best.
+    keep_best_of: int | None = None
+
+    def __post_init__(self) -> None:
+        as_count("epochs", self.epochs, least=1)
+        as_count("batch_size", self.batch_size, least=1)
+        for name in ("negatives_per_positive", "steps", "keep_best_of"):
+            if getattr(self, name) is not None:
+                as_count(name, getattr(self, name), least=1)
+        if not self.learning_rate > 0:
+            raise ValueError(f"learning_rate must be above 0, not {self.learning_rate}.")
+
+
+def default_recipe(task: Task) -> Recipe:
+    """A node task gets Kipf and Welling's (2017) optimiser. Its few labels are soon overfitted."""
+    if task.level == "node":
+        return Recipe(
+            epochs=40,
+            learning_rate=0.01,
+            weight_decay=5e-4,
+            decoupled=False,
+            one_cycle=False,
+            keep_best_of=10,
+        )
+    return Recipe()
