@@ -5,9 +5,11 @@ import math
 import networkx as nx
 import numpy as np
 import torch
+from scipy.stats import sem
 from sklearn.metrics import roc_auc_score
 
 from gtutor import Graph
+from gtutor.attention import linear_attention
 from tests.helpers import attention_by_loop
 
 
@@ -106,4 +108,25 @@ ANSWERS = {
         torch.einsum("if,ia,fad->id", x, u, torch.einsum("jf,ja,jd->fad", y, u, v))
         / ((x @ (y.T @ u)) * u).sum(1, keepdim=True)
     ),
+    "06.tree_size": lambda A, k: sum(A.matrix_power(t).sum(1) for t in range(k + 1)),
+    "06.subgraph_edges": lambda A, k: torch.tensor(
+        [nx.ego_graph(nx.Graph(A.numpy()), i, k).number_of_edges() for i in range(len(A))]
+    ),
+    "06.joined": lambda q, sq: torch.hstack([q, sq]) * math.sqrt(1 / math.sqrt(q.shape[1])),
+    "06.longest": lambda c, r: math.sqrt(math.log1p(c * c * r) / 4),
+    "06.lsat_head": lambda q, k, sq, sk, v, W: linear_attention(
+        torch.hstack([q, sq])[:, None],
+        torch.hstack([k, sk])[:, None],
+        v[:, None],
+        W,
+        scale=q.shape[1] ** -0.5,
+    )[:, 0],
+    "07.by_chance": lambda src, labels: (labels[src][:, None] == labels[src]).float().mean(),
+    "07.gcn_matrix": lambda A: torch.tensor(
+        np.eye(len(A))
+        - nx.normalized_laplacian_matrix(nx.Graph(A.numpy() + np.eye(len(A)))).toarray()
+    ),
+    "07.times_mask": lambda P, z: (F := torch.eye(len(P)) + P + P @ P) @ (F.T @ z),
+    "07.examples_needed": lambda p, margin: (2 * math.sqrt(p - p * p) / margin) ** 2,
+    "07.paired_noise": lambda a, b: sem((a - b).numpy()),
 }

@@ -144,3 +144,12 @@ def test_dgl_round_trip_keeps_edges_features_and_batch():
     back = Graph.from_dgl(graph.to_dgl())
     for name in ("src", "dst", "sizes", "node_features", "edge_features"):
         assert torch.equal(getattr(back, name), getattr(graph, name))
+
+
+def test_derived_batch_must_match_and_follows_its_graphs():
+    a, b = (Graph([0], [1], 2, derived=Graph([], [], n)) for n in (3, 5))
+    assert batch([a, b]).select([1, 0, 1]).derived.sizes.tolist() == [5, 3, 5]
+    with pytest.raises(ValueError, match="Only some"):
+        batch([a, Graph([0], [1], 2)])
+    with pytest.raises(ValueError, match="batch of 1 graphs"):
+        a.replace(derived=batch([a, b]))

@@ -290,3 +290,17 @@ def test_large_and_small_graphs_of_a_batch_each_get_their_own_encoding(monkeypat
     graph = batch([random_graph(0), random_graph(1, 30, 60), random_graph(2)])
     got = _positions.PositionEmbedding("random_walk", 5, 4).prepare(graph).positions
     assert_close(got, random_walk_pe(graph, 5))
+
+
+@pytest.mark.parametrize("g", [nx.cycle_graph(400), nx.balanced_tree(3, 5)])
+def test_sparse_laplacian_finds_each_copy_of_a_repeated_eigenvalue(g):
+    vectors = sparse_laplacian_pe(Graph.from_networkx(g), 8).double()
+    laplacian = torch.tensor(nx.normalized_laplacian_matrix(g).toarray())
+    wanted = torch.linalg.eigvalsh(laplacian)[1:9].diag()
+    assert_close(vectors.T @ laplacian @ vectors, wanted, atol=1e-6, rtol=0)
+
+
+def test_graphormer_refuses_a_dense_graph_whose_paths_would_not_fit(tiny):
+    complete = featured(Graph(*torch.ones(500, 500).nonzero().T, 500))
+    with pytest.raises(TooLarge, match="Use sapdgt"):
+        build_model("graphormer", tiny).prepare(complete)

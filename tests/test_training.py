@@ -150,3 +150,20 @@ def test_forest_learns_from_the_training_part_alone(bace):
     scores = forest_scores(sample, trees=30)
     assert roc_auc(sample.labels[ids], scores[ids]) > 0.7
     assert_close(scores, forest_scores(replace(sample, labels=flipped), trees=30))
+
+
+@pytest.mark.parametrize(("metric", "best"), [("roc_auc", max), ("mae", min)])
+def test_steps_cut_an_epoch_short_and_the_best_weights_are_kept(tiny, metric, best):
+    kind = "regression" if metric == "mae" else "binary"
+    dataset = replace(tiny, task=replace(tiny.task, kind=kind, metric=metric))
+    model, recipe = build_model("gt", dataset), Recipe(steps=40, batch_size=16, learning_rate=0.02)
+    history = train(model, dataset, replace(recipe, keep_best_of=8))
+    assert [r.step for r in history] == list(range(5, 41, 5)) and history[-1].epoch == 14
+    scores = [r.valid for r in history]
+    assert evaluate(model, dataset, "valid") == pytest.approx(best(scores)) != scores[-1]
+
+
+def test_training_part_with_one_class_is_named_whatever_the_metric(tiny):
+    dataset = replace(tiny, labels=tiny.labels * 0, task=replace(tiny.task, metric="accuracy"))
+    with pytest.raises(ValueError, match="only one class"):
+        train(build_model("gt", dataset), dataset)

@@ -12,7 +12,7 @@ from gtutor.models._embedding import one_hot
 from gtutor.models._layers import QKV, Block
 from gtutor.models._network import Readout, TooLarge
 
-MAX_PAIRS = 500_000_000  # in all the graphs that are prepared at once
+MAX_ENTRIES = 500_000_000
 
 
 class BiasedAttention(nn.Module):
@@ -68,10 +68,12 @@ class Graphormer(nn.Module):
         """`derived` gets a node for each pair, whose features are those of `shortest_paths`."""
         refuse_above(self.max_nodes, graph, "graphormer", "sapdgt")
         device, graph, counts = graph.src.device, graph.to("cpu"), graph.sizes.cpu().square()
-        if counts.sum() > MAX_PAIRS:
+        # The search for paths holds about 8 numbers for each edge and node of one graph.
+        search = 8 * graph.sizes * graph._edges_by_graph[1] * bool(self.path)
+        if (entries := max([int(counts.sum()), *search.tolist()])) > MAX_ENTRIES:
             raise TooLarge(
-                f"graphormer would store {int(counts.sum()):,} pairs, and its limit is "
-                f"{MAX_PAIRS:,}. Use sapdgt, whose cost is linear, or fewer graphs."
+                f"graphormer would hold {entries:,} entries about pairs, and its limit is "
+                f"{MAX_ENTRIES:,}. Use sapdgt, whose cost is linear."
             )
         one_hot(graph.edge_features, torch.tensor(self.edge_sizes))  # says what is wrong, if so
         table = torch.zeros(int(counts.sum()), 1 + len(self.path), dtype=torch.uint8)

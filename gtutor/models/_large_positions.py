@@ -42,11 +42,21 @@ def sparse_laplacian_pe(graph: Graph, k: int) -> Tensor:
     normalised = diags(weight**-0.5) @ a @ diags(weight**-0.5) + diags((degree == 0) * 1.0)
     # Each piece has an eigenvector of 0 that must be skipped, and we know them all.
     null = csr_matrix((np.sqrt(weight / np.bincount(piece, weight)[piece]), (piece, np.arange(n))))
-    out = np.zeros((n, k), np.float32)
+    generator, out = np.random.default_rng(0), np.zeros((n, k), np.float32)
+
+    def smoothest(count: int, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        def times(x: np.ndarray) -> np.ndarray:
+            return normalised @ x - 3 * (null.T @ (null @ x) + known @ (known.T @ x))
+
+        options = {"v0": generator.normal(size=n), "tol": 1e-7, "ncv": min(n, 8 * k + 20)}
+        return eigsh(LinearOperator((n, n), times), count, which="LA", **options)
+
     if found := min(k, n - pieces):
-        rest = LinearOperator((n, n), lambda x: normalised @ x - 3 * (null.T @ (null @ x)))
-        start = np.random.default_rng(0).normal(size=n)
-        vectors = eigsh(rest, found, which="LA", v0=start, tol=1e-7, ncv=min(n, 8 * k + 20))[1]
+        values, vectors = smoothest(found, np.zeros((n, 0)))  # the roughest of them first
+        # Lanczos can miss the copies of a repeated eigenvalue, so look again without those found.
+        while (missed := smoothest(1, vectors))[0][0] > values[0] + 1e-9:
+            values[:1], vectors[:, :1] = missed
+            values, vectors = np.sort(values), vectors[:, values.argsort()]
         first = (np.abs(vectors) > 1e-4).argmax(0)
         out[:, :found] = (vectors * np.sign(vectors[first, np.arange(found)]))[:, ::-1]
     return torch.from_numpy(out)

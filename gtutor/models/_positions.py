@@ -8,7 +8,7 @@ from gtutor.encodings import laplacian_pe, random_walk_pe
 from gtutor.graph import Graph, as_count
 from gtutor.models._large_positions import probed_random_walk_pe, sparse_laplacian_pe
 
-LARGE = 2_000  # nodes; above this, the dense encodings' nodes³ take too long
+LARGE = 1_000  # nodes; above this, the dense encodings' nodes³ take too long
 
 
 def _zeros(graph: Graph, size: int) -> Tensor:

@@ -13,6 +13,8 @@ from gtutor.plots import (
     _lesson03,
     _lesson04,
     _lesson05,
+    _lesson06,
+    _lesson07,
     _matrices,
     _molecules,
 )
@@ -49,6 +51,16 @@ FIGURES: dict[str, Callable[..., Figure]] = {
     "05.greedy": _lesson05.greedy,
     "05.paths": _lesson05.paths,
     "05.weights": _lesson05.weights,
+    "06.c_max": _lesson06.c_max,
+    "06.extractors": _lesson06.extractors,
+    "06.kinds": _lesson06.kinds,
+    "06.layer": _lesson06.layer,
+    "06.moved": _lesson06.moved,
+    "06.speedups": _lesson06.speedups,
+    "07.frontier": _lesson07.frontier,
+    "07.gaps": _lesson07.gaps,
+    "07.grid": _lesson07.grid,
+    "07.listening": _lesson07.listening,
 }
 
 

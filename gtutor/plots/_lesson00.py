@@ -37,6 +37,8 @@ LESSONS = (
     ),
     ("4  Kernels", "random features\ntheir error\nkinds of bias", "all pairs in\nlinear time"),
     ("5  Anchors", "dominating sets\ndetours\nsoft minimum", "distances\nwithout a table"),
+    ("6  Structure", "subtrees, subgraphs\nSAT and LSAT\nfair timing", "a model for\nhuge graphs"),
+    ("7  Evidence", "five baselines\nnoise in a table\nten claims", "a verdict\non a paper"),
 )
 
 
@@ -44,18 +46,23 @@ def course_map() -> Picture:
     shows = " ".join(
         f"Lesson {name}: {', '.join(ideas.splitlines())}." for name, ideas, _ in LESSONS
     )
-    picture, (ax,) = canvas("Each lesson builds the part that the next one uses", shows, (9.6, 2.9))
-    ax.set(xlim=(-1, len(LESSONS) - 0.5), ylim=(0, 1))
-    ax.set_axis_off()
-    heads = []
-    for x, (name, ideas, result) in enumerate(LESSONS):
-        heads.append(label_box(ax, x, 0.88, name, BLUE, fontweight="bold", fontsize=9))
-        ax.text(x, 0.55, ideas, ha="center", va="center", linespacing=1.5, fontsize=9)
-        label_box(ax, x, 0.15, result, GREEN, fontsize=9)
-    for y, text in [(0.55, "you learn"), (0.15, "you build")]:
-        ax.text(-1, y, text, color=GREY, va="center", fontstyle="italic", fontsize=9)
-    for start, end in pairwise(heads):
-        link(ax, start, end)
+    title = "Each lesson builds the part that the next one uses"
+    picture, axes = canvas(title, shows, (8.6, 4.6), 1, 2)
+    half = len(LESSONS) // 2
+    rows = [("along\nthe edges", LESSONS[:half]), ("over\nall pairs", LESSONS[half:])]
+    for ax, (theme, lessons) in zip(axes, rows, strict=True):
+        ax.set(xlim=(-1, half - 0.5), ylim=(-0.1, 1))
+        ax.set_axis_off()
+        heads = []
+        for x, (name, ideas, result) in enumerate(lessons):
+            heads.append(label_box(ax, x, 0.88, name, BLUE, fontweight="bold", fontsize=9))
+            ax.text(x, 0.55, ideas, ha="center", va="center", linespacing=1.5, fontsize=9)
+            label_box(ax, x, 0.15, result, GREEN, fontsize=9)
+        ax.text(-1, 0.88, theme, va="center", fontweight="bold", fontsize=9)
+        for y, text in [(0.55, "you learn"), (0.15, "you build")]:
+            ax.text(-1, y, text, color=GREY, va="center", fontstyle="italic", fontsize=9)
+        for start, end in pairwise(heads):
+            link(ax, start, end)
     return picture
 
 

@@ -28,8 +28,10 @@ def budget_recipe(task: Task, budget: float) -> Recipe:
     check_budget(budget)
     recipe = default_recipe(task)
     if task.level == "node":
-        return replace(recipe, steps=math.ceil(budget * recipe.epochs))
-    return Recipe(steps=math.ceil(budget * 400), batch_size=32, learning_rate=5e-3, keep_best_of=4)
+        return replace(recipe, steps=max(1, round(budget * recipe.epochs)))
+    return Recipe(
+        steps=max(1, round(budget * 400)), batch_size=32, learning_rate=5e-3, keep_best_of=4
+    )
 
 
 def run_cell(

@@ -1,6 +1,7 @@
 """The grid of data sets × models × seeds, run here or on a Dask cluster."""
 
 import contextlib
+import sys
 import threading
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -62,6 +63,8 @@ def run_on_cluster(
         from distributed import Client, as_completed
     except ImportError:
         raise ValueError('--scheduler needs Dask: pip install "gtutor[cluster]"') from None
+    if device.partition(":")[0] not in ("auto", "cpu", "cuda", "mps"):  # only workers can try it
+        raise ValueError(f"There is no device {device!r}. Choose auto, cpu or cuda.")
     try:
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -70,6 +73,8 @@ def run_on_cluster(
             f"or leave out --scheduler."
         ) from error
     with client:
+        if not client.nthreads():
+            print(f"Waiting for a worker. Start one with: dask worker {address}", file=sys.stderr)
         futures = {
             client.submit(_attempt_remotely, cell, budget, device, pure=False, priority=-i): cell
             for i, cell in enumerate(cells)

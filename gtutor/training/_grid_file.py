@@ -42,6 +42,8 @@ class GridFile:
 
     def add(self, cell: Cell, result: dict[str, Any]) -> None:
         self._read()  # another run may be filling in other cells
+        if self.is_done(cell) and result["status"] != "ok":
+            return
         new = (
             cell._asdict()
             | result
@@ -66,6 +68,8 @@ class GridFile:
             if absent := [name for name in COLUMNS if name not in (table.fieldnames or ())]:
                 raise ValueError(f"it has no column {absent[0]!r} among commas")
             self.columns = list(table.fieldnames or ())
+            if len(set(self.columns)) < len(self.columns):
+                raise ValueError("two of its columns have the same name, or none")
             rows = [(table.line_num, row) for row in table if any(row.values())]
             if rows and not text.endswith("\n") and not rows[-1][1]["format_version"]:
                 rows.pop()  # a copy that was cut off in its last line

@@ -173,6 +173,10 @@ def _plan_epochs(model: Network, targets: Tensor, ratio: int | None) -> tuple[Te
         labelled = (~targets.isnan()).any(1).nonzero()[:, 0]
         return labelled, labelled[:0], 0
     positives, negatives = ((targets[:, 0] == label).nonzero()[:, 0] for label in (1, 0))
+    if not len(positives) or not len(negatives):
+        raise ValueError(
+            "The training part has only one class. Use more examples, or another split."
+        )
     quota = min(len(negatives), ratio * len(positives))
     # Showing only a share of the negatives multiplies the odds that the model learns by 1 / share.
     model.logit_correction = math.log(quota / len(negatives))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from gtutor.widgets import _kernels, _lessons
+from gtutor.widgets import _kernels, _lessons, _paper
 from gtutor.widgets._live_curve import LiveCurve
 from gtutor.widgets._panel import Panel
 
@@ -23,6 +23,10 @@ WIDGETS: dict[str, Callable[..., Panel]] = {
     "05.greedy": _kernels.greedy,
     "05.locality": _kernels.locality,
     "05.paths": _kernels.paths,
+    "06.extractors": _paper.extractors,
+    "06.swap": _paper.swap,
+    "07.lottery": _paper.lottery,
+    "07.table": _paper.table,
 }
 
 

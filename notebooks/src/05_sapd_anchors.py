@@ -783,6 +783,7 @@ r"""
    must the label depend on?
 
 To train from a terminal, run `gtutor train proteins --model sapdgt-softmin`.
+[Lesson 6](06_structure_aware_attention.ipynb) builds the paper's other model.
 
 **Sources, and to read on.** SAPD and SAPDGT are from Wu and others, *KDLGT* (IJCAI 2023). That
 paper has no public code, so the "published" form here is our reading of its text. The bound $2k$

@@ -1,0 +1,711 @@
+# %% [markdown]
+r"""
+# 7 · Checking the paper
+
+**A paper says that its models are the best. How would you find out?** You have now built both
+models of the KDLGT paper (Wu and others, 2023). In this lesson we run them against all of its
+baselines, and give a verdict on ten of its claims. The running is the easy part. The hard part is
+to know what a table of scores can show, and you will see that it is much less than it seems.
+
+After this lesson you will be able to
+
+- say in a few sentences how GCN, Graphormer, GPS, GKAT and DGT work,
+- measure whether a graph's edges say anything about its labels,
+- put a margin on a difference between two models, from both of its sources of noise, and
+- tell "does not hold" from "cannot be told".
+
+**You need** [lesson 5](05_sapd_anchors.ipynb) and [lesson 6](06_structure_aware_attention.ipynb).
+**It takes** 45 minutes for the core path, which is sections 1, 3, 4 and 6 without the exercises,
+and about two hours for everything.
+"""
+
+# %%
+import math
+
+import networkx as nx
+import pandas as pd
+import torch
+from torch.testing import assert_close
+
+from gtutor import Graph
+from gtutor.anchors import greedy_dominating_set, sapd
+from gtutor.datasets import load_or_fall_back, load_results
+from gtutor.exercises import check, hint, quiz, solution, tally  # noqa: F401
+from gtutor.plots import figure
+from gtutor.training import run_cell
+from gtutor.widgets import widget
+
+torch.manual_seed(0)
+torch.set_printoptions(precision=2, sci_mode=False)
+
+# %% [markdown]
+r"""
+## 1. The data
+
+The paper uses ten data sets. Six are **graph tasks**, with one label for each of many small graphs.
+MUTAG, COX2_MD, NCI1 and molhiv ask whether a molecule has some biological effect, PROTEINS whether
+a protein is an enzyme, and ZINC for a number that describes a molecule.
+
+Four are **node tasks**, with one large graph and a label for each node. In Cora, Citeseer and
+PubMed a node is a scientific paper, its features are its words, an edge is a citation, and the
+label is its subject. In LastFM-Asia a node is a user of a music site, and the label is their
+country. The model sees the whole graph, but only the training nodes' labels.
+
+**Three of ours are stand-ins**, because we did not have the real files. `zinc_12k` has other
+molecules and another target than the ZINC benchmark. The two sets whose names end in `_structure`
+have the real edges and labels but no real features. In their place, each node has random numbers
+that were averaged over its surroundings. Never compare a score on these three with a published one.
+
+Look at the last three columns below. Which data set would you trust least?
+"""
+
+# %%
+graph_sets = ["mutag", "cox2_md", "proteins", "nci1", "molhiv", "zinc_12k"]
+node_sets = ["cora", "citeseer", "pubmed_structure", "lastfm_asia_structure"]
+facts = load_results("lesson07_datasets").set_index("dataset").loc[graph_sets + node_sets]
+
+assert facts.test["mutag"] == 28 and facts.train["cora"] == 140
+print(facts[["metric", "graphs", "nodes", "edges", "train", "valid", "test"]].to_string())
+
+# %% [markdown]
+r"""
+MUTAG's test set has 28 graphs, so a single molecule is worth 3.6 points of accuracy. The citation
+graphs have the opposite trouble, with only 20 training labels for each class. And COX2_MD has about
+25 edges for each node, because its graphs are *complete*: every two atoms have an edge, whose label
+says whether it is a bond. Every distance in them is 1, so a bias from distances can do nothing
+there.
+
+In a node task, the first thing to ask is whether neighbours tend to have the same label. The share
+of edges that join two nodes of one class is the graph's **homophily**. Here it is for the karate
+club, whose members split into two factions, beside what we get if we shuffle the labels.
+"""
+
+
+# %%
+def homophily(graph, labels):
+    return (labels[graph.src] == labels[graph.dst]).float().mean()
+
+
+members = nx.karate_club_graph()
+club = Graph.from_networkx(members)
+faction = torch.tensor([members.nodes[i]["club"] == "Officer" for i in members])
+shuffled = torch.stack([homophily(club, faction[torch.randperm(34)]) for _ in range(200)]).mean()
+
+nodes = facts.loc[node_sets]
+shares = {
+    "measured": [homophily(club, faction), *nodes.homophily],
+    "by chance": [shuffled, *nodes.by_chance],
+}
+assert min(shares["measured"]) > 0.7 and nodes.homophily.idxmax() == "lastfm_asia_structure"
+
+names = ["karate club", "Cora", "Citeseer", "PubMed", "LastFM-Asia"]
+title = "In all these graphs, most neighbours share a label"
+figure("bars", names, shares, ylabel="homophily", title=title)
+
+# %% [markdown]
+r"""
+Homophily needs only edges and labels, so these are the real data sets' figures. It is high in all
+four. On such a graph, simply averaging over the neighbours is a very good idea, and a model that
+can look anywhere must first *learn* to do that. Remember LastFM-Asia's bar for claim 10.
+
+**Exercise 1 (easy).** Compute the homophily by chance without shuffling. If each end of an edge
+were drawn on its own from all the edges' ends, how often would the two have the same label?
+"""
+
+
+# %%
+def by_chance(src, labels):
+    """src [E] lists every edge in both directions. labels [N] are class numbers. Returns a number."""
+    raise NotImplementedError
+
+
+check("07.by_chance", by_chance)
+
+# %% [markdown]
+r"""
+## 2. The baselines
+
+Every model in this course answers one question in its own way: *whom does a node listen to?* So we
+draw each baseline's answer, for the same atom of lesson 5's zidovudine. We leave out the learned
+scores, and draw only what the graph contributes.
+
+**GCN**, the graph convolutional network, has no attention at all. A node takes a fixed weighted sum
+of itself and its neighbours, and passes it through a linear map and a ReLU. The weight of an edge
+is $1/\sqrt{n_i \, n_j}$, where $n_i$ is the number of node $i$'s neighbours, counting itself. It is
+not among the paper's baselines. We add it as the simple method that any clever one should beat.
+"""
+
+# %%
+molecule = Graph.from_smiles("Cc1cn(C2CC(N=[N+]=[N-])C(CO)O2)c(=O)[nH]c1=O")
+A, N, query = molecule.adjacency(), molecule.num_nodes, 6
+spd = torch.tensor(nx.floyd_warshall_numpy(nx.Graph(A.numpy()))).float()
+
+near = spd <= 1
+gcn = torch.tensor(
+    [[near[i, j] / (near[i].sum() * near[j].sum()) ** 0.5 for j in range(N)] for i in range(N)]
+)
+assert torch.equal(gcn @ gcn > 0, spd <= 2)
+
+panels = {"one layer": gcn[query], "two layers": (gcn @ gcn)[query]}
+figure("07.listening", molecule, query, panels, title="GCN hears one more bond with each layer")
+
+# %% [markdown]
+r"""
+**Exercise 2 (easy).** We built that matrix entry by entry. Build it from $A$ with no loop.
+"""
+
+
+# %%
+def gcn_matrix(A):
+    """A [N, N] is symmetric, with no self-loops. Returns [N, N]."""
+    raise NotImplementedError
+
+
+check("07.gcn_matrix", gcn_matrix)
+
+# %% [markdown]
+r"""
+**Graphormer** is exact attention over all pairs, and so quadratic. It is told about the graph in
+three ways. A learned vector for each degree is added to the input. Each head has a table with a
+learned bias for each distance. And a second bias comes from the kinds of edge along the shortest
+path. The table can hold any numbers, so a head can prefer what is near, or exactly what is three
+bonds away. SAPDGT is the paper's linear stand-in for it.
+"""
+
+# %%
+tables = {
+    "a table that falls with distance": -torch.arange(12.0),
+    "a table with a peak at 3": 3 * torch.eye(12)[3],
+}
+panels = {name: table[spd.long()].softmax(dim=1)[query] for name, table in tables.items()}
+assert spd[query, panels["a table with a peak at 3"].argmax()] == 3
+
+figure(
+    "07.listening",
+    molecule,
+    query,
+    panels,
+    title="Graphormer can learn any liking for any distance",
+)
+
+# %% [markdown]
+r"""
+**GPS** does not put the graph into attention at all. Each layer runs two branches side by side and
+adds them: a GNN for what is near, and lesson 4's linear attention, with no bias, for everything
+else. A positional encoding from lesson 3 is added to the input. The paper also tries GPS without
+its GNN, which we call `gps-no-gnn`. That model knows of the edges only through the encoding.
+"""
+
+# %%
+panels = {
+    "the GNN": near[query] / near[query].sum(),
+    "attention, before any scores": torch.ones(N) / N,
+}
+figure("07.listening", molecule, query, panels, title="GPS has one branch for near and one for far")
+
+# %% [markdown]
+r"""
+**GKAT** multiplies the weights of linear attention by a *mask*. Let $P$ hold the chances of one
+step of a random walk. Then row $i$ of $F = I + P + P^2$ says how often a walk of two steps from $i$
+is expected at each node. The mask is $F F^\top$, which is large where two nodes' walks visit the
+same places. As a product of two matrices, it lets us move the brackets once more, so the cost stays
+linear.
+"""
+
+# %%
+P = A / A.sum(dim=1, keepdim=True)
+F = torch.eye(N) + P + P @ P
+mask = F @ F.T
+assert torch.equal(mask > 0, spd <= 4)
+
+panels = {
+    "its own visits, F": F[query] / F[query].sum(),
+    "the mask": mask[query] / mask[query].sum(),
+}
+figure(
+    "07.listening",
+    molecule,
+    query,
+    panels,
+    title="GKAT listens to the nodes whose walks meet its own",
+)
+
+# %% [markdown]
+r"""
+**Exercise 3 (hard).** Multiply by that mask without forming it, or $F$. In a real model $P$ is
+sparse, so multiply only as `P @ something` and `P.T @ something`, where the something has the shape
+of `z`.
+"""
+
+
+# %%
+def times_mask(P, z):
+    """P [N, N], z [N, any]. Returns F @ F.T @ z, where F = I + P + P @ P."""
+    raise NotImplementedError
+
+
+check("07.times_mask", times_mask)
+
+# %% [markdown]
+r"""
+**DGT**, the Deformable Graph Transformer, has no keys. Before training, each node sorts the other
+nodes into three short lists: by distance, by how often a random walk from it visits them, and by
+how alike their features are. A query then names a few *places* in each list, and a weight for each
+place. A place such as 2.3 reads a blend of the entries around it, so it has a gradient and can be
+learned. The input also has a *Katz encoding*, which counts the walks from a node to each of a few
+well-connected nodes.
+"""
+
+# %%
+element = molecule.node_features[:, 0]
+likeness = (element == element[query]).float() - 0.01 * spd[query]  # ties go to the nearer
+lists = {
+    "by distance, at place 2.3": (-spd[query], 2.3),
+    "by likeness, at place 6.5": (likeness, 6.5),
+}
+
+panels = {}
+for name, (score, place) in lists.items():
+    listed = score.argsort(descending=True, stable=True)[:8]
+    blend = (-((torch.arange(8) - place) ** 2)).softmax(dim=0)
+    panels[name] = torch.zeros(N).index_add(0, listed, blend)
+    assert_close((blend * torch.arange(8)).sum().item(), place, atol=0.05, rtol=0)
+
+figure("07.listening", molecule, query, panels, title="DGT samples a few nodes from sorted lists")
+
+# %% [markdown]
+r"""
+With lesson 3's `gt` and `gt-reference`, lesson 5's two forms of SAPDGT, and lesson 6's SAT and two
+LSATs, that makes 13 models. The course's `docs/models.md` lists where each departs from its paper.
+
+## 3. The table
+
+One run of one model on one data set with one seed is a **cell** of the grid, and every cell gets
+the same budget. Each model has 2 layers of width 32. On a graph task it trains for 400 steps of 32
+graphs, and on a node task for 40 steps of the whole graph. We keep the weights that did best in a
+few validations, and score them once on the test set. No model was tuned for any data set.
+
+That is a *very* small budget: seconds on one processor core, where the paper had three GPUs. The
+command `gtutor compare --out FILE.csv` runs the whole grid, and the result ships with the course.
+"""
+
+# %%
+quiz("07.budget")
+
+# %% [markdown]
+r"""
+Here are the graph tasks. The bottom row is the **trivial answer**, which ignores the graph and
+always says the training set's commonest class, or its median. Before you look, write down which
+model you expect to win.
+"""
+
+# %%
+table = load_results("comparison")
+runs = table.query("status == 'ok'")
+means = runs.pivot_table(index="model", columns="dataset", values="test")
+means["zinc_12k"] *= -1  # an error, so that from here on higher is better everywhere
+
+models = ["gcn", "gt", "gt-reference", "sat", "lsat", "lsat-subgraph", "graphormer", "sapdgt"]
+models += ["sapdgt-softmin", "gps", "gps-no-gnn", "gkat", "dgt"]
+assert means[graph_sets].idxmax().nunique() >= 4 and abs(means.molhiv.max() - 0.72) < 0.01
+assert (means[graph_sets[:5]] > runs.groupby("dataset").trivial.mean()[graph_sets[:5]]).all(
+    axis=None
+)
+
+figure("07.grid", table, graph_sets, models, title="On graph tasks, no model wins everywhere")
+
+# %% [markdown]
+r"""
+Every model's mean beats the trivial answer, though on MUTAG the SAPDGTs do so by only a graph or
+two, and one of their runs falls below it. They see the least of a molecule, with no bond types and
+no encoding. On the two large sets with clear differences, NCI1 and `zinc_12k`, the best models all
+have both a positional encoding and a view of each node's neighbours.
+
+Now look at molhiv. In lesson 3, `gt` scored 0.77 there, and merely counting atoms scored 0.72. Here
+the *best* model is about as good as counting atoms. These runs see an eighth as many molecules as
+lesson 3's did, and that change of budget matters as much as the whole choice of model.
+
+Now the node tasks. "Refused" means that a quadratic model declined a graph as too large.
+"""
+
+# %%
+assert means.idxmax()[["cora", "citeseer"]].tolist() == ["gcn", "gcn"]
+assert abs(means.cora["gcn"] - 0.815) < 0.03 and abs(means.citeseer["gcn"] - 0.703) < 0.03
+
+title = "On Cora and Citeseer, the model with no attention wins by far"
+figure("07.grid", table, node_sets, models, title=title)
+
+# %% [markdown]
+r"""
+First, a check of our own work. GCN's published accuracies are 0.815 on Cora and 0.703 on Citeseer,
+and ours are about two points lower after a fifth of its training steps. So the data and the loop
+are sound. Always reproduce one known number before you doubt someone else's.
+
+Every transformer is far behind it there, and the likely reason is the homophily. With 20 labels for
+each class, a model with residual connections can memorise the training papers by their words, and
+then has no reason to learn to use the neighbours. GCN has no choice but to average. More
+regularisation would probably narrow the gap, so this says as much about our one recipe as about the
+models.
+
+On the two stand-ins the gap is small or reversed, probably because their features have been
+averaged over the neighbours already. (The trivial answer is so low on Cora and Citeseer because
+their training sets have all classes equally often, and it takes the first.)
+
+Equal steps are not equal time. Does a slower model at least buy a better score?
+"""
+
+# %%
+seconds = runs.pivot_table(index="model", columns="dataset", values="cpu_seconds")
+assert all(means[name].idxmax() != seconds[name].idxmax() for name in ("nci1", "cora"))
+assert seconds.nci1["sat"] < seconds.nci1["lsat"] and seconds.cora["sat"] > 3 * seconds.cora["lsat"]
+
+figure("07.frontier", table, ["nci1", "cora"], title="The slowest model is not the best")
+
+# %% [markdown]
+r"""
+Notice SAT and LSAT. On NCI1's small molecules the *exact* model is the faster one, and on Cora's
+2,708 nodes it is several times slower, as lesson 6 would predict.
+
+The widget shows every run. **On COX2_MD, switch between the test part and the validation part, and
+watch the order of the models. Then do the same on NCI1 and on Cora. Where does the order hold?**
+"""
+
+# %%
+valid = runs.pivot_table(index="model", columns="dataset", values="valid")
+agreement = valid.corrwith(means, method="spearman")  # 1 if the two orders are the same
+assert abs(agreement["cox2_md"]) < 0.2 and min(agreement["nci1"], agreement["cora"]) > 0.9
+
+widget("07.table", table, graph_sets + node_sets)
+
+# %% [markdown]
+r"""
+<details><summary>What you should have seen</summary>
+
+On NCI1 and Cora the two orders nearly agree. On COX2_MD they have nothing to do with each other.
+Its two parts have 45 graphs each, and one model's test scores run from 0.51 to 0.82 with nothing
+changed but the seed. That column of the table is mostly noise, although it looks just like the
+others.
+
+</details>
+"""
+
+# %% [markdown]
+r"""
+## 4. What a table can show
+
+Two things make a score noisy. One is the **seed**: other starting weights give another model. The ±
+in the tables shows that. The other is the **test set**, which is a small sample of all the graphs
+that we care about. The ± does *not* show that, since all seeds are tested on the same graphs.
+
+If a model's true accuracy is $p$, then its accuracy on $n$ test examples has a **standard error**,
+or typical deviation, of $\sqrt{p(1-p)/n}$. In about 19 cases of 20 it lands within two standard
+errors of $p$.
+
+To feel what that means, take 13 models that are all *exactly* as good, each right on any example
+with a chance of 0.8, independently of the others. **On 28 examples, how far ahead is the winner?
+How many examples does it take until you would no longer be fooled?**
+"""
+
+
+# %%
+def measure(examples, seed):
+    luck = torch.rand(13, examples, generator=torch.Generator().manual_seed(seed))
+    return (luck < 0.8).float().mean(dim=1)
+
+
+draws = torch.stack([measure(28, seed) for seed in range(500)])
+assert_close(draws.std().item(), math.sqrt(0.8 * 0.2 / 28), atol=0.005, rtol=0)
+assert draws.amax(dim=1).mean() > 0.9
+
+widget("07.lottery", measure, 0.8)
+
+# %% [markdown]
+r"""
+On a test set of MUTAG's size, the best of 13 equal models scores above 0.9 on average. Somebody
+always wins, and the winner's score is always too high. Real models tend to fail on the same
+examples, which makes the effect smaller, but it does not go away.
+"""
+
+# %%
+quiz("07.seeds")
+
+# %% [markdown]
+r"""
+**Exercise 4 (easy).** How many test examples does it take to know an accuracy to within a given
+margin?
+"""
+
+
+# %%
+def examples_needed(accuracy, margin):
+    """The n, not rounded, at which two standard errors equal the margin."""
+    raise NotImplementedError
+
+
+check("07.examples_needed", examples_needed)
+
+# %% [markdown]
+r"""
+To judge claims, we need one rule, applied alike to all of them. One model's **lead** over another
+is the difference of their mean scores. Its **noise** has a part from each model's seeds and a part
+from the test set, and independent parts add as squares. We call a model *ahead* or *behind* if the
+lead is more than twice the noise, and otherwise the comparison is *unclear*.
+
+For the test set's part we take one model's standard error. For ROC-AUC we use the same formula with
+$n$ the number of positives, since those are the scarce ones. For a mean absolute error, we assume
+that the errors vary about as much as their mean.
+"""
+
+
+# %%
+def lead(dataset, first, second):
+    a, b = (runs.test[(runs.dataset == dataset) & (runs.model == m)] for m in (first, second))
+    p, n = (a.mean() + b.mean()) / 2, facts.test[dataset]
+    n = 130 if dataset == "molhiv" else n  # the actives in its test set
+    from_test_set = p**2 / n if facts.metric[dataset] == "mae" else p * (1 - p) / n
+    from_seeds = a.var() / len(a) + b.var() / len(b)
+    return means[dataset][first] - means[dataset][second], math.sqrt(from_test_set + from_seeds)
+
+
+def judge(datasets, first, second):  # +1 for ahead, -1 for behind and 0 for unclear, on each
+    leads = [lead(dataset, first, second) for dataset in datasets]
+    return [int(math.copysign(abs(gap) > 2 * noise, gap)) for gap, noise in leads]
+
+
+def show(comparisons, title):
+    rows = {(d, a, b): lead(d, a, b) for datasets, a, b in comparisons for d in datasets}
+    return figure("07.gaps", rows, title=title)
+
+
+assert judge(["mutag", "nci1"], "lsat", "gcn") == [0, 1]
+show(
+    [(["mutag", "nci1"], "lsat", "gcn")],
+    "A lead of ten points is unclear on 28 graphs, and clear on 616",
+)
+
+# %% [markdown]
+r"""
+The rule is rough. Three seeds give only a poor idea of their own spread, and among many comparisons
+a few will look clear by luck. It also guesses at the test set's part, which really depends on how
+often the two models disagree.
+
+**Exercise 5 (medium).** With each model's answer on each example, you need not guess. Compute the
+standard error of the difference between two accuracies on the *same* examples. What do you get for
+two models that always agree?
+"""
+
+
+# %%
+def paired_noise(a, b):
+    """a, b [n]: 1 where that model is right, and 0 where it is wrong. Use the sample's deviation."""
+    raise NotImplementedError
+
+
+check("07.paired_noise", paired_noise)
+
+# %%
+quiz("07.unclear")
+
+# %% [markdown]
+r"""
+## 5. Run a cell yourself
+
+Do not take our table on trust either. `run_cell` is the function that made each of its rows. We
+rerun LSAT on MUTAG with seed 0, which takes about ten seconds. If MUTAG cannot be had, a banner
+says so, and the cell runs on BACE, for which the table has no row.
+"""
+
+# %% tags=["nbval-ignore-output"]
+data = load_or_fall_back("mutag")
+result = run_cell(data, "lsat", seed=0)
+assert result["test"] > result["trivial"]
+
+stored = runs.query("dataset == @data.name and model == 'lsat' and seed == 0")
+both = pd.concat([pd.DataFrame([result], ["just now"]), stored.rename(lambda _: "in the table")])
+print(both[["metric", "valid", "test", "trivial", "steps"]].round(3).to_string())
+
+# %% [markdown]
+r"""
+With the same processor and libraries, the scores are the same. Elsewhere the rounding differs a
+little, training magnifies that, and the run behaves like another seed. Try another model, or
+`budget=5` for five times the steps.
+
+## 6. Ten claims
+
+The claims are in our words. Each verdict is about *our* small models at *our* budget, so "does not
+hold" means that the claim fails here. It does not mean that the paper's own numbers are wrong.
+Guess each verdict before you run its cell.
+
+**Claim 1. LSAT and SAPDGT lose little against the exact models, SAT and Graphormer.**
+"""
+
+# %%
+both_ran = [*graph_sets, "cora", "citeseer"]
+assert -1 not in judge(both_ran, "lsat", "sat")
+assert judge(["zinc_12k", "cora"], "sapdgt", "graphormer") == [-1, -1]
+
+pairs = [(both_ran, "lsat", "sat"), (both_ran, "sapdgt", "graphormer")]
+show(pairs, "LSAT is never clearly behind SAT, but SAPDGT can be behind Graphormer")
+
+# %% [markdown]
+r"""
+**It holds for LSAT, and does not hold for SAPDGT.** For LSAT the evidence is more than an absence
+of difference. On NCI1, `zinc_12k` and the citation graphs the margins are narrow, and rule out a
+loss of more than a few points. (COX2_MD may hide a large one.) That is remarkable, since lesson 6
+showed that this LSAT is a poor *approximation* of SAT. SAPDGT loses clearly on `zinc_12k` and on
+Cora. It lacks more than exactness, though: Graphormer also sees the degrees and the kinds of bond.
+
+**Claim 2. SAPDGT beats Graphormer on MUTAG, PROTEINS and NCI1.** Find those three rows above.
+
+**Claim 3. LSAT beats SAT on Cora, Citeseer and LastFM-Asia.**
+"""
+
+# %%
+assert judge(["mutag", "proteins", "nci1"], "sapdgt", "graphormer") == [0, 0, 0]
+three = ["cora", "citeseer", "lastfm_asia_structure"]
+assert judge(three, "lsat", "sat") == [0, 0, 0]
+assert all(lead(name, "lsat", "sat")[0] > 0 for name in three)
+
+show([(three, "lsat", "sat")], "LSAT's leads over SAT on node tasks are within the noise")
+
+# %% [markdown]
+r"""
+**Neither can be told at this budget.** All six margins include 0. But they lean different ways. On
+claim 2, SAPDGT's mean is the *lower* one on all three sets, so we find no support for it. On claim
+3, LSAT's is the higher one on all three, as the paper says. More seeds and a paired comparison
+might confirm that.
+
+**Claim 4. GPS drops sharply without its GNN, and both new models then beat it on every graph
+task.**
+"""
+
+# %%
+assert judge(["zinc_12k", "cora"], "gps", "gps-no-gnn") == [1, 1]
+assert judge(["nci1"], "sapdgt", "gps-no-gnn") == [-1]
+assert -1 not in judge(graph_sets, "lsat", "gps-no-gnn")
+
+pairs = [([*graph_sets, "cora"], "gps", "gps-no-gnn")]
+pairs += [(graph_sets, new, "gps-no-gnn") for new in ("lsat", "sapdgt")]
+show(pairs, "GPS without its GNN is sometimes much worse, but still beats SAPDGT on NCI1")
+
+# %% [markdown]
+r"""
+**It does not hold.** The drop is real on some data sets, and LSAT is never clearly behind. But a
+claim about *every* data set falls with one counterexample, and NCI1 is one for SAPDGT. To be fair,
+our GPS has random-walk encodings as input and our SAPDGT has none, and lesson 3 showed that those
+reveal rings.
+
+**Claim 5. SAT and Graphormer do poorly on the citation graphs.** We take GCN as the measure.
+
+**Claim 9. The two new models are the best of all on molhiv, COX2_MD, PROTEINS and NCI1.** It is the
+last that needs the table, so we take it now. We set each against the best of the paper's baselines
+on each data set.
+"""
+
+# %%
+pairs = [(["cora", "citeseer"], exact, "gcn") for exact in ("sat", "graphormer")]
+assert all(judge(*pair) == [-1, -1] for pair in pairs)
+
+best = means.loc[["sat", "graphormer", "gps", "gkat", "dgt"]].idxmax()
+four = ["molhiv", "cox2_md", "proteins", "nci1"]
+claim_9 = [([name], new, best[name]) for new in ("lsat", "sapdgt") for name in four]
+assert all(judge(*pair) != [1] for pair in claim_9) and judge(*claim_9[-1]) == [-1]
+
+show(pairs + claim_9, "The exact models trail GCN, and the new ones never clearly lead the field")
+
+# %% [markdown]
+r"""
+**Claim 5 holds**, by a wide margin. But LSAT and SAPDGT do about as poorly there, so it is no
+argument for them.
+
+**Claim 9 does not hold.** SAPDGT is clearly behind on NCI1. For LSAT alone it could not be told.
+Note that picking the best baseline by its test score favours the baselines a little, by the lottery
+of section 4.
+
+The other four claims need no table. You have met the evidence in earlier lessons, and the cell
+below checks three of them again.
+
+**Claim 6. LSAT's speed-up over SAT grows linearly with $N$, and reaches 9.63. It holds.** Lesson 6
+found roughly straight lines, and a larger speed-up on our processor. One detail differs: the
+paper's SAT runs out of memory above $2^{14}$ nodes, where fused attention only gets slow.
+
+**Claim 7. In a trained LSAT, $c_{\max}$ is about 0.1, and at most about 0.3. It does not hold** for
+our LSAT, where lesson 6 found it to be many powers of ten larger. It can be made true by keeping
+queries and keys short. Whether the paper's model did that cannot be told without its code.
+
+**Claim 8. SAPD is within $k$ of the true distance. It does not hold.** This one needs no budget and
+no margin, since one counterexample settles it. Lesson 5 proved that the bound is $2k$.
+
+**Claim 10. LSAT suits graphs whose neighbours seldom share a label, and LastFM-Asia is such a
+graph. It does not hold.** By section 1's measure, LastFM-Asia is the *most* homophilous of the
+four. So these data sets cannot test the first half of the claim at all.
+"""
+
+# %%
+speed = load_results("lesson06_speed").query("width == 64")
+least = speed.query("nodes == 2**14").speedup.min()
+print(f"claim 6:  at 16,384 nodes and width 64, LSAT is {least:.0f} times as fast, or more")
+
+path = Graph.from_networkx(nx.path_graph(7))
+through = sapd(path, greedy_dominating_set(path, 3))[0, 1]
+print(
+    f"claim 8:  in a chain of 7 with k = 3, the first two nodes have SPD 1 and SAPD {through:.0f}"
+)
+assert through - 1 > 3
+
+same = facts.homophily["lastfm_asia_structure"]
+print(f"claim 10: {same:.0%} of LastFM-Asia's edges join users of one country")
+
+# %% [markdown]
+r"""
+| | claim | verdict | how firm |
+|---|---|---|---|
+| 1 | the linear models lose little | **holds** for LSAT; **does not hold** for SAPDGT | at this budget |
+| 2 | SAPDGT beats Graphormer on three sets | **cannot be told** | |
+| 3 | LSAT beats SAT on three node tasks | **cannot be told** | |
+| 4 | both beat GPS without its GNN everywhere | **does not hold** | at this budget |
+| 5 | SAT and Graphormer do poorly on citation graphs | **holds** | at this budget |
+| 6 | the speed-up grows linearly | **holds** | firm |
+| 7 | $c_{\max}$ is small | **does not hold** | for our LSAT |
+| 8 | SAPD is within $k$ | **does not hold** | proved |
+| 9 | the new models are the best on four sets | **does not hold** | at this budget |
+| 10 | LastFM-Asia has low homophily | **does not hold** | firm |
+
+Do not read this as a score of two out of ten. The paper's central idea is that a bias of the right
+form can ride along with linear attention, at a large gain in speed and a small loss in accuracy.
+For LSAT we have confirmed just that. What did not survive is mostly the ranking of models on small
+data sets, and that is the most fragile kind of claim in any paper.
+
+## What to remember
+
+- Look at the data before the scores: the size of the test set, the number of labels, and the
+  homophily.
+- Put a trivial answer and a simple model in every table, and reproduce one published number.
+- A score is noisy because of the seed *and* the test set. More seeds cure only the first.
+- Somebody always wins. A lead counts when it is larger than its noise, and "unclear" does not mean
+  "equal".
+- A verdict holds for the models and the budget that were tried. Say what they were.
+"""
+
+# %%
+tally("07")
+
+# %% [markdown]
+r"""
+**To think about.** These have no single answer.
+
+1. Choose one verdict that you distrust, and design the cheapest experiment that could overturn it.
+   You could start from
+   `gtutor compare --datasets nci1 --models sapdgt graphormer --seeds 10 --budget 5 --out mine.csv`.
+2. Which is fairer: the same number of steps, the same time, or the same effort of tuning for each
+   model? Whom does each favour?
+3. What data set would test the first half of claim 10? How would you build one, if you could not
+   find it?
+
+**Sources, and to read on.** The claims are from Wu and others, *KDLGT* (IJCAI 2023). The baselines
+are by Kipf and Welling (GCN, 2017), Ying and others (Graphormer, 2021), Rampášek and others (GPS,
+2022), Choromanski and others (GKAT, 2022), and Park and others (DGT, 2022). On fair comparisons,
+read Shchur and others, *Pitfalls of Graph Neural Network Evaluation* (2018), and Errica and others,
+*A Fair Comparison of Graph Neural Networks for Graph Classification* (2020). The course's
+`data/README.md` credits the data sets.
+"""
