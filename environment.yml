@@ -29,3 +29,4 @@ dependencies:
   - jupytext
   - ruff=0.16
   - mypy=2.3
+  - actionlint

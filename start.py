@@ -2,6 +2,7 @@
 
     python start.py          open your own copy of the lessons in JupyterLab
     python start.py test     run ruff, mypy, the import rules, pytest and nbval
+                             (--all adds the Colab rehearsal, the wheel, a browser and the site)
     python start.py setup    only set up
 
 It needs nothing but Python. With micromamba, mamba or conda on the path it installs real DGL from
@@ -20,6 +21,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -35,6 +37,10 @@ CHECKS = (
     ["-m", "mypy"],
     ["-c", "from importlinter.cli import lint_imports; raise SystemExit(lint_imports())"],
     ["-m", "pytest", "--nbval", "--nbval-current-env"],
+)
+JOURNEYS = (
+    ["-m", "pip", "install", "--quiet", "--editable", ".[site,browser]"],
+    ["-m", "pytest", "tests/journeys"],
 )
 
 
@@ -135,16 +141,25 @@ def install_with_conda(tool: str) -> bool:
     return run(tool, *verb, "--prefix", ENV, "--file", "environment.yml") == 0 and install_gtutor()
 
 
+def check_platform() -> None:
+    machine = platform.machine().lower()
+    if sys.platform == "darwin" and machine == "x86_64":
+        raise SetupError(
+            "torch 2.3 and later have no build for Intel Macs, so use another computer or Colab. "
+            "On an Apple-silicon Mac, run start.py with an arm64 Python."
+        )
+    if sys.maxsize < 2**32 or "arm64" in sysconfig.get_platform() and sys.platform == "win32":
+        raise SetupError(
+            "torch and RDKit have no build for this Python. Install a 64-bit one (on Windows, the "
+            "x86-64 one, even on an ARM computer), or use Colab."
+        )
+
+
 def check_pip_can_work() -> None:
     if sys.version_info[:2] not in PIP_PYTHONS:
         raise SetupError(
             f"installing with pip needs Python 3.11, 3.12 or 3.13, and this is "
-            f"{platform.python_version()}. Run start.py with one of those."
-        )
-    if sys.platform == "darwin" and platform.machine() == "x86_64":
-        raise SetupError(
-            "torch 2.3 and later have no build for Intel Macs, so use another computer or Colab. "
-            "On an Apple-silicon Mac, run start.py with an arm64 Python."
+            f"{platform.python_version()}. Install one from python.org, and run start.py with it."
         )
 
 
@@ -188,6 +203,8 @@ def build(conda: str | None) -> str:
     """Build .venv/ from nothing, and say with what."""
     if ENV in Path(sys.executable).parents:
         raise SetupError(".venv/ must be rebuilt, but this Python lives in it. Use another Python.")
+    if sys.platform != "linux":  # where DGL is not to be had, it will come to pip anyway
+        check_pip_can_work()
     if conda:
         say(f"setting up .venv/ with {Path(conda).stem} and real DGL (4 GB, a few minutes)")
         start_afresh()
@@ -208,17 +225,22 @@ def main(argv: list[str] | None = None) -> int:
     )
     parser.add_argument("action", nargs="?", default="lab", choices=["lab", "test", "setup"])
     parser.add_argument("--pip", action="store_true", help="use pip even if conda is at hand")
+    parser.add_argument("--all", action="store_true", help="with test: also the slow journeys")
     args = parser.parse_args(argv)
+    if args.all and args.action != "test":
+        parser.error("--all goes with test")
     for name in ("GTUTOR_DATA", "GTUTOR_CACHE"):  # the commands below run in another folder
         if os.environ.get(name):
             os.environ[name] = str(Path(os.environ[name]).expanduser().resolve())
     try:
+        check_platform()
         with only_one_at_a_time():
             set_up(args.pip)
         if args.action == "lab":
             return run(python(), "-m", "gtutor", "lab", "my-course")
         if args.action == "test":
-            failed = [check for check in CHECKS if run(python(), *check)]
+            checks = CHECKS + JOURNEYS if args.all else CHECKS
+            failed = [check for check in checks if run(python(), *check)]
             for check in failed:
                 say(f"failed: python {' '.join(check)}")
             return 1 if failed else 0

@@ -1,6 +1,7 @@
 """start.py's decisions, with the installers replaced by a recorder."""
 
 import ast
+import contextlib
 import shutil
 import sys
 from pathlib import Path
@@ -117,3 +118,26 @@ def test_any_failed_check_fails_the_test_command(machine, check):
     assert start.main(["test"]) == 0
     machine.fails = check
     assert start.main(["test"]) == 1
+
+
+def test_all_adds_the_journeys(machine):
+    machine.fails = "tests/journeys"
+    assert (start.main(["test"]), start.main(["test", "--all"])) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("system", "build", "version", "remedy"),
+    [
+        ("darwin", "macosx-x86_64", (3, 12), "Colab"),
+        ("win32", "win-arm64", (3, 12), "x86-64"),
+        ("darwin", "macosx-arm64", (3, 9), "python.org"),
+    ],
+)
+def test_unsuitable_computer_is_named_first(machine, monkeypatch, capsys, system, build, version, remedy):
+    pretend = SimpleNamespace(**vars(sys) | {"platform": system, "version_info": version})
+    monkeypatch.setattr(start, "sys", pretend)
+    monkeypatch.setattr(start.platform, "machine", lambda: build.split("-")[1])
+    monkeypatch.setattr(start, "sysconfig", SimpleNamespace(get_platform=lambda: build))
+    monkeypatch.setattr(start, "only_one_at_a_time", contextlib.nullcontext)
+    assert start.main(["setup"]) == 2 and machine.commands == []
+    assert remedy in capsys.readouterr().err and not start.ENV.exists()

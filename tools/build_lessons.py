@@ -72,6 +72,8 @@ def build(source: Path) -> None:
     for number, cell in enumerate(notebook.cells):
         cell.id = f"cell-{number}"  # random ones would show up in every diff
         cell.metadata = {"tags": cell.metadata.tags} if "tags" in cell.metadata else {}
+        if cell.source.startswith("# @title"):  # the Colab cell is folded, there and in JupyterLab
+            cell.metadata = {"cellView": "form", "jupyter": {"source_hidden": True}}
         for output in cell.get("outputs", []):
             output.get("data", {}).pop(WIDGET_VIEW, None)  # dead without its kernel
     text = nbformat.writes(nbformat.from_dict(notebook)) + "\n"

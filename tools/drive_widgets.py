@@ -31,9 +31,11 @@ def panels_of(source: Path) -> dict[str, Panel]:
 def drive(panel: Panel) -> dict[str, list[tuple[bytes, float]]]:
     """Move each control to both ends, or to each entry of a menu, and then back.
 
-    Returns the picture and the seconds that it took, for each move of each control.
+    Returns the picture and the seconds until it was sent, for each move of each control.
     """
     moves: dict[str, list[tuple[bytes, float]]] = {}
+    sent: list[float] = []
+    panel.image.observe(lambda _: sent.append(time.perf_counter()), "value")
     for name, control in panel.controls.items():
         if hasattr(control, "options"):
             trait, values = "index", list(range(len(control.options)))
@@ -45,7 +47,6 @@ def drive(panel: Panel) -> dict[str, list[tuple[bytes, float]]]:
         for value in [*(value for value in values if value != start), start]:
             began = time.perf_counter()
             setattr(control, trait, value)
-            moves.setdefault(name, []).append(
-                (bytes(panel.image.value), time.perf_counter() - began)
-            )
+            ended = sent[-1] if sent and sent[-1] > began else time.perf_counter()
+            moves.setdefault(name, []).append((bytes(panel.image.value), ended - began))
     return moves

@@ -10,7 +10,7 @@ from gtutor.ops._checks import check_qkv
 def random_features(
     dim: int, num_features: int, *, orthogonal: bool = True, seed: int | None = None
 ) -> Tensor:
-    """W, [num_features, dim], such that exp(Wx - |x|²/2) · exp(Wy - |y|²/2) averages to exp(x·y).
+    """W, [num_features, dim], such that exp(Wx - ‖x‖²/2) · exp(Wy - ‖y‖²/2) averages to exp(x·y).
 
     Each row is standard normal. If `orthogonal`, each block of `dim` rows is at right angles too,
     which lowers the variance. With no `seed`, torch's own generator is used.
@@ -29,7 +29,7 @@ def random_features(
 def kernel_error(q: Tensor, k: Tensor, num_features: int, *, scale: float | None = None) -> Tensor:
     """c, [heads, queries, keys]: the relative RMS error of each estimate of exp(q·k × scale).
 
-    It is sqrt((exp|x + y|² - 1) / r) for r independent features, where x and y are q and k times
+    It is sqrt((exp‖x + y‖² - 1) / r) for r independent features, where x and y are q and k times
     the root of `scale`. Single draws can be further off than an RMS.
     """
     check_qkv(q, k, k, None)

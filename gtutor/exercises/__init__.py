@@ -40,10 +40,14 @@ def hint(key: str) -> None:
 def solution(key: str) -> None:
     """Show one correct answer."""
     exercise: Exercise = _find(key, "EXERCISES")
+    show_note("neutral", f"One solution: {exercise.title}", code=_solution_code(exercise))
+
+
+def _solution_code(exercise: Exercise) -> str:
     code = inspect.getsource(exercise.solution).replace(": Tensor", "").replace(" -> Tensor", "")
     for annotation in (": int", ": float", ": Any"):  # the lessons do not annotate
         code = code.replace(annotation, "")
-    show_note("neutral", f"One solution: {exercise.title}", code=code.rstrip())
+    return code.rstrip()
 
 
 def quiz(key: str) -> None:

@@ -1,6 +1,7 @@
 """Controls above a picture. It uses only what ipywidgets 7 and 8 both have."""
 
 import base64
+import gc
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -27,16 +28,19 @@ class Panel:
             control.observe(lambda _: self.redraw(), names="value")
 
     def redraw(self) -> None:
+        collecting = gc.isenabled()
+        gc.disable()  # a full collection takes longer than a picture, so let it wait until after
         try:
             self.picture = self.draw(**{name: c.value for name, c in self.controls.items()})
             set_image(self.image, self.picture)
             self.error.value = ""
-        except (
-            Exception
-        ) as error:  # Jupyter would hide it in a log, and the picture would just freeze
+        except Exception as error:  # Jupyter would hide it, and the picture would just freeze
             cause = paragraph(f"{type(error).__name__}: {error}")
             self.error.value = box("bad", "This setting could not be drawn", cause)
             raise
+        finally:
+            if collecting:
+                gc.enable()
 
     def show(self, key: str) -> None:
         self.picture.add_footnote(STILL)

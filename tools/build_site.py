@@ -1,0 +1,117 @@
+"""Build the web site from the README, docs/ and the executed notebooks.
+
+    python tools/build_site.py [FOLDER]     default: site/
+
+It needs the extra `site`, and no network. A warning or a broken internal link fails the build.
+"""
+
+import argparse
+import importlib.util
+import pkgutil
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import nbformat
+
+import gtutor
+from gtutor.exercises import _find, _solution_code
+
+ROOT = Path(__file__).resolve().parent.parent
+sys.path.insert(0, str(ROOT))  # for tools/
+
+from tools.set_address import TITLE, colab_link, setting  # noqa: E402
+
+MANUAL = ["installing", "data", "models", "architecture", "writing-lessons", "benchmarks"]
+MARK = ".buildinfo"  # Sphinx writes it into every site
+
+
+def folded(summary: str, text: str) -> str:
+    return f"<details><summary>{summary}</summary>\n\n{text}\n\n</details>\n"
+
+
+def for_reading(notebook: Any, name: str) -> Any:
+    """A lesson without what only works in a kernel, and with its hints and solutions folded."""
+    cells = []
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            cells.append(cell)
+        elif TITLE in cell.source:
+            link = colab_link(name, *setting())
+            where = f"[open it in Colab]({link}), or " if link else ""
+            run = f"To run this lesson, {where}[install the course](../docs/installing.md)."
+            cells.append(nbformat.v4.new_markdown_cell(run))
+        elif found := re.search(r'^check\("([^"]+)".*', cell.source, re.M):
+            exercise, cell.outputs = _find(found[1], "EXERCISES"), []
+            helps = [folded(f"Hint {i}", hint) for i, hint in enumerate(exercise.hints, 1)]
+            helps.append(folded("Solution", f"```python\n{_solution_code(exercise)}\n```"))
+            cells += [cell, nbformat.v4.new_markdown_cell("\n".join(helps))]
+        elif not cell.source.startswith("tally("):
+            if cell.source.startswith("quiz("):
+                cell.metadata["tags"] = ["remove-input"]
+            for output in cell.outputs:
+                if picture := output.get("metadata", {}).get("image/png"):
+                    options = {"alt": picture["alt"], "width": f"{picture['width']}px"}
+                    cell.metadata["mystnb"] = {"image": options}
+            cells.append(cell)
+    notebook.cells = cells
+    return notebook
+
+
+def api_page() -> str:
+    names = [m.name for m in pkgutil.iter_modules(gtutor.__path__) if not m.name.startswith("_")]
+    page = "API reference\n=============\n\nOnly the names on this page are public.\n"
+    for name in ["gtutor", *(f"gtutor.{name}" for name in names if name != "graph")]:
+        members = [m for m in importlib.import_module(name).__all__ if m != "dgl"]
+        page += f"\n{name}\n{'-' * len(name)}\n\n.. automodule:: {name}\n"
+        page += f"   :members: {', '.join(members)}\n   :undoc-members:\n"
+    return page
+
+
+def stage(folder: Path) -> None:
+    """The site's sources, laid out as the repository is, so that the same links work in both."""
+    shutil.copytree(ROOT / "docs", folder / "docs")
+    shutil.copytree(ROOT / "tools" / "site", folder, dirs_exist_ok=True)
+    for name in ("data", "notebooks"):
+        (folder / name).mkdir()
+    shutil.copy(ROOT / "data" / "README.md", folder / "data")
+    lessons = sorted((ROOT / "notebooks").glob("*.ipynb"))
+    for path in lessons:
+        nbformat.write(for_reading(nbformat.read(path, 4), path.name), folder / "notebooks" / path.name)
+    (folder / "api.rst").write_text(api_page(), encoding="utf-8")
+    index = (ROOT / "README.md").read_text(encoding="utf-8")
+    for caption, pages in {
+        "Lessons": [f"notebooks/{path.stem}" for path in lessons],
+        "Manual": [f"docs/{page}" for page in MANUAL],
+        "Reference": ["docs/glossary", "api", "data/README"],
+    }.items():
+        index += "\n".join(["\n```{toctree}", ":hidden:", f":caption: {caption}", *pages, "```\n"])
+    (folder / "index.md").write_text(index, encoding="utf-8")
+
+
+def main(argv: list[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", nargs="?", type=Path, default=ROOT / "site")
+    out = parser.parse_args(argv).folder
+    if out.exists() and not (out / MARK).exists() and (out.is_file() or any(out.iterdir())):
+        parser.error(f"{out} exists and is no site. Name another folder.")
+    if importlib.util.find_spec("myst_nb") is None:
+        parser.error('this needs Sphinx and myst-nb: pip install --editable ".[site]"')
+    with tempfile.TemporaryDirectory() as scratch:
+        source, html = Path(scratch, "source"), Path(scratch, "html")
+        stage(source)
+        sphinx = [sys.executable, "-m", "sphinx", "--quiet", "--fail-on-warning"]
+        if code := subprocess.call([*sphinx, "--doctree-dir", f"{scratch}/trees", source, html]):
+            return code
+        shutil.rmtree(out, ignore_errors=True)
+        shutil.copytree(html, out, dirs_exist_ok=True)
+    print(f"Open {out / 'index.html'}")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
