@@ -148,7 +148,7 @@ def check_platform() -> None:
             "torch 2.3 and later have no build for Intel Macs, so use another computer or Colab. "
             "On an Apple-silicon Mac, run start.py with an arm64 Python."
         )
-    if sys.maxsize < 2**32 or "arm64" in sysconfig.get_platform() and sys.platform == "win32":
+    if sys.maxsize < 2**32 or ("arm64" in sysconfig.get_platform() and sys.platform == "win32"):
         raise SetupError(
             "torch and RDKit have no build for this Python. Install a 64-bit one (on Windows, the "
             "x86-64 one, even on an ARM computer), or use Colab."

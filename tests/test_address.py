@@ -38,7 +38,13 @@ def test_one_command_sets_the_address_everywhere_and_another_takes_it_out(copy):
 
 
 @pytest.mark.parametrize(
-    "arguments", [["gtutor", "v1"], ["https://host/a"], ["https://host/a", 'v"1'], ["https://me:key@host/a", "v1"]]
+    "arguments",
+    [
+        ["gtutor", "v1"],
+        ["https://host/a"],
+        ["https://host/a", 'v"1'],
+        ["https://me:key@host/a", "v1"],
+    ],
 )
 def test_bad_address_changes_nothing(copy, arguments):
     before = texts(copy)

@@ -133,7 +133,9 @@ def test_all_adds_the_journeys(machine):
         ("darwin", "macosx-arm64", (3, 9), "python.org"),
     ],
 )
-def test_unsuitable_computer_is_named_first(machine, monkeypatch, capsys, system, build, version, remedy):
+def test_unsuitable_computer_is_named_first(
+    machine, monkeypatch, capsys, system, build, version, remedy
+):
     pretend = SimpleNamespace(**vars(sys) | {"platform": system, "version_info": version})
     monkeypatch.setattr(start, "sys", pretend)
     monkeypatch.setattr(start.platform, "machine", lambda: build.split("-")[1])

@@ -7,6 +7,7 @@ It needs real DGL and the lessons' data sets, because nbval holds the lessons to
 """
 
 import argparse
+import base64
 import os
 import sys
 import time
@@ -21,6 +22,7 @@ from gtutor._files import write_whole
 
 NOTEBOOKS = Path(__file__).resolve().parent.parent / "notebooks"
 COMMAND = "python tools/build_lessons.py"
+COVER = "<Figure: With the soft minimum, each query attends to its own region>"  # for the README
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 
 
@@ -76,6 +78,9 @@ def build(source: Path) -> None:
             cell.metadata = {"cellView": "form", "jupyter": {"source_hidden": True}}
         for output in cell.get("outputs", []):
             output.get("data", {}).pop(WIDGET_VIEW, None)  # dead without its kernel
+            if output.get("data", {}).get("text/plain") == COVER:
+                picture = base64.b64decode(output.data["image/png"])
+                write_whole(NOTEBOOKS.parent / "docs" / "cover.png", picture)
     text = nbformat.writes(nbformat.from_dict(notebook)) + "\n"
     write_whole(built(source), text.encode())
     print(f"{built(source).name}: {seconds:.0f} s, {len(text) / 1e6:.2f} MB")

@@ -81,7 +81,9 @@ def stage(folder: Path) -> None:
     shutil.copy(ROOT / "data" / "README.md", folder / "data")
     lessons = sorted((ROOT / "notebooks").glob("*.ipynb"))
     for path in lessons:
-        nbformat.write(for_reading(nbformat.read(path, 4), path.name), folder / "notebooks" / path.name)
+        nbformat.write(
+            for_reading(nbformat.read(path, 4), path.name), folder / "notebooks" / path.name
+        )
     (folder / "api.rst").write_text(api_page(), encoding="utf-8")
     index = (ROOT / "README.md").read_text(encoding="utf-8")
     for caption, pages in {

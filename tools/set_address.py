@@ -1,8 +1,8 @@
 """Set where the course is published: in address.toml, each lesson's first cell and the README.
 
-    python tools/set_address.py https://github.com/OWNER/REPOSITORY TAG
-    python tools/set_address.py --unset
-    python tools/set_address.py            give a new lesson its first cell
+python tools/set_address.py https://github.com/OWNER/REPOSITORY TAG
+python tools/set_address.py --unset
+python tools/set_address.py            give a new lesson its first cell
 """
 
 import argparse

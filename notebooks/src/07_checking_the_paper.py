@@ -20,6 +20,31 @@ and about two hours for everything.
 """
 
 # %%
+# @title On Colab, this cell installs gtutor. Elsewhere it does nothing.
+import importlib.util
+import subprocess
+import sys
+
+if "google.colab" in sys.modules and not importlib.util.find_spec("gtutor"):
+    from pathlib import Path
+
+    from google.colab import files
+
+    how = "Upload gtutor's .whl file. In the course's folder, `pip wheel --no-deps .` builds it."
+    if not any(Path().glob("gtutor-*-any.whl")):
+        print(how)
+        files.upload()
+    if not (source := max(Path().glob("gtutor-*-any.whl"), default=None)):
+        raise RuntimeError(how)
+    needs = ["platformdirs", "safetensors", "ogb==1.3.6", "rdkit"]
+    lacking = [need for need in needs if not importlib.util.find_spec(need.split("==")[0])]
+    # With --no-deps nothing of Colab's own is upgraded, so no restart is needed.
+    pip = [sys.executable, "-m", "pip", "install", "--no-deps", source, *lacking]
+    if (done := subprocess.run(pip, capture_output=True, text=True)).returncode:
+        raise RuntimeError(f"Could not install {source}:\n{done.stderr[-2000:]}")
+    importlib.invalidate_caches()
+
+# %%
 import math
 
 import networkx as nx
@@ -261,7 +286,7 @@ element = molecule.node_features[:, 0]
 likeness = (element == element[query]).float() - 0.01 * spd[query]  # ties go to the nearer
 lists = {
     "by distance, at place 2.3": (-spd[query], 2.3),
-    "by likeness, at place 6.5": (likeness, 6.5),
+    "by likeness, at place 5.5": (likeness, 5.5),
 }
 
 panels = {}

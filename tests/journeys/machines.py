@@ -41,7 +41,7 @@ class Machine:
         return self.run("-m", "pip", *arguments)
 
     def execute(self, path, *, before="", cells=None):
-        """Run a notebook in its own folder, after the code `before`. Returns all that it printed."""
+        """Run a notebook in its own folder, after the code `before`. Returns what it printed."""
         notebook = nbformat.read(path, 4)
         notebook.cells = [nbformat.v4.new_code_cell(before), *notebook.cells[:cells]]
         manager = AsyncKernelManager()
@@ -59,6 +59,7 @@ def chromium():
     from playwright.sync_api import sync_playwright
 
     found = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
-    assert (path := next(found, None)), "Install Chromium or Chrome, and put it on the path."
+    path = next(found, None)
+    assert path, "Install Chromium or Chrome, and put it on the path."
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=["--disable-quic"])

@@ -11,7 +11,7 @@ from tools import set_address
 
 TORCH = re.search(r"^torch==[\d.]+", (ROOT / "constraints.txt").read_text(), re.M)[0]
 PREINSTALLED = [TORCH, "ipywidgets==7.7.1", "ipython==7.34.0", "ipykernel==6.17.1", "numpy==2.1.*"]
-PREINSTALLED += "matplotlib networkx pandas scikit-learn scipy tqdm urllib3".split()
+PREINSTALLED += ["matplotlib", "networkx", "pandas", "scikit-learn", "scipy", "tqdm", "urllib3"]
 AS_ON_COLAB = """
 import shutil, sys, types
 sys.modules["google"] = types.ModuleType("google")
@@ -53,8 +53,10 @@ def test_lesson_installs_only_what_it_lacks_and_runs(lesson, colab, published, t
 
 def test_without_an_address_it_asks_for_a_wheel_once(colab, wheel, tmp_path):
     notebook = tmp_path / LESSONS[4]
-    notebook.write_text(set_address.rewritten(ROOT, "", "")[ROOT / "notebooks" / LESSONS[4]], "utf-8")
-    with pytest.raises(CellExecutionError, match="RuntimeError.*Upload gtutor"):
+    notebook.write_text(
+        set_address.rewritten(ROOT, "", "")[ROOT / "notebooks" / LESSONS[4]], "utf-8"
+    )
+    with pytest.raises(CellExecutionError, match=r"RuntimeError.*Upload gtutor"):
         colab.execute(notebook, before=AS_ON_COLAB.format([]), cells=2)
     assert colab.added() == set()
     assert "pip wheel" in colab.execute(notebook, before=AS_ON_COLAB.format([str(wheel)]), cells=3)

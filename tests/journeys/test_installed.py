@@ -43,7 +43,9 @@ def lab(laptop):
     log = laptop.folder / "log"
     with log.open("w") as file:
         command = [laptop.python, "-m", "gtutor", "lab", "mes leçons"]
-        process = psutil.Popen(command, cwd=laptop.folder, env=laptop.env, stdout=file, stderr=subprocess.STDOUT)
+        process = psutil.Popen(
+            command, cwd=laptop.folder, env=laptop.env, stdout=file, stderr=subprocess.STDOUT
+        )
     try:
         deadline = time.monotonic() + 180
         while not (found := re.search(r"http://127\S+token=\w{32,}\s", log.read_text("utf-8"))):
@@ -58,7 +60,9 @@ def lab(laptop):
 def test_wheel_holds_the_package_lessons_and_data_and_nothing_else(wheel):
     names = [name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name]
     assert {name.split("/")[0] for name in names} == {"gtutor"}
-    assert sorted(n for n in names if "/notebooks/" in n) == [f"gtutor/notebooks/{n}" for n in LESSONS]
+    assert sorted(n for n in names if "/notebooks/" in n) == [
+        f"gtutor/notebooks/{n}" for n in LESSONS
+    ]
     assert "gtutor/data/bace.csv" in names
 
 
@@ -103,7 +107,9 @@ def test_learner_runs_a_lesson_in_a_browser_and_keeps_their_edits(lab, laptop):
 
         cell = page.locator(".jp-CodeCell", has_text='check("01.sddmm"')
         for scores, verdict in [("q[src] * k[dst]", "bad"), ("q[dst] * k[src]", "good")]:
-            code = f'check("01.sddmm", lambda src, dst, q, k: ({scores}).sum(-1) / q.shape[1] ** 0.5)'
+            code = (
+                f'check("01.sddmm", lambda src, dst, q, k: ({scores}).sum(-1) / q.shape[1] ** 0.5)'
+            )
             cell.locator(".cm-content").fill(code)
             cell.locator(".cm-content").press("Control+Enter")
             expect(cell.locator(f".gtutor-{verdict}")).to_be_visible()
@@ -117,7 +123,9 @@ def test_learner_runs_a_lesson_in_a_browser_and_keeps_their_edits(lab, laptop):
         assert sum("is right" in reply for reply in replies) == 1
 
         page.get_by_role("menuitem", name="File", exact=True).click()
-        with page.expect_response(lambda response: response.request.method == "PUT" and "/contents/" in response.url):
+        with page.expect_response(
+            lambda response: response.request.method == "PUT" and "/contents/" in response.url
+        ):
             page.locator(".lm-Menu [data-command='docmanager:save']").click()
 
     mine = laptop.folder / "mes leçons" / LESSONS[1]

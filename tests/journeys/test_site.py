@@ -29,7 +29,9 @@ def test_lesson_has_its_pictures_formulas_and_folded_solutions(site, lesson):
 def test_search_works_and_every_page_fits_a_phone_and_loads_nothing_from_elsewhere(site):
     with chromium() as browser:
         page, outside = browser.new_page(viewport={"width": 390, "height": 800}), []
-        page.route(re.compile("^http"), lambda route: (outside.append(route.request.url), route.abort()))
+        page.route(
+            re.compile("^http"), lambda route: (outside.append(route.request.url), route.abort())
+        )
         for path in site.rglob("*.html"):
             page.goto(path.as_uri())
             assert page.evaluate("document.documentElement.scrollWidth") <= 390, path
