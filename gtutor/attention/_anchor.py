@@ -30,7 +30,8 @@ def anchor_attention(
     Args:
         distances: [nodes, anchors], inf where there is no path, from `anchor_distances`.
         c: a negative number, or a tensor with one for each head.
-        The others are as for `linear_attention`.
+
+    The other arguments are as for `linear_attention`.
     """
     x, y, sizes = scaled(q, k, v, graph, scale)
     features = checked_features(features, x)

@@ -97,7 +97,7 @@ def weights(
     colours = colour_map(rows)
     colours.set_norm(PowerNorm(0.5, 0, float(np.max(rows))))  # or one sharp peak hides all the rest
     for ax, (name, (query, _)), row in zip(axes, panels.items(), rows, strict=True):
-        draw_molecule(ax, graph, fill=colours.to_rgba(row), query=query)
+        draw_molecule(ax, graph, fill=colours.to_rgba(row), query=query, numbered=len(rows) < 3)
         _mark_anchors(ax, graph, anchors)
         ax.set_title(name, fontsize=10)
     picture.colorbar(colours, ax=axes, label="weight", shrink=0.8, pad=0.02)

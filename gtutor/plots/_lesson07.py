@@ -77,7 +77,7 @@ def grid(table: Any, datasets: Sequence[str], models: Sequence[str], *, title: s
     ax.set_yticks(range(len(models) + 1), [*models, "trivial answer"], fontsize=9)
     ax.tick_params(length=0, labeltop=True, labelbottom=False)
     ax.spines[:].set_visible(False)
-    key = "test score, mean ± deviation over seeds;  white: the trivial answer;  darkest: the best"
+    key = "test score, mean ± deviation over seeds;  darker is further from trivial"
     picture.supxlabel(key, fontsize=9)
     return picture
 

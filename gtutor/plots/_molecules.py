@@ -111,7 +111,9 @@ def draw_molecule(
     for u, v, order in bonds:
         side = (xy[v] - xy[u])[::-1] * (1, -1) * 0.11
         lines += [xy[[u, v]] + side * (i - (order - 1) / 2) for i in range(order)]
-    ax.add_collection(LineCollection(lines, colors=bond_colour, linewidths=1.2, capstyle="round"))
+    ax.add_collection(
+        LineCollection(lines, colors=bond_colour, linewidths=1.2, capstyle="round", in_layout=False)
+    )
 
     discs = numbered or fill is not None
     fill = ["white"] * len(xy) if fill is None else fill
@@ -120,7 +122,14 @@ def draw_molecule(
         widths = [3.5 if i == query else 0.9 for i in range(len(xy))]
         circles = [Circle(place, radius) for place in xy]
         ax.add_collection(
-            PatchCollection(circles, facecolors=fill, edgecolors=rims, linewidths=widths, zorder=3)
+            PatchCollection(
+                circles,
+                facecolors=fill,
+                edgecolors=rims,
+                linewidths=widths,
+                zorder=3,
+                in_layout=False,
+            )
         )
     size = float(np.clip(points * (0.23 if numbered or texts else 0.5), 6.5, 11))
     if not symbols[0] and not texts:  # plain numbers, which must fit into smaller discs

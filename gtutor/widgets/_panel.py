@@ -48,7 +48,7 @@ class Panel:
 
 
 def set_image(image: Any, picture: Picture) -> None:
-    image.value = picture.png()
+    image.value = picture.png(hurry=True)
     image.layout.width = f"{picture.screen_width()}px"
 
 

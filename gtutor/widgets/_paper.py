@@ -26,7 +26,7 @@ def swap(outputs: Callable[[int, int], Mapping[str, tuple[Any, Any]]]) -> Panel:
     def draw(r: int, seed: int) -> Picture:
         return _lesson06.swap(outputs(r, seed), title=f"SAT's weights run as LSAT with r = {r}")
 
-    r = choice_slider("features r", [2, 8, 32, 128, 512], 32)
+    r = choice_slider("features r", [2, 8, 32, 128], 32)
     return Panel(draw, r=r, seed=slider("draw of W", 0, 9, 0))
 
 

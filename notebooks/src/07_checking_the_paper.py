@@ -16,7 +16,7 @@ After this lesson you will be able to
 
 **You need** [lesson 5](05_sapd_anchors.ipynb) and [lesson 6](06_structure_aware_attention.ipynb).
 **It takes** 45 minutes for the core path, which is sections 1, 3, 4 and 6 without the exercises,
-and about two hours for everything.
+with a glance at section 2's pictures, and about two hours for everything.
 """
 
 # %%
@@ -96,9 +96,9 @@ print(facts[["metric", "graphs", "nodes", "edges", "train", "valid", "test"]].to
 r"""
 MUTAG's test set has 28 graphs, so a single molecule is worth 3.6 points of accuracy. The citation
 graphs have the opposite trouble, with only 20 training labels for each class. And COX2_MD has about
-25 edges for each node, because its graphs are *complete*: every two atoms have an edge, whose label
-says whether it is a bond. Every distance in them is 1, so a bias from distances can do nothing
-there.
+25 edges into each node, because its graphs are *complete*: every two atoms have an edge, whose
+label says whether it is a bond. Every distance in them is 1, so a bias from distances can do
+nothing there.
 
 In a node task, the first thing to ask is whether neighbours tend to have the same label. The share
 of edges that join two nodes of one class is the graph's **homophily**. Here it is for the karate
@@ -305,13 +305,15 @@ LSATs, that makes 13 models. The course's `docs/models.md` lists where each depa
 
 ## 3. The table
 
-One run of one model on one data set with one seed is a **cell** of the grid, and every cell gets
-the same budget. Each model has 2 layers of width 32. On a graph task it trains for 400 steps of 32
-graphs, and on a node task for 40 steps of the whole graph. We keep the weights that did best in a
-few validations, and score them once on the test set. No model was tuned for any data set.
+One run of one model on one data set with one seed is a **cell** of the grid (no relation to a
+notebook's), and every cell gets the same budget. Each model has 2 layers of width 32. On a graph
+task it trains for 400 steps of 32 graphs, and on a node task for 40 steps of the whole graph. We
+keep the weights that did best in a few validations, and score them once on the test set. No model
+was tuned for any data set.
 
-That is a *very* small budget: seconds on one processor core, where the paper had three GPUs. The
-command `gtutor compare --out FILE.csv` runs the whole grid, and the result ships with the course.
+That is a *very* small budget: mostly seconds on one processor core, where the paper had three GPUs.
+The command `gtutor compare --out FILE.csv` runs the whole grid, and the result ships with the
+course.
 """
 
 # %%
@@ -372,9 +374,11 @@ then has no reason to learn to use the neighbours. GCN has no choice but to aver
 regularisation would probably narrow the gap, so this says as much about our one recipe as about the
 models.
 
-On the two stand-ins the gap is small or reversed, probably because their features have been
-averaged over the neighbours already. (The trivial answer is so low on Cora and Citeseer because
-their training sets have all classes equally often, and it takes the first.)
+On the two stand-ins the gap is small or reversed. Their features have been averaged over the
+neighbours already, which does GCN's work for everyone. LastFM-Asia also has 5,336 labels, so
+overfitting is no danger there, and GCN's 40 steps may be too few. (The trivial answer is so low on
+Cora and Citeseer because their training sets have all classes equally often, and it takes the
+first.)
 
 Equal steps are not equal time. Does a slower model at least buy a better score?
 """
@@ -463,7 +467,7 @@ margin?
 
 # %%
 def examples_needed(accuracy, margin):
-    """The n, not rounded, at which two standard errors equal the margin."""
+    """Both are fractions. Returns the n, not rounded, at which two standard errors are the margin."""
     raise NotImplementedError
 
 
@@ -476,9 +480,10 @@ is the difference of their mean scores. Its **noise** has a part from each model
 from the test set, and independent parts add as squares. We call a model *ahead* or *behind* if the
 lead is more than twice the noise, and otherwise the comparison is *unclear*.
 
-For the test set's part we take one model's standard error. For ROC-AUC we use the same formula with
-$n$ the number of positives, since those are the scarce ones. For a mean absolute error, we assume
-that the errors vary about as much as their mean.
+For the test set's part we take one model's standard error and not two, because both models meet the
+same examples and so share part of their luck. For ROC-AUC we use the same formula with $n$ the
+number of positives, since those are the scarce ones. For a mean absolute error, we assume that the
+errors vary about as much as their mean.
 """
 
 
@@ -522,7 +527,7 @@ two models that always agree?
 
 # %%
 def paired_noise(a, b):
-    """a, b [n]: 1 where that model is right, and 0 where it is wrong. Use the sample's deviation."""
+    """a, b [n]: 1 where that model is right, and 0 where it is wrong. Use Tensor.std, which has n - 1."""
     raise NotImplementedError
 
 
@@ -574,13 +579,18 @@ show(pairs, "LSAT is never clearly behind SAT, but SAPDGT can be behind Graphorm
 
 # %% [markdown]
 r"""
-**It holds for LSAT, and does not hold for SAPDGT.** For LSAT the evidence is more than an absence
-of difference. On NCI1, `zinc_12k` and the citation graphs the margins are narrow, and rule out a
-loss of more than a few points. (COX2_MD may hide a large one.) That is remarkable, since lesson 6
-showed that this LSAT is a poor *approximation* of SAT. SAPDGT loses clearly on `zinc_12k` and on
-Cora. It lacks more than exactness, though: Graphormer also sees the degrees and the kinds of bond.
+**For LSAT it holds, wherever we can measure it.** Every row is unclear about who leads. But on
+NCI1, `zinc_12k` and the citation graphs the margins are narrow enough to rule out a loss of more
+than a few points. That is remarkable, since lesson 6 showed that this LSAT is a poor
+*approximation* of SAT. COX2_MD may hide a large loss.
 
-**Claim 2. SAPDGT beats Graphormer on MUTAG, PROTEINS and NCI1.** Find those three rows above.
+**For our SAPDGT it does not hold**, since it loses clearly on `zinc_12k` and on Cora. It lacks more
+than exactness, though. Graphormer also sees the degrees and the kinds of bond. And our cap of 8
+anchors is harsh on Cora and Citeseer, which fall into many pieces: the largest get one anchor each,
+which is also why both SAPDGTs score alike there.
+
+**Claim 2. SAPDGT beats Graphormer on MUTAG, PROTEINS and NCI1.** They are the first, third and
+fourth of the `sapdgt` rows above.
 
 **Claim 3. LSAT beats SAT on Cora, Citeseer and LastFM-Asia.**
 """
@@ -607,7 +617,7 @@ task.**
 # %%
 assert judge(["zinc_12k", "cora"], "gps", "gps-no-gnn") == [1, 1]
 assert judge(["nci1"], "sapdgt", "gps-no-gnn") == [-1]
-assert -1 not in judge(graph_sets, "lsat", "gps-no-gnn")
+assert judge(graph_sets, "lsat", "gps-no-gnn") == [0, 0, 0, 0, 0, 1]
 
 pairs = [([*graph_sets, "cora"], "gps", "gps-no-gnn")]
 pairs += [(graph_sets, new, "gps-no-gnn") for new in ("lsat", "sapdgt")]
@@ -616,9 +626,9 @@ show(pairs, "GPS without its GNN is sometimes much worse, but still beats SAPDGT
 # %% [markdown]
 r"""
 **It does not hold.** The drop is real on some data sets, and LSAT is never clearly behind. But a
-claim about *every* data set falls with one counterexample, and NCI1 is one for SAPDGT. To be fair,
-our GPS has random-walk encodings as input and our SAPDGT has none, and lesson 3 showed that those
-reveal rings.
+claim about *every* data set falls with one counterexample, and NCI1 is one for SAPDGT. It is a
+narrow one, so hold this verdict lightly. Also, our GPS has random-walk encodings as input and our
+SAPDGT has none, and lesson 3 showed that those reveal rings.
 
 **Claim 5. SAT and Graphormer do poorly on the citation graphs.** We take GCN as the measure.
 
@@ -643,9 +653,9 @@ r"""
 **Claim 5 holds**, by a wide margin. But LSAT and SAPDGT do about as poorly there, so it is no
 argument for them.
 
-**Claim 9 does not hold.** SAPDGT is clearly behind on NCI1. For LSAT alone it could not be told.
-Note that picking the best baseline by its test score favours the baselines a little, by the lottery
-of section 4.
+**Claim 9 does not hold.** SAPDGT, with the handicaps above, is clearly behind on NCI1. For LSAT
+alone it could not be told. Note that picking the best baseline by its test score favours the
+baselines a little, by the lottery of section 4.
 
 The other four claims need no table. You have met the evidence in earlier lessons, and the cell
 below checks three of them again.
@@ -654,16 +664,17 @@ below checks three of them again.
 found roughly straight lines, and a larger speed-up on our processor. One detail differs: the
 paper's SAT runs out of memory above $2^{14}$ nodes, where fused attention only gets slow.
 
-**Claim 7. In a trained LSAT, $c_{\max}$ is about 0.1, and at most about 0.3. It does not hold** for
-our LSAT, where lesson 6 found it to be many powers of ten larger. It can be made true by keeping
-queries and keys short. Whether the paper's model did that cannot be told without its code.
+**Claim 7. In the first layer of an LSAT trained on NCI1, $c_{\max}$ is about 0.1, and at most about
+0.3. It does not hold** for our LSAT, where lesson 6 found it to be many powers of ten larger. It
+can be made true by keeping queries and keys short. Whether the paper's model did that cannot be
+told without its code.
 
 **Claim 8. SAPD is within $k$ of the true distance. It does not hold.** This one needs no budget and
 no margin, since one counterexample settles it. Lesson 5 proved that the bound is $2k$.
 
 **Claim 10. LSAT suits graphs whose neighbours seldom share a label, and LastFM-Asia is such a
-graph. It does not hold.** By section 1's measure, LastFM-Asia is the *most* homophilous of the
-four. So these data sets cannot test the first half of the claim at all.
+graph. The second half does not hold.** By section 1's measure, LastFM-Asia is the *most*
+homophilous of the four. So these data sets cannot test the first half of the claim at all.
 """
 
 # %%
@@ -685,10 +696,10 @@ print(f"claim 10: {same:.0%} of LastFM-Asia's edges join users of one country")
 r"""
 | | claim | verdict | how firm |
 |---|---|---|---|
-| 1 | the linear models lose little | **holds** for LSAT; **does not hold** for SAPDGT | at this budget |
+| 1 | the linear models lose little | **holds** for LSAT; **does not hold** for our SAPDGT | at this budget |
 | 2 | SAPDGT beats Graphormer on three sets | **cannot be told** | |
 | 3 | LSAT beats SAT on three node tasks | **cannot be told** | |
-| 4 | both beat GPS without its GNN everywhere | **does not hold** | at this budget |
+| 4 | both beat GPS without its GNN everywhere | **does not hold** | by one narrow case |
 | 5 | SAT and Graphormer do poorly on citation graphs | **holds** | at this budget |
 | 6 | the speed-up grows linearly | **holds** | firm |
 | 7 | $c_{\max}$ is small | **does not hold** | for our LSAT |
@@ -698,8 +709,9 @@ r"""
 
 Do not read this as a score of two out of ten. The paper's central idea is that a bias of the right
 form can ride along with linear attention, at a large gain in speed and a small loss in accuracy.
-For LSAT we have confirmed just that. What did not survive is mostly the ranking of models on small
-data sets, and that is the most fragile kind of claim in any paper.
+Our results for LSAT support that. On `zinc_12k` it matches SAT, and clearly beats `gps-no-gnn`,
+which is linear attention with the same encoding and no bias. What did not survive is mostly the
+ranking of models on small data sets, and that is the most fragile kind of claim in any paper.
 
 ## What to remember
 
