@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.ticker import LogLocator
 
 from gtutor.graph import Graph
 from gtutor.plots._canvas import (
@@ -136,6 +137,9 @@ def moved(
     (ax,) = picture.axes
     for (name, level), colour in zip(averaging.items(), SERIES, strict=False):
         ax.axhline(float(level), color=colour, linestyle="--", label=f"{name},\nplain averaging")
+    ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    ax.yaxis.set_major_formatter("{x:g}")
+    ax.yaxis.set_minor_formatter("")
     finish(ax, **labels)
     return picture
 
