@@ -75,7 +75,7 @@ def test_basis_in_a_repeated_eigenvalue_does_not_depend_on_the_solver():
 
 @both
 def test_batch_equals_its_graphs_alone(encode, monkeypatch):
-    monkeypatch.setattr(encodings, "_ENTRIES_AT_ONCE", 80)  # so that a size needs several stacks
+    monkeypatch.setattr(encodings.stacks, "__defaults__", (80,))  # several stacks for one size
     texts = ["c1ccccc1", "C", "CCCCCC", "CC.CC.CC", "CCO", "CC(C)(C)CC", "C1CC1.C1CC1"]
     parts = [Graph.from_smiles(text) for text in texts]
     assert_close(encode(batch(parts), 5), torch.cat([encode(part, 5) for part in parts]))

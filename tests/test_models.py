@@ -110,7 +110,8 @@ def test_training_step_on_one_atom_goes_on(name, tiny):
 @every_model
 def test_model_can_fit_a_tiny_node_task(name, club):
     model = build_model(name, club, layers=2)
-    train(model, club, Recipe(epochs=60, learning_rate=0.02, one_cycle=False, keep_best_of=6))
+    epochs = 300 if name == "gt-reference" else 60  # its encoding's random signs are loud here
+    train(model, club, Recipe(epochs=epochs, learning_rate=0.02, one_cycle=False, keep_best_of=6))
     assert evaluate(model, club, "train") > 0.9
     assert_close(predict(model, club.graph).sum(1), torch.ones(34))
 

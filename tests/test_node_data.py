@@ -203,7 +203,7 @@ def test_real_set_has_its_published_size_split_and_homophily(name):
     same = (dataset.labels[dataset.graph.src] == dataset.labels[dataset.graph.dst]).float().mean()
     assert same == pytest.approx(homophily, abs=0.01)
     row = load_results("lesson07_datasets").set_index("dataset").loc[name]
-    assert row.nodes == len(dataset) and row.homophily == pytest.approx(same, abs=0.005)
+    assert row.nodes == len(dataset) and row.homophily == pytest.approx(same.item(), abs=0.005)
 
 
 def test_node_model_is_saved_loaded_and_never_sees_the_test_labels(club, tmp_path):

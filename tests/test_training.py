@@ -152,15 +152,22 @@ def test_forest_learns_from_the_training_part_alone(bace):
     assert_close(scores, forest_scores(replace(sample, labels=flipped), trees=30))
 
 
-@pytest.mark.parametrize(("metric", "best"), [("roc_auc", max), ("mae", min)])
-def test_steps_cut_an_epoch_short_and_the_best_weights_are_kept(tiny, metric, best):
+@pytest.mark.parametrize(("metric", "best"), [("roc_auc", 2), ("mae", 1)])
+def test_steps_cut_an_epoch_short_and_the_best_weights_are_kept(tiny, metric, best, monkeypatch):
+    scores, seen = iter([0.7, 0.1, 0.7, 0.4]), []
+
+    def score(model, *_):
+        seen.append(model.embedding.weight.detach().clone())
+        return next(scores)
+
+    monkeypatch.setattr("gtutor.training._loop.score", score)
     kind = "regression" if metric == "mae" else "binary"
     dataset = replace(tiny, task=replace(tiny.task, kind=kind, metric=metric))
-    model, recipe = build_model("gt", dataset), Recipe(steps=40, batch_size=16, learning_rate=0.02)
-    history = train(model, dataset, replace(recipe, keep_best_of=8))
-    assert [r.step for r in history] == list(range(5, 41, 5)) and history[-1].epoch == 14
-    scores = [r.valid for r in history]
-    assert evaluate(model, dataset, "valid") == pytest.approx(best(scores)) != scores[-1]
+    model = build_model("gt", dataset)
+    history = train(model, dataset, Recipe(steps=8, batch_size=16, keep_best_of=4), device="cpu")
+    assert [(r.epoch, r.step) for r in history] == [(1, 2), (2, 4), (2, 6), (3, 8)]
+    kept = [torch.equal(model.embedding.weight, weight) for weight in seen]
+    assert kept == [i == best for i in range(4)]
 
 
 def test_training_part_with_one_class_is_named_whatever_the_metric(tiny):

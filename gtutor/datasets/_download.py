@@ -92,7 +92,7 @@ class Source:
     def _by_hand(self) -> str:
         steps = [f"download {self.url} and unzip it"] if self.url else []
         if self.singles:
-            address = os.path.commonprefix(list(self.singles.values())).rpartition("/")[0]
+            address = next(iter(self.singles.values())).rpartition("/")[0]  # they lie together
             steps.append(f"download {', '.join(self.singles)} from {address}/")
         return (
             f"To add it by hand, {', and '.join(steps)}. The files go in a folder "
