@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from gtutor.graph import Graph
+from gtutor.graph import Graph, _starts
 from gtutor.models._network import TooLarge
 
 
@@ -31,11 +31,11 @@ class AllPairs:
         for ids in self.buckets:
             place = torch.arange(int(sizes[ids].max()), device=sizes.device)
             self.real.append(place < sizes[ids, None])
-            self.nodes.append((sizes.cumsum(0) - sizes)[ids, None] + place * self.real[-1])
+            self.nodes.append(_starts(sizes)[ids, None] + place * self.real[-1])
 
     def square(self, pairs: Tensor) -> list[Tensor]:
         """From a row for each pair, graph by graph and query by query, to [graphs, n, n, ...]."""
-        first, squares = self.sizes.square().cumsum(0) - self.sizes.square(), []
+        first, squares = _starts(self.sizes.square()), []
         for ids, nodes in zip(self.buckets, self.nodes, strict=True):
             place = nodes - nodes[:, :1]
             rows = first[ids, None] + place * self.sizes[ids, None]

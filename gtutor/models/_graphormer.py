@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from gtutor._segments import sparse_matrix
 from gtutor._task import Features
 from gtutor._undirected import stacks
-from gtutor.graph import Graph, as_count
+from gtutor.graph import Graph, _starts, as_count
 from gtutor.models._all_pairs import AllPairs, refuse_above
 from gtutor.models._embedding import one_hot
 from gtutor.models._layers import QKV, Block
@@ -77,7 +77,7 @@ class Graphormer(nn.Module):
             )
         one_hot(graph.edge_features, torch.tensor(self.edge_sizes))  # says what is wrong, if so
         table = torch.zeros(int(counts.sum()), 1 + len(self.path), dtype=torch.uint8)
-        first = counts.cumsum(0) - counts
+        first = _starts(counts)
         for ids, group, nodes in stacks(graph):
             rows = first[ids, None] + torch.arange(nodes.shape[1] ** 2)
             table[rows.flatten()] = shortest_paths(group, self.max_distance, len(self.path))

@@ -4,7 +4,6 @@ import numpy as np
 import torch
 from scipy.sparse import identity
 
-from gtutor._segments import segment_sum
 from gtutor._undirected import undirected
 from gtutor.graph import Graph, _runs
 from gtutor.models._network import TooLarge
@@ -43,5 +42,5 @@ def subgraphs(graph: Graph, hops: int) -> Graph:
         len(node),
         node_features=torch.stack([root, node], 1) - graph._first_node[owner, None],
         edge_features=None if graph.edge_features is None else graph.edge_features[edge[inside]],
-        sizes=segment_sum(torch.ones_like(owner), owner, graph.num_graphs),
+        sizes=owner.bincount(minlength=graph.num_graphs),
     ).to(device)
