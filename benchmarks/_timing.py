@@ -3,6 +3,7 @@
 import argparse
 import json
 import statistics
+import sys
 import time
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -27,6 +28,18 @@ def interleaved(sides: Mapping[str, Callable[[], Any]], rounds: int) -> dict[str
             side()
             seconds[name].append(time.perf_counter() - start)
     return {name: summary(values[1:]) for name, values in seconds.items()}
+
+
+def peak_bytes() -> int:
+    """The most memory that this process has held."""
+    if sys.platform == "win32":
+        import psutil
+
+        return psutil.Process().memory_info().peak_wset
+    import resource
+
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 
 
 def main(description: str | None, measure: Callable[..., list[Row]], device: bool = False) -> None:

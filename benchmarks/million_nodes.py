@@ -1,12 +1,10 @@
 """A training step of a one-layer LSAT (width 64, 4 heads, r = 64) on a million nodes."""
 
-import resource
-import sys
 import time
 
 import torch
 from _regular import prepared, training_step
-from _timing import Row, main, summary
+from _timing import Row, main, peak_bytes, summary
 
 
 def measure(quick: bool, device: str) -> list[Row]:
@@ -15,10 +13,7 @@ def measure(quick: bool, device: str) -> list[Row]:
     start = time.perf_counter()
     training_step(*setting)
     row: Row = {"nodes": nodes, **summary([time.perf_counter() - start])}
-    unit = 1 if sys.platform == "darwin" else 1024
-    row["process's peak, GB"] = round(
-        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9, 1
-    )
+    row["process's peak, GB"] = round(peak_bytes() / 1e9, 1)
     if setting[2].is_cuda:
         row["GPU's peak, GB"] = round(torch.cuda.max_memory_allocated() / 1e9, 1)
     return [row]

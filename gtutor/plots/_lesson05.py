@@ -100,7 +100,9 @@ def weights(
         draw_molecule(ax, graph, fill=colours.to_rgba(row), query=query, numbered=len(rows) < 3)
         _mark_anchors(ax, graph, anchors)
         ax.set_title(name, fontsize=10)
-    picture.colorbar(colours, ax=axes, label="weight", shrink=0.8, pad=0.02)
+    bar = picture.colorbar(colours, ax=axes, label="weight", shrink=0.8, pad=0.02)
+    # An automatic locator would run again at each of the layout's many measurements.
+    bar.set_ticks(bar.get_ticks()[bar.get_ticks() <= np.max(rows)].tolist())
     picture.supxlabel("orange ring: the query;  pink square: anchor", fontsize=9)
     return picture
 

@@ -102,6 +102,8 @@ def draw_molecule(
     high = low + span
     ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
     ax.set_axis_off()
+    for axis in (ax.xaxis, ax.yaxis):  # or the layout would measure ticks that are never drawn
+        axis.set_visible(False)
     room = (
         np.multiply(ax.get_position(original=True).size, ax.figure.bbox.size) / ax.figure.dpi * 72
     )

@@ -26,6 +26,11 @@ class Panel:
         self.redraw()
         for control in controls.values():
             control.observe(lambda _: self.redraw(), names="value")
+        # A full collection walks all of torch's and the lesson's objects, and would now and then
+        # hold up a picture for half a second. So set aside what is alive, until the next panel.
+        gc.unfreeze()
+        gc.collect()
+        gc.freeze()
 
     def redraw(self) -> None:
         collecting = gc.isenabled()
