@@ -2,8 +2,11 @@
 
 import os
 from pathlib import Path
+from unittest import mock
 
+import jupytext
 import pytest
+from nbval.plugin import IPyNbFile
 
 from tools.build_lessons import what_is_missing
 
@@ -19,6 +22,21 @@ def pytest_configure(config):
     config.option.nbval_cell_timeout = 900
     if config.option.nbval and what_is_missing():
         config.option.nbval, config.option.nbval_lax = False, True
+
+
+class Master(IPyNbFile):
+    """An assignment's master under nbval. It stores no outputs, and ends by verifying itself."""
+
+    def collect(self):
+        self.compare_outputs = False
+        with mock.patch("nbformat.read", return_value=jupytext.read(self.path)):
+            return list(super().collect())
+
+
+def pytest_collect_file(file_path, parent):
+    wanted = parent.config.option.nbval or parent.config.option.nbval_lax
+    if wanted and file_path.match("instructor/*.py"):
+        return Master.from_parent(parent, path=file_path)
 
 
 def pytest_report_header(config):

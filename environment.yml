@@ -20,13 +20,15 @@ dependencies:
   - safetensors
   - platformdirs
   - tqdm
+  - openpyxl
+  - psutil
+  - jupytext
   - jupyterlab
   - ipywidgets
   # to test and rebuild the course
   - pip
   - pytest
   - nbval
-  - jupytext
   - ruff=0.16
   - mypy=2.3
   - actionlint

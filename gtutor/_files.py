@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 def shipped(folder: str) -> Path:
-    """`data` or `notebooks`: inside an installed package, and beside it in a checkout."""
+    """Such as `data` or `notebooks`: inside an installed package, and beside it in a checkout."""
     package = Path(__file__).resolve().parent
     return package / folder if (package / folder).is_dir() else package.parent / folder
 

@@ -26,7 +26,15 @@ sys.path.insert(0, str(ROOT))  # for tools/
 
 from tools.set_address import TITLE, colab_link, setting  # noqa: E402
 
-MANUAL = ["installing", "data", "models", "architecture", "writing-lessons", "benchmarks"]
+MANUAL = [
+    "installing",
+    "teaching",
+    "data",
+    "models",
+    "architecture",
+    "writing-lessons",
+    "benchmarks",
+]
 MARK = ".buildinfo"  # Sphinx writes it into every site
 
 

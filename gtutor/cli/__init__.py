@@ -4,7 +4,17 @@ import argparse
 import sys
 
 from gtutor import __version__
-from gtutor.cli import _compare, _doctor, _lab, _train
+from gtutor.cli import (
+    _assign,
+    _autograder,
+    _compare,
+    _course,
+    _doctor,
+    _grade,
+    _lab,
+    _lecture,
+    _train,
+)
 
 __all__ = ["main"]
 
@@ -14,7 +24,17 @@ def main(argv: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="gtutor", description="A course on graph transformers.")
     parser.add_argument("--version", action="version", version=f"gtutor {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (_lab, _doctor, _train, _compare):
+    for module in (
+        _lab,
+        _doctor,
+        _train,
+        _compare,
+        _course,
+        _lecture,
+        _assign,
+        _grade,
+        _autograder,
+    ):
         name = module.__name__.rpartition("._")[2]
         command = commands.add_parser(
             name, help=module.__doc__, description=module.__doc__, allow_abbrev=False

@@ -24,7 +24,8 @@ def check(key: str, answer: Callable[..., Any]) -> None:
     exercise = _find(key, "EXERCISES")
     verdict = judge(exercise, answer)
     _states[key] = verdict.state
-    show_verdict(key, exercise, verdict)
+    help_ = f'For help, run `hint("{key}")` or `solution("{key}")` in a new cell.'
+    show_verdict(exercise.title, verdict, help_)
 
 
 def hint(key: str) -> None:

@@ -6,7 +6,7 @@ import dis
 import inspect
 import io
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -38,8 +38,7 @@ def judge(exercise: Exercise, answer: Callable[..., Any], seed: int | None = Non
     if all(isinstance(result, NotImplementedError) for result in got):
         return Verdict("not attempted")
     expected = [torch.as_tensor(exercise.solution(*copy.deepcopy(case))) for case in cases]
-    failed = [i for i in range(len(cases)) if not _same(got[i], expected[i])]
-    if not failed:
+    if all(map(_same, got, expected)):
         objection, _ = _call(exercise.objection, (lambda *args: answer(*args),))
         if isinstance(objection, BaseException):
             objection = _describe(objection, expected[0], answer)
@@ -49,30 +48,50 @@ def judge(exercise: Exercise, answer: Callable[..., Any], seed: int | None = Non
         nudge = " But it has a Python loop, which is slow on a large graph. Can you do without?"
         return Verdict("passed", f"Right on all {len(cases)} cases.{nudge if loops else ''}")
 
-    message = ""
-    returned = [i for i in range(len(cases)) if not isinstance(got[i], BaseException)]
-    # A function that mostly crashes matches a mistake only by accident.
-    for mistake in exercise.mistakes if 2 * len(returned) >= len(cases) else ():
-        agrees = [_same(result, _call(mistake, c)[0]) for result, c in zip(got, cases, strict=True)]
-        if all(agrees[i] for i in returned) and any(agrees[i] for i in failed):
-            message = " ".join((mistake.__doc__ or "").split())
-            failed = [i for i in failed if agrees[i]]
-            break
-    i = min(failed, key=lambda i: _size(cases[i]))
+    mistakes = (
+        (message_of(mistake), [_call(mistake, case)[0] for case in cases])
+        for mistake in exercise.mistakes
+    )
+    i, message = diagnose(cases, expected, got, mistakes)
     message = message or _describe(got[i], expected[i], answer)
-    if borrowed := _notebook_variables(answer):  # the likelier cause, whatever it looks like
-        message = (
-            f"Your function reads `{borrowed[0]}` from the notebook, but the check's cases have "
-            f"other sizes and numbers. Take all you need from the arguments. Also: {message}"
-        )
     return Verdict(
         "not yet right",
-        message,
+        with_likelier_cause(message, answer),
         dict(zip(names, cases[i], strict=True)),
         expected[i],
         got[i],
         printed[i],
     )
+
+
+def message_of(function: Callable[..., Any]) -> str:
+    return " ".join((function.__doc__ or "").split())
+
+
+def diagnose(
+    cases: Sequence[Case],
+    expected: Sequence[Tensor],
+    got: Sequence[Any],
+    mistakes: Iterable[tuple[str, Sequence[Any]]],
+) -> tuple[int, str]:
+    """The smallest failing case, and the message of the mistake that gives these results, or ""."""
+    failed = [i for i in range(len(cases)) if not _same(got[i], expected[i])]
+    returned = [i for i in range(len(cases)) if not isinstance(got[i], BaseException)]
+    # A function that mostly crashes matches a mistake only by accident.
+    for message, results in mistakes if 2 * len(returned) >= len(cases) else ():
+        agrees = [_same(a, b) for a, b in zip(got, results, strict=True)]
+        if all(agrees[i] for i in returned) and any(agrees[i] for i in failed):
+            return min((i for i in failed if agrees[i]), key=lambda i: _size(cases[i])), message
+    return min(failed, key=lambda i: _size(cases[i])), ""
+
+
+def with_likelier_cause(message: str, answer: Any) -> str:
+    if borrowed := _notebook_variables(answer):
+        return (
+            f"Your function reads `{borrowed[0]}` from the notebook, but the check's cases have "
+            f"other sizes and numbers. Take all you need from the arguments. Also: {message}"
+        )
+    return message
 
 
 def _call(function: Callable[..., Any], case: Case) -> tuple[Any, str]:

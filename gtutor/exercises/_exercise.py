@@ -10,6 +10,7 @@ from torch import Tensor
 
 from gtutor.compat import standin
 from gtutor.compat._detect import find_dgl
+from gtutor.graph import Graph
 from gtutor.measure import megabytes
 
 Case = tuple[Any, ...]  # the arguments of one call
@@ -18,10 +19,11 @@ Case = tuple[Any, ...]  # the arguments of one call
 class Draw:
     """Random inputs, from a generator of their own so that a check leaves torch's untouched."""
 
-    def __init__(self, seed: int | None = None) -> None:
+    def __init__(self, seed: int | str | None = None) -> None:
         self._random = random.Random(seed)
 
     def integer(self, low: int, high: int) -> int:
+        """A whole number from `low` to `high`, both included."""
         return self._random.randint(low, high)
 
     def integers(self, below: int, *shape: int) -> Tensor:
@@ -51,6 +53,15 @@ class Draw:
             n = self.integer(5, 8)
             pairs = self.permutation(n * n)[: self.integer(n + 1, 2 * n)]
             yield pairs // n, pairs % n, n
+
+    def connected_graph(self, nodes: int, rings: int) -> Graph:
+        """An undirected graph, long and thin like a molecule: a tree and `rings` more bonds."""
+        bonds = {(self.integer(max(0, i - 4), i - 1), i) for i in range(1, nodes)}
+        others = [
+            (i, j) for j in range(nodes) for i in range(max(0, j - 8), j) if (i, j) not in bonds
+        ]
+        ends = torch.tensor(sorted(bonds) + self._random.sample(others, rings)).long().view(-1, 2)
+        return Graph(ends.flatten(), ends.flip(1).flatten(), nodes)
 
     def _generator(self) -> torch.Generator:
         return torch.Generator().manual_seed(self._random.getrandbits(63))

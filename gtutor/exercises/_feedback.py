@@ -9,13 +9,11 @@ from torch import Tensor
 
 from gtutor._notebook import box, paragraph, preformatted, show, show_note
 from gtutor.exercises._checker import Verdict, close
-from gtutor.exercises._exercise import Exercise
 from gtutor.plots._matrices import frame, matrices
 
 
-def show_verdict(key: str, exercise: Exercise, verdict: Verdict) -> None:
-    title = f"{exercise.title}: {verdict.state}"
-    help_ = f'For help, run `hint("{key}")` or `solution("{key}")` in a new cell.'
+def show_verdict(title: str, verdict: Verdict, help_: str) -> None:
+    title = f"{title}: {verdict.state}"
     if verdict.state == "not attempted":
         show_note("neutral", title, f"Replace the `raise` line with your answer. {help_}")
     elif verdict.state == "passed":
@@ -23,18 +21,23 @@ def show_verdict(key: str, exercise: Exercise, verdict: Verdict) -> None:
     elif verdict.expected is None:
         show_note("bad", title, verdict.message)
     else:
-        rows = verdict.inputs | {"expected": verdict.expected}
-        if not isinstance(verdict.got, BaseException):
-            rows["yours"] = verdict.got
-        width = max(map(len, rows))
-        case = "\n".join(_line(f"{name:<{width}} = ", value) for name, value in rows.items())
-        if verdict.printed:
-            case += f"\n\nYour function printed:\n{verdict.printed[:2000].rstrip()}"
+        case = failing_case(verdict)
         lead = "The smallest case that fails:"
         body = paragraph(verdict.message) + paragraph(lead) + preformatted(case)
         body += _picture(verdict.expected, verdict.got) + paragraph(help_)
         plain = "\n".join([title, verdict.message, lead, case, help_])
         show({"text/plain": plain, "text/html": box("bad", title, body)})
+
+
+def failing_case(verdict: Verdict) -> str:
+    rows = verdict.inputs | {"expected": verdict.expected}
+    if not isinstance(verdict.got, BaseException):
+        rows["yours"] = verdict.got
+    width = max(map(len, rows))
+    case = "\n".join(_line(f"{name:<{width}} = ", value) for name, value in rows.items())
+    if verdict.printed:
+        case += f"\n\nYour function printed:\n{verdict.printed[:2000].rstrip()}"
+    return case
 
 
 def _line(prefix: str, value: Any) -> str:

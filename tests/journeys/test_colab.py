@@ -3,9 +3,11 @@
 import re
 import shutil
 
+import nbformat
 import pytest
 from nbclient.exceptions import CellExecutionError
 
+from tests.classes import solved
 from tests.journeys.machines import LESSONS, ROOT, Machine
 from tools import set_address
 
@@ -49,6 +51,14 @@ def test_lesson_installs_only_what_it_lacks_and_runs(lesson, colab, published, t
     assert f"Lesson {lesson[:2]}: " in printed and "real DGL 2" not in printed
     chemistry = set() if lesson.startswith("04") else {"ogb", "rdkit"}
     assert colab.added() - {"platformdirs"} == {"gtutor", "safetensors"} | chemistry
+
+
+def test_assignment_runs_and_checks_with_only_what_its_first_cell_installs(colab, wheel, tmp_path):
+    notebook = solved("a2", "ada")
+    notebook.cells[1].source = set_address.first_cell("01", "", "")
+    nbformat.write(notebook, tmp_path / "ada.ipynb")
+    printed = colab.execute(tmp_path / "ada.ipynb", before=AS_ON_COLAB.format([str(wheel)]))
+    assert "Assignment a2: 7 of 7 done" in printed
 
 
 def test_without_an_address_it_asks_for_a_wheel_once(colab, wheel, tmp_path):

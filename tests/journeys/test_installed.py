@@ -64,6 +64,7 @@ def test_wheel_holds_the_package_lessons_and_data_and_nothing_else(wheel):
         f"gtutor/notebooks/{n}" for n in LESSONS
     ]
     assert "gtutor/data/bace.csv" in names
+    assert not [n for n in names if b"def softmax_with_sink" in zipfile.ZipFile(wheel).read(n)]
 
 
 def test_doctor_names_why_dgl_is_broken(laptop):

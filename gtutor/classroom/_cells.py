@@ -1,0 +1,54 @@
+"""A notebook's code as plain Python statements, with shell and installation lines left out."""
+
+import ast
+import linecache
+import re
+from typing import Any
+
+from IPython.core.inputtransformer2 import TransformerManager
+
+_BARE_COMMAND = re.compile(r"^(pip3?|conda|mamba|micromamba|uv) +(pip +)?(un)?install\b.*", re.M)
+
+
+def statements(source: str, label: str) -> list[ast.stmt]:
+    """Raises SyntaxError. Compiled under `label`, they show their lines in a traceback."""
+    python = TransformerManager().transform_cell(_BARE_COMMAND.sub("", source))
+    linecache.cache[label] = (len(python), None, python.splitlines(keepends=True), label)
+    return ast.parse(python, label).body
+
+
+def run(statement: ast.stmt, label: str, namespace: dict[str, Any]) -> None:
+    exec(compile(ast.Module([statement], []), label, "exec"), namespace)
+
+
+def new_namespace() -> dict[str, Any]:
+    namespace: dict[str, Any] = {"__name__": "__main__", "display": lambda *_, **__: None}
+    shell = _Shell(namespace)
+    namespace["get_ipython"] = lambda: shell
+    return namespace
+
+
+class _Shell:
+    """What magics and `!` lines call. It runs the Python inside those that only wrap some."""
+
+    def __init__(self, namespace: dict[str, Any]) -> None:
+        self._namespace = namespace
+
+    def system(self, command: str) -> None:
+        pass
+
+    def getoutput(self, command: str) -> list[str]:
+        return []
+
+    def run_line_magic(self, name: str, line: str) -> Any:
+        if name != "time":
+            return None
+        if isinstance(ast.parse(line).body[0], ast.Expr):  # as in `x = %time f()`
+            return eval(line, self._namespace)
+        return exec(line, self._namespace)
+
+    def run_cell_magic(self, name: str, line: str, body: str) -> None:
+        if name in ("time", "capture", "prun"):
+            label = f"<%%{name} {hash(body)}>"
+            for statement in statements(body, label):
+                run(statement, label, self._namespace)
