@@ -142,7 +142,7 @@ def _text(path: Path, data: bytes, recognise: Callable[[str], bool]) -> Iterator
     start = 1
     try:
         for cells in reader:
-            for swallowed in lines[start : reader.line_num]:  # a cell that runs over several lines
+            for swallowed in (x for cell in cells if "\n" in cell for x in cell.split("\n")):
                 parts = swallowed.split(delimiter)
                 if len(parts) >= len(cells) and any(recognise(p.strip(' "')) for p in parts):
                     raise ValueError(

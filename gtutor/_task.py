@@ -23,3 +23,4 @@ class Task:
     targets: tuple[str, ...]
     metric: Literal["roc_auc", "accuracy", "mae"]
     classes: int = 0  # of a multiclass task, whose one label is the number of the class
+    class_names: tuple[str, ...] = ()  # what the labels 0, 1, ... stand for, if the data said

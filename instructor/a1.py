@@ -407,8 +407,8 @@ def sink_for_each_edge(dst, scores, sink):
 r"""
 ## 6. A graph of your own
 
-The next cell gives you a graph, queries and keys, and the lesson's attention weights on it. They
-may differ from your classmates'. Leave that cell as it is, and compute two numbers with code.
+The next cell gives you a graph, queries and keys, and the lesson's attention weights on it. Each
+line in the drawing is two edges. Your data may differ from your classmates'. Leave that cell as it is, and compute two numbers with code.
 
 - `most_heard`: the node whose value gets the most weight in all, summed over the nodes that listen
   to it.

@@ -120,7 +120,7 @@ is only one route, and less if there are several, so it sees rings. Within one p
 $$R_{ij} = L^+_{ii} + L^+_{jj} - 2 L^+_{ij},$$
 
 where the pseudo-inverse $L^+$ is the sum of $x_n x_n^\top / \lambda_n$ over the eigenvalues above
-zero. Give each atom the mean of its resistances to the atoms **of its own piece**, itself included.
+zero. A computed zero is rarely exactly 0, so count anything below $10^{-8}$ as zero. Give each atom the mean of its resistances to the atoms **of its own piece**, itself included.
 Between pieces the formula gives a finite number that means nothing.
 """
 
@@ -141,7 +141,6 @@ def resistance_pe(adjacency):
 problem = assignment.problem(
     resistance_pe,
     hints=[
-        "A computed zero eigenvalue is rarely exactly 0. Treat anything below 1e-8 as zero.",
         "To find the pieces, let each node reach out along the bonds until nothing changes.",
     ],
 )
@@ -396,7 +395,8 @@ def scores_the_training_rows(x, y, is_train, group, penalty):
 r"""
 Now use your three functions on BACE, the small data set that ships with the course. Each molecule is
 described by counts of its elements, and by the mean and spread over its atoms of three encodings.
-The figure shows how much worse the probe gets without each group. You will need it for question 7.
+The figure shows the probe's error without each group, beside that of always predicting the mean.
+You will need it for question 7.
 """
 
 # %%
@@ -416,9 +416,11 @@ if assignment.passed("heat_pe", "resistance_pe", "ablate"):
     groups = torch.repeat_interleave(torch.tensor([4, 6, 6, 2]))
     fitted = torch.arange(len(ids)) < len(bace.split["train"])
     found = ablate(torch.stack(rows), bace.labels[ids, 0].double(), fitted, groups, 10.0)
-    names = ["nothing", "elements", "random walks", "heat", "resistance"]
+    names = ["the mean", "all", "no elements", "no walks", "no heat", "no resistance"]
+    y = bace.labels[ids, 0]
+    trivial = ((y[~fitted] - y[fitted].mean()) ** 2).mean()
     title = f"The probe's error on BACE's {len(ids) - fitted.sum()} validation molecules"
-    bars = {"without this": found}
+    bars = {"error": [trivial, *found]}
     display(figure("bars", names, bars, title=title, ylabel="mean squared error", decimals=3))
 
 # %% [markdown]
@@ -459,7 +461,7 @@ r"""
 ## 7. In your own words
 
 Report your ablation in two sentences. A classmate sees that leaving out one of the encodings hardly
-raises the error, and concludes that it carries no information, so that `gt` could not use it either.
+raises the error, or even lowers it, and concludes that it carries no information, so that `gt` could not use it either.
 Give three separate reasons why that does not follow, and one experiment that would be better
 evidence. About 200 words will do.
 """
@@ -469,7 +471,7 @@ assignment.written(
     "what_the_ablation_shows",
     5,
     rubric=[
-        "1: reports the figure correctly, against the bar with nothing left out.",
+        "1: reports the figure correctly, against the bars for all columns and for the mean.",
         "1: the encodings overlap, so another group can stand in for the one left out.",
         "1: 152 molecules and one split are too few for such small gaps; there is no error bar.",
         "1: a linear probe on means and spreads is not a network, which sees each atom's encoding.",

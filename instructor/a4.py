@@ -216,15 +216,16 @@ away from a query of length 1, so that the true kernel falls. Keep the picture f
 
 # %%
 if assignment.passed("antithetic_features", "trig_features"):
-    torch.manual_seed(0)
+    plane = torch.cartesian_prod(*[torch.linspace(-9, 9, 37).double()] * 2)  # every w, on a grid
+    chances = (-(plane**2).sum(dim=1) / 2).softmax(dim=0)
     degrees = torch.arange(10, 171, 20).double()
     turned = torch.stack([degrees.deg2rad().cos(), degrees.deg2rad().sin()], dim=1)
     vectors, errors = torch.cat([torch.eye(2)[:1], turned]), {}
     for name, features in [("antithetic", antithetic_features), ("sine and cosine", trig_features)]:
-        draws = torch.stack([features(vectors, W) for W in torch.randn(2000, 16, 2).double()])
-        estimates = (draws[:, :1] * draws[:, 1:]).sum(dim=2)
-        errors[name] = ((estimates / turned[:, 0].exp() - 1) ** 2).mean(dim=0).sqrt()
-    axes = {"xlabel": "angle between x and y, in degrees", "ylabel": "relative RMS error"}
+        draws = torch.stack([torch.as_tensor(features(vectors, w[None])) for w in plane])
+        estimates = (draws[:, :1] * draws[:, 1:]).sum(dim=2)  # of one w each
+        errors[name] = (chances @ (estimates / turned[:, 0].exp() - 1) ** 2 / 16).sqrt()
+    axes = {"xlabel": "angle between x and y, in degrees", "ylabel": "relative RMS error, r = 16"}
     display(figure("lines", degrees, errors, title="Each is good where the other is bad", **axes))
 
 # %% [markdown]
@@ -387,7 +388,7 @@ the lesson's independent positive features. Compute two numbers with code.
 
 - `share_within`: the share of the 1,600 pairs for which $r = 256$ features are enough.
 - `share_centred`: the same, after you subtract the mean query from the queries and the mean key from
-  the keys, as the lesson's first remedy does.
+  the keys.
 """
 
 # %%
@@ -417,8 +418,8 @@ r"""
 ## 7. In your own words
 
 In the figure of problem 3, sines and cosines are the better estimate wherever the kernel is large.
-Yet linear attention uses positive features. Explain why, by thinking about one row's denominator in
-a graph of a million nodes. Then say whether antithetic pairs cure the lesson's problem with long
+Yet linear attention uses positive features. Explain why, by thinking about one row's denominator when
+a query has a few good keys and a million with a tiny kernel. What can the sign of one estimate be? Then say whether antithetic pairs cure the lesson's problem with long
 vectors, using your formula from problem 2. About 150 words will do.
 """
 

@@ -97,6 +97,12 @@ def infinity_minus_infinity(distances):
 
 
 @problem.mistake
+def largest_float(distances):
+    """`nan_to_num` also turns inf into the largest finite number, unless you set `posinf`."""
+    return (distances[:, None] - distances).abs().nan_to_num().amax(2)
+
+
+@problem.mistake
 def weakest(distances):
     """You kept the smallest bound. Every anchor's bound holds, so the largest is the best."""
     return (distances[:, None] - distances).abs().amin(2)
@@ -401,9 +407,8 @@ r"""
 ## 7. In your own words
 
 Prove that with a $k$-dominating set, the lower bound is at most $2k$ below the true distance. Which
-of the two bounds is better for near pairs, and why? That would suit attention. So why can we not
-simply put $c$ times the lower bound in the place of one anchor's SAPD, and keep the lesson's exact
-factor on the keys? About 200 words will do.
+of the two bounds is better for near pairs, and why? Finally, the lesson made $c$ times
+one anchor's SAPD into an exact factor on the keys. Why does that fail for one anchor's lower bound? About 200 words will do.
 """
 
 # %% tags=["instructor"]
@@ -415,7 +420,7 @@ assignment.written(
         "d(j, a) − d(i, a) ≥ d(i, j) − 2k.",
         "1: the lower bound lies between 0 and d(i, j), so it is near for near pairs, whereas SAPD "
         "must make a detour to an anchor.",
-        "2: an absolute difference, and a maximum over anchors, is not of the form b_i + b_j, so its "
+        "2: an absolute difference is not of the form b_i + b_j, so its "
         "exponential does not split into one factor for the query and one for the key.",
     ],
 )

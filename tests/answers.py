@@ -47,6 +47,20 @@ def flip_signs(positions, graph_id, coins):
 
 
 ANSWERS = {
+    "08.conflicting": lambda molecule, labels: torch.tensor(
+        [len({y for y in labels[molecule == m].tolist() if y == y}) > 1 for m in molecule]
+    ),
+    "08.tanimoto": lambda a, b: torch.tensor(
+        [[(x & y).sum() / max(1, (x | y).sum()) for y in b.bool()] for x in a.bool()]
+    ),
+    "08.leaked": lambda family, is_train: sum(
+        f in family[is_train].tolist() for f in family[~is_train].tolist()
+    ),
+    "08.calibration_error": lambda labels, p, bins: sum(
+        (labels - p)[(p * bins).floor().clamp(max=bins - 1) == b].sum().abs() / len(p)
+        for b in range(bins)
+    ),
+    "08.integrate": lambda h, gradients: torch.einsum("nw,snw->n", h, gradients) / len(gradients),
     "00.count_incoming": lambda src, dst, n: scatter(torch.ones(len(dst)), dst, n),
     "00.pick_rows": lambda x, index: rowwise([x[i] for i in index.tolist()], x),
     "00.add_rows": scatter,

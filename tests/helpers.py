@@ -1,6 +1,8 @@
 """Graphs and slow definitions that several test files use."""
 
 import math
+import os
+from pathlib import Path
 
 import pytest
 import torch
@@ -52,3 +54,12 @@ def assert_same_values_and_gradients(a, b, inputs, **tolerance):
         for out in (a, b)
     ]
     torch.testing.assert_close(*gradients, **tolerance)
+
+
+def table_path(name):
+    return Path(os.environ.get("GTUTOR_DATA", "")) / "tables" / name
+
+
+needs_tables = pytest.mark.skipif(
+    not table_path("BBBP.csv").exists(), reason="MoleculeNet's tables are not in GTUTOR_DATA"
+)

@@ -12,6 +12,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from gtutor.classroom._roster import read_roster
+from gtutor.classroom._submissions import collect
 from gtutor.cli import main
 from tests.classes import (
     as_bytes,
@@ -234,6 +236,49 @@ def test_with_only_ids_a_copied_notebook_does_not_replace_its_owners(tmp_path, m
     assert all("another account" in row["flags"] for row in handed_in)
 
 
+@pytest.mark.parametrize(
+    ("files", "roster", "expected"),
+    [  # each file's variant, or None for a stray notebook; and whose each file that counts is
+        ({"mine": "a", "mine (1)": "b"}, "", {"mine": "a", "mine (1)": "b"}),
+        ({"mine": "", "mine (1)": ""}, "", {"mine": "mine", "mine (1)": "mine (1)"}),
+        ({"z/a/hw/x": "", "z/b/hw/x": "", "z/b/y": None}, "", {"z/a/hw/x": "a", "z/b/hw/x": "b"}),
+        ({"a": "", "late/b": "", "late/c": ""}, "", {"a": "a", "late/b": "b", "late/c": "c"}),
+        ({"g_25_1_hw/a": "", "g_25_1_hw/b": ""}, "", {"g_25_1_hw/a": "a", "g_25_1_hw/b": "b"}),
+        ({"a_1_5_x": "", "a_1_6_scratch": None}, "", {"a_1_5_x": "a"}),
+        ({"b_1_5_x": "", "b_2_6_x": ""}, "id,name\n9,b", {"b_1_5_x": "b 1", "b_2_6_x": "b 2"}),
+        ({"xb_1_5_x": "", "s": ""}, "id,name\ns,B X", {"s": "s"}),
+        ({"Ann Ab hw 1": ""}, "id,name\n1,Cy\n2,Ann Ab", {"Ann Ab hw 1": "2"}),
+        (
+            {"R_3_assignsubmission_file_/x": ""},
+            "id,name\n3,Cy",
+            {"R_3_assignsubmission_file_/x": "R"},
+        ),
+    ],
+)
+def test_files_go_to_the_right_students(tmp_path, mine, files, roster, expected):
+    notebooks = {
+        f"{n}.ipynb": {"cells": []} if v is None else handout(mine, v) for n, v in files.items()
+    }
+    (tmp_path / "r.csv").write_text(roster)
+    students = read_roster(tmp_path / "r.csv") if roster else None
+    found, _ = collect(hand_in(tmp_path / "in", notebooks), "mine", students, lambda _: False)
+    assert {s.file.name[:-6]: s.student for s in found if not s.superseded} == expected
+
+
+def test_untidy_but_right_work_keeps_its_points(tmp_path):
+    seeded = "import torch\ntorch.manual_seed(5)\n\n# %%\nnumbers = torch.randn(20)"
+    path = tmp_path / "seeded.py"
+    path.write_text(EXAMPLE.replace('numbers = assignment.draw("numbers").floats(20)', seeded))
+    first_try = with_cell(solved(str(path)), "summed = np.mean(1)", "manual_seed")
+    guarded = with_cell(
+        solved(str(path)), "del summed\nif assignment.passed('double'):\n    summed = numbers.sum()"
+    )
+    files = {"a.ipynb": with_cell(first_try, "import numpy as np"), "b.ipynb": guarded}
+    files["c.ipynb"] = with_cell(solved(str(path)), "# It is linear.", "Your answer")
+    rows = graded(str(path), hand_in(tmp_path / "in", files))
+    assert [(row["total"], row["why"]) for row in rows] == [("4", "0"), ("4", "0"), ("4", "")]
+
+
 def test_a_classmates_number_earns_nothing(tmp_path, mine):
     value = master(mine).trials("a")[-1].expected[0].item()
     files = {f"{s}.ipynb": with_cell(handout(mine, s), f"summed = {value}") for s in "ab"}
@@ -329,6 +374,12 @@ def test_no_command_overwrites_what_is_not_its_own(tmp_path, mine, capsys):
         ),
         ("    # BEGIN SOLUTION", "    # begin solution", "not understood"),
         ('# %% tags=["instructor"]\nproblem', "# %%\nproblem", "students would see"),
+        (
+            "assignment.result(",
+            '# %%\ndef four(x):\n    return double(double(x))\n\n# %% tags=["instructor"]\n'
+            "assignment.problem(four).test(1)(positive)\nassignment.result(",
+            "the answer to four",
+        ),
         ("return x**2", "return x + x", "tells the mistake"),
         ("return 2 * x", "return 2 * y", "NameError"),
         ("assignment = ", "assignment == ", "NameError"),

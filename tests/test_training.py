@@ -160,7 +160,7 @@ def test_steps_cut_an_epoch_short_and_the_best_weights_are_kept(tiny, metric, be
         seen.append(model.embedding.weight.detach().clone())
         return next(scores)
 
-    monkeypatch.setattr("gtutor.training._loop.score", score)
+    monkeypatch.setattr("gtutor.training._loop.score_part", score)
     kind = "regression" if metric == "mae" else "binary"
     dataset = replace(tiny, task=replace(tiny.task, kind=kind, metric=metric))
     model = build_model("gt", dataset)

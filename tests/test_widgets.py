@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 import torch
 
@@ -6,7 +8,7 @@ from gtutor.models import build_model
 from gtutor.plots import figure
 from gtutor.plots._layout import layout
 from gtutor.training import Recipe, train
-from gtutor.widgets import WIDGETS, LiveCurve, widget
+from gtutor.widgets import WIDGETS, LiveCurve, TableUpload, widget
 from gtutor.widgets._panel import Panel, slider
 from tests.helpers import needs_molhiv
 from tools.build_lessons import sources
@@ -34,6 +36,15 @@ def test_error_in_a_callback_is_shown_and_raised_and_then_cleared():
     assert "ZeroDivisionError" in panel.error.value
     panel.controls["n"].value = 2
     assert panel.error.value == ""
+
+
+def test_upload_takes_both_ipywidgets_forms_and_replaces_no_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    upload = TableUpload()
+    upload._receive(SimpleNamespace(new={"../t.csv": {"content": b"old"}}))
+    upload._receive(SimpleNamespace(new=({"name": "t.csv", "content": memoryview(b"new")},)))
+    assert upload.path.read_bytes() == b"new" and "uploads/2-t.csv" in upload._reply.value
+    assert (tmp_path / "uploads" / "t.csv").read_bytes() == b"old"
 
 
 def test_redraw_button_draws_new_features():

@@ -28,6 +28,7 @@ from tools.set_address import TITLE, colab_link, setting  # noqa: E402
 
 MANUAL = [
     "installing",
+    "own-data",
     "teaching",
     "data",
     "models",

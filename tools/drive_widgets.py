@@ -37,10 +37,13 @@ def drive(panel: Panel) -> dict[str, list[tuple[bytes, float]]]:
     sent: list[float] = []
     panel.image.observe(lambda _: sent.append(time.perf_counter()), "value")
     for name, control in panel.controls.items():
+        values: list[object]
         if hasattr(control, "options"):
             trait, values = "index", list(range(len(control.options)))
         elif isinstance(control.value, bool):
             trait, values = "value", [False, True]
+        elif isinstance(control.value, str):
+            trait, values = "value", ["", "C(C", "O", "[Na+].[Cl-]", "CN1CCCC1c1cccnc1"]
         else:
             trait, values = "value", [control.min, control.max]
         start = getattr(control, trait)

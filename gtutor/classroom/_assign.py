@@ -38,6 +38,8 @@ def assign(master: Master, folder: Path, students: list[str] | None) -> list[Pat
     for path in paths.values():
         if path.exists() and not _untouched(path):
             raise ValueError(f"{path} exists and may hold someone's work. Choose another --out.")
+    for student in paths:
+        master.trials(student)  # now, and not when the class has done the work
     folder.mkdir(parents=True, exist_ok=True)
     for student, path in paths.items():
         write_whole(path, nbformat.writes(_notebook(master, student, checks)).encode())

@@ -21,6 +21,20 @@ def run(statement: ast.stmt, label: str, namespace: dict[str, Any]) -> None:
     exec(compile(ast.Module([statement], []), label, "exec"), namespace)
 
 
+def stored_names(node: ast.AST) -> set[str]:
+    """The notebook's names that a statement sets."""
+    names, waiting = set(), [node]
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            names.add(node.name)
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            names.add(node.id)
+        elif not isinstance(node, ast.comprehension | ast.Lambda):
+            waiting += ast.iter_child_nodes(node)
+    return names - {"_"}
+
+
 def new_namespace() -> dict[str, Any]:
     namespace: dict[str, Any] = {"__name__": "__main__", "display": lambda *_, **__: None}
     shell = _Shell(namespace)

@@ -31,8 +31,14 @@ def main(pipe: Connection, order: bytes) -> None:
     Handout._grading = True
     namespace = _cells.new_namespace()
     tell("begin", "the set-up")
-    given = _restore_given(job["given"], namespace)
-    _run_cells(job["cells"], given, set(job["skip"]), namespace, tell)
+    given, unset = _restore_given(job["given"], namespace)
+    torch.manual_seed(0)
+    errors = _run_statements(_parse(job["cells"], given, set(job["skip"]), tell), namespace, tell)
+    for step, error in errors.items():
+        # An unanswered problem is no error. Nor is a line that needs Colab, or a figure's cell.
+        absent = getattr(error, "name", None) in unset | {"google", "google.colab"}
+        if not isinstance(error, NotImplementedError) and not absent:
+            tell("error", step, f"{type(error).__name__}: {error}"[:300])
     for step, (name, question) in job["questions"].items():
         if step not in job["skip"]:
             tell("begin", step)
@@ -48,7 +54,7 @@ def _settle_in(folder: str, seconds: float) -> None:
     for stream in (0, 1, 2):
         os.dup2(nothing, stream)
     torch.set_num_threads(1)
-    torch.manual_seed(0)
+    torch.manual_seed(0)  # as for the master
     if sys.platform != "win32":
         import resource
 
@@ -68,63 +74,66 @@ def _die_with_the_grader() -> None:
         os._exit(1)
 
 
-def _restore_given(given: list[str], namespace: dict[str, Any]) -> set[str]:
-    """Run the handout's cells, in case one was deleted or moved. Returns its empty answers."""
-    empty = set()
+def _restore_given(given: list[str], namespace: dict[str, Any]) -> tuple[set[str], set[str]]:
+    """Run the handout's cells, in case one was deleted or moved.
+
+    Returns the statements that are not to be run again, and the names that are never set.
+    """
+    idle, unset = set(), set()
     for number, source in enumerate(given):
         for statement in _cells.statements(source, label := f"<given {number}>"):
-            if _is_empty_answer(statement):
-                empty.add(ast.dump(statement))
-            elif isinstance(statement, ast.Expr):  # it only shows something
-                continue
-            with contextlib.suppress(Exception):
-                _cells.run(statement, label, namespace)
-    return empty
+            text = ast.unparse(statement)
+            if text.startswith("if assignment.passed("):  # it only draws, and may be slow
+                idle.add(ast.dump(statement))
+                unset |= _cells.stored_names(statement)
+            elif not isinstance(statement, ast.Expr):
+                # An empty answer in a spare copy of a cell must not undo a real one.
+                if "raise NotImplementedError" in text or text.endswith(" = None"):
+                    idle.add(ast.dump(statement))
+                with contextlib.suppress(Exception):
+                    _cells.run(statement, label, namespace)
+    return idle, unset
 
 
-def _is_empty_answer(statement: ast.stmt) -> bool:
-    text = ast.unparse(statement)
-    return "raise NotImplementedError" in text or text.endswith(" = None")
-
-
-def _run_cells(
-    cells: dict[str, str],
-    empty: set[str],
-    skip: set[str],
-    namespace: dict[str, Any],
-    tell: Callable[..., None],
-) -> None:
-    """Statement by statement, so that one bad line costs as little as possible."""
-    waiting: list[Statement] = []
+def _parse(
+    cells: dict[str, str], idle: set[str], skip: set[str], tell: Callable[..., None]
+) -> list[Statement]:
+    found = []
     for label, source in cells.items():
         try:
             parsed = _cells.statements(source, label)
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             tell("error", label, f"{type(error).__name__}: {getattr(error, 'msg', error)}")
             continue
-        for (
-            statement
-        ) in parsed:  # an empty answer in a spare copy of a cell must not undo a real one
-            step = f"{label}, line {statement.lineno}"
-            if step not in skip and not _matches(statement, empty):
-                waiting.append((step, label, statement))
+        steps = [(f"{label}, line {statement.lineno}", label, statement) for statement in parsed]
+        found += [each for each in steps if each[0] not in skip and not _matches(each[2], idle)]
+    return found
 
+
+def _run_statements(
+    statements: list[Statement], namespace: dict[str, Any], tell: Callable[..., None]
+) -> dict[str, BaseException]:
+    """One by one, so that a bad line costs as little as possible. Returns the errors."""
     errors: dict[str, BaseException] = {}
-    while waiting:  # what fails may stand above the cell that it needs, so it gets another turn
-        errors = {}
-        for step, label, statement in waiting:
+    set_by: dict[str, int] = {}
+    waiting = list(range(len(statements)))
+    while waiting:  # what lacks a name may stand above the cell that it needs, so it is tried again
+        again = []
+        for i in waiting:
+            step, label, statement = statements[i]
+            names = _cells.stored_names(statement)
+            if any(set_by.get(name, i) > i for name in names):  # a later line has done better
+                continue
             tell("begin", step)
+            errors.pop(step, None)
             try:
                 _cells.run(statement, label, namespace)
+                set_by |= dict.fromkeys(names, i)
             except BaseException as error:
                 errors[step] = error.with_traceback(None)
-        failed = [each for each in waiting if each[0] in errors]
-        waiting = failed if len(failed) < len(waiting) else []
-    for step, raised in errors.items():
-        # An unanswered problem is no error, and neither is a line that only Colab can run.
-        colab = isinstance(raised, ImportError) and raised.name in ("google", "google.colab")
-        if not isinstance(raised, NotImplementedError) and not colab:
-            tell("error", step, f"{type(raised).__name__}: {raised}"[:300])
+                again += [i] * isinstance(error, NameError | NotImplementedError)
+        waiting = again if len(again) < len(waiting) else []
+    return errors
 
 
 def _matches(statement: ast.stmt, dumps: set[str]) -> bool:

@@ -8,7 +8,8 @@ from gtutor._files import shipped
 PATTERNS = ["start.py", "environment.yml", "pyproject.toml", "constraints.txt", "notebooks/*.ipynb"]
 PATTERNS += ["gtutor/**/*.py", "gtutor/py.typed", "data/**/*.*"]
 PATTERNS += [
-    f"docs/{page}.md" for page in ("installing", "data", "models", "glossary", "benchmarks")
+    f"docs/{page}.md"
+    for page in ("installing", "own-data", "data", "models", "glossary", "benchmarks")
 ]
 README = """# gtutor
 

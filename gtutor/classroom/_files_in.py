@@ -4,7 +4,6 @@ import contextlib
 import io
 import os
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -24,7 +23,7 @@ class File(NamedTuple):
         try:
             with self.open() as stream:
                 content = stream.read(MAX_BYTES + 1)
-        except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+        except Exception as error:  # each of a zip's compressions has errors of its own
             raise ValueError(f"The file cannot be read: {error}") from None
         if len(content) > MAX_BYTES:
             raise ValueError(f"The file is over {MAX_BYTES:,} bytes. Clear its outputs.")

@@ -11,8 +11,8 @@ from gtutor import __version__
 from gtutor._files import write_whole
 from gtutor.classroom._assign import stamp
 from gtutor.classroom._master import Master, digest
+from gtutor.classroom._owners import Submission
 from gtutor.classroom._paper import Paper, read_paper
-from gtutor.classroom._submissions import Submission
 from gtutor.classroom._supervisor import Limits, Run, supervise
 from gtutor.classroom._trial import Trial, assess
 from gtutor.exercises._checker import Verdict
@@ -56,7 +56,11 @@ def grade(
                 if path and (record := _remembered(path, limits)):
                     yield number, record, False
                     continue
-                paper, trials = read_paper(content), master.trials(student)
+                try:
+                    paper, trials = read_paper(content), master.trials(student)
+                except ValueError as error:
+                    yield number, empty_record("not graded", str(error)), False
+                    continue
                 job = _job(master, paper, student, trials)
                 running[pool.submit(supervise, job, limits, cancelled)] = (
                     number,

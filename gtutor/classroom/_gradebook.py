@@ -10,7 +10,7 @@ from gtutor._tables import csv_bytes
 from gtutor.classroom._grade import Record, empty_record
 from gtutor.classroom._marks import Marks
 from gtutor.classroom._master import Master, digest
-from gtutor.classroom._submissions import Submission
+from gtutor.classroom._owners import Submission
 
 FORMAT_VERSION = 1
 
@@ -42,11 +42,14 @@ def rows_of(
     """A row for each submission, and then for each student in `marks` who has none."""
     personal = any(s.stamp and s.stamp.student for s in submissions)
     sharing = Counter(stamp for stamp, _ in {(s.stamp, s.student) for s in submissions if s.stamp})
-    rows = []
-    for s, record in zip(submissions, records, strict=True):
+    pairs, rows = list(zip(submissions, records, strict=True)), []
+    counted = {s.student: _automatic(record) for s, record in pairs if not s.superseded}
+    for s, record in pairs:
         flags = s.flags + ([] if s.problem else handout_flags(master, s, personal))
         if s.stamp and s.stamp.student and not s.on_roster and sharing[s.stamp] > 1:
             flags.append(f"shares the variant of {s.stamp.student} with someone else")
+        if s.superseded and _automatic(record) > counted[s.student]:
+            flags.append("this file earns more than the one that counts")
         status, own = record["status"], marks[s.student]
         if s.superseded and not s.problem:
             status = "superseded"
@@ -56,6 +59,10 @@ def rows_of(
     present = {submission.student for submission in submissions}
     nothing = empty_record("missing", "Nothing was handed in.")
     return rows + [Row(s, "", "missing", [], nothing, marks[s]) for s in marks if s not in present]
+
+
+def _automatic(record: Record) -> float:
+    return sum(test["points"] for test in record["tests"])
 
 
 def handout_flags(master: Master, submission: Submission, personal: bool) -> list[str]:

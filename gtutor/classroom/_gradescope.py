@@ -86,7 +86,7 @@ def results(root: Path, limits: Limits) -> dict[str, Any]:
         submissions, _ = collect(root / "submission", master.name, None, lambda _: False)
     except ValueError:
         return {"score": 0, "output": "There is no notebook here. Hand in your .ipynb file."}
-    submission = max(submissions, key=lambda each: each.order())
+    submission = max(submissions, key=lambda each: each.order(master.name))
     ((_, record, _),) = grade(master, [submission], None, limits, 1)
     notes = [f"Graded {submission.file.name}."] + record["notes"]
     if not submission.problem:

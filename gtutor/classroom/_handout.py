@@ -99,7 +99,9 @@ class Handout:
     def passed(self, *names: str) -> bool:
         """Whether the checks of these problems have passed."""
         waiting = [name for name in names if self._states.get(name) != "passed"]
-        if waiting and not self._grading:
+        if self._grading:
+            return True
+        if waiting:
             show_note("neutral", f"This cell runs once the check of `{waiting[0]}` has passed")
         return not waiting
 

@@ -54,6 +54,12 @@ def sync_marks(
         if student not in students and row != Marks():
             warnings.append(f"{where}: nobody is called {student!r}, so these marks do not count.")
 
+    known_columns = {"student", "adjustment", "format_version", *map(str.casefold, master.points)}
+    for i, name in enumerate(columns):
+        if name not in known_columns and any("".join(c[i : i + 1])[:1].isdigit() for _, c in rows):
+            warnings += [f"{path}: {name!r} is no problem, so it does not count."] * (
+                name != "comment"
+            )
     order = [*master.written, "adjustment", "comment", *master.points, "format_version"]
     new_columns = [name for name in dict.fromkeys(order) if name.casefold() not in columns]
     new_students = [student for student in dict.fromkeys(students) if student not in marks]

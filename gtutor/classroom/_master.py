@@ -1,6 +1,5 @@
 """Find a master, run it, and split its cells into what students get and what they do not."""
 
-import ast
 import contextlib
 import hashlib
 import io
@@ -17,6 +16,7 @@ from gtutor._files import shipped
 from gtutor.classroom import _cells
 from gtutor.classroom._assignment import Assignment, Problem, Written, points_of
 from gtutor.classroom._trial import Trial, attempt
+from gtutor.exercises._checker import _steps
 
 TAG = "instructor"
 _MARK = re.compile(r"(\s*)(?:#+|<!--)\s*(BEGIN|END) SOLUTION\s*(?:-->)?\s*")
@@ -33,6 +33,18 @@ def find_master(name: str) -> Path:
         return Path(name)
     known = f"Choose {', '.join(own)}" if own else "The masters are only in gtutor's repository"
     raise ValueError(f"There is no assignment {name!r}. {known}, or give the path of a master.")
+
+
+def _is_instructors(cell: Any) -> bool:
+    return any(tag.casefold() == TAG for tag in cell.metadata.get("tags", []))
+
+
+@contextlib.contextmanager
+def _own_generator(seed: int | None = None) -> Iterator[None]:
+    with torch.random.fork_rng(devices=[]):
+        if seed is not None:
+            torch.default_generator.manual_seed(seed)
+        yield
 
 
 class Master:
@@ -59,7 +71,10 @@ class Master:
     def trials(self, student: str) -> list[Trial]:
         """Every test of the grading, with the results for this student's data."""
         own_data = student and any(isinstance(item, Trial) for item in self.items.values())
-        items = self._run(student)[0]._items if own_data else self.items
+        try:
+            items = self._run(student)[0]._items if own_data else self.items
+        except ValueError as error:
+            raise ValueError(f"The master fails on the data of {student!r}. {error}") from None
         return [
             trial
             for name, item in items.items()
@@ -71,6 +86,7 @@ class Master:
         problems = {n: item for n, item in self.items.items() if isinstance(item, Problem)}
         return {name: problem._trials("grading") for name, problem in problems.items()}
 
+    @_own_generator(0)
     def _run(self, student: str) -> tuple[Assignment, dict[int, list[str]]]:
         """Also gives, for each of the instructor's cells, the problems that it declares."""
         namespace, declared = _cells.new_namespace(), {}
@@ -79,7 +95,9 @@ class Master:
             if cell.cell_type != "code" or cell.source.strip() == "assignment.verify()":
                 continue
             before = _declarations(assignment)
-            self._execute(number, cell.source, namespace)
+            # Students do not run the instructor's cells, so those must not move the generator.
+            with _own_generator() if _is_instructors(cell) else contextlib.nullcontext():
+                self._execute(number, cell.source, namespace)
             if assignment is None and isinstance(namespace.get("assignment"), Assignment):
                 assignment = namespace["assignment"]
                 assignment._student, assignment._explore = student, False
@@ -88,7 +106,7 @@ class Master:
                     raise ValueError(f"{self.path}: give `assignment = ...` a cell of its own.")
             elif _declarations(assignment) != before:
                 declared[number] = [n for n in _declarations(assignment) if n not in before]
-            if number in declared and TAG not in cell.metadata.get("tags", []):
+            if number in declared and not _is_instructors(cell):
                 raise ValueError(
                     f'{self.path}, cell {number}: students would see this cell. Add tags=["{TAG}"] '
                     f"to its `# %%` line."
@@ -105,7 +123,6 @@ class Master:
         with (
             self._as_own_error(f"cell {number}{of}"),
             contextlib.redirect_stdout(io.StringIO()),
-            torch.random.fork_rng(devices=[]),
         ):
             for statement in _cells.statements(source, label):
                 _cells.run(statement, label, namespace)
@@ -120,7 +137,7 @@ class Master:
 
     def _for_students(self) -> Iterator[tuple[str, str]]:
         for number, cell in enumerate(self._cells, 1):
-            if TAG not in cell.metadata.get("tags", []):
+            if not _is_instructors(cell):
                 with self._as_own_error(f"cell {number}"):
                     yield cell.cell_type, self._without_solutions(cell.source)
             checks = []
@@ -156,13 +173,15 @@ class Master:
                 if mark[1]:
                     kept.append(f"{mark[1]}raise NotImplementedError")
                 elif "#" in line:
-                    stored = _stored_names("\n".join(inside))
+                    parsed = _cells.statements("\n".join(inside), "<solution>")
+                    stored = set().union(*map(_cells.stored_names, parsed))
                     kept += [f"{name} = None" for name in self.items if name in stored]
                 inside = None
         if inside is not None:
             raise ValueError("`# END SOLUTION` is missing.")
         return "\n".join(kept)
 
+    @_own_generator(0)
     def _check_that_nothing_leaks(self) -> None:
         """Run what students get. It must run to its end, and answer nothing."""
         namespace = _cells.new_namespace() | {"assignment": self.assignment}
@@ -175,7 +194,9 @@ class Master:
                     f"{self.path}: students would not get `{trial.name}`. Define it in a cell that "
                     f"is not tagged {TAG}."
                 )
-            if attempt(namespace[trial.name], trial.cases, False)["results"] is not None:
+            answer = namespace[trial.name]
+            blank = answer is None or "NotImplementedError" in [op.argval for op in _steps(answer)]
+            if not blank or attempt(answer, trial.cases, False)["results"] is not None:
                 raise ValueError(
                     f"{self.path}: students would get the answer to {trial.name}. Put it between "
                     f"`# BEGIN SOLUTION` and `# END SOLUTION`."
@@ -188,12 +209,6 @@ def _declarations(assignment: Assignment | None) -> dict[str, int]:
         name: len(item._tests) + len(item._mistakes) if isinstance(item, Problem) else 0
         for name, item in (assignment._items if assignment else {}).items()
     }
-
-
-def _stored_names(source: str) -> set[str]:
-    nodes = [node for line in _cells.statements(source, "<solution>") for node in ast.walk(line)]
-    stored = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
-    return stored | {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
 
 
 def count_points(points: float) -> str:

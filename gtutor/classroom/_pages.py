@@ -24,14 +24,18 @@ _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 def write_pages(outputs: Outputs, master: Master, rows: list[Row]) -> None:
     outputs.feedback.mkdir(exist_ok=True)
     taken: Counter[str] = Counter()
-    links = []
+    links, stale = [], set(outputs.feedback.glob("*.html"))
     for row in rows:  # a student's counting file comes first, and so gets the plain name
         name = file_name(row.student or "unnamed")
         taken[name.casefold()] += 1
         name += f"%{taken[name.casefold()]}" * (taken[name.casefold()] > 1)
         write_whole(outputs.feedback / f"{name}.html", _feedback(master, row))
+        stale.discard(outputs.feedback / f"{name}.html")
         address = quote(f"{outputs.feedback.name}/{name}.html")
         links.append(f'<a href="{address}">{escape(row.student)}</a>')
+    for path in stale:  # ours, under a name that no row has any more
+        if path.stem.casefold() not in taken and _POLICY.encode() in path.read_bytes():
+            path.unlink()
     write_whole(outputs.report, _report(master, rows, links, outputs.marks.name))
 
 
@@ -54,6 +58,8 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 def _feedback(master: Master, row: Row) -> bytes:
     total = f"{number(row.total(master))} of {count_points(sum(master.points.values()))}"
     parts = [f"<p><b>{total}</b>{' for ' * bool(row.file)}{escape(row.file)}</p>"]
+    if waiting := sum(most for name, most in master.points.items() if row.points(name) is None):
+        parts.append(paragraph(f"Not marked yet: {count_points(waiting)} for written answers."))
     if row.status == "superseded":
         parts.append(box("warning", "Another of your files counts in place of this one"))
     if row.marks.adjustment:
@@ -128,6 +134,8 @@ def _report(master: Master, rows: list[Row], links: list[str], marks: str) -> by
             for row, link in counted
             if (text := row.record["written"].get(name))
         ]
+        if silent := [link for row, link in counted if not row.record["written"].get(name)]:
+            parts += [f"<p>No answer was found from: {', '.join(silent)}</p>"]
         parts += [f'<section class="answers">{"".join(cards)}</section>']
 
     totals = [

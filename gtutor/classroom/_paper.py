@@ -37,7 +37,9 @@ class Paper:
         current = None
         for kind, source in self.cells:
             marked = [name for name in answers if ANSWER_MARK.format(name) in source]
-            if kind == "code" or source.startswith("## How to submit"):
+            lines = filter(None, map(str.strip, source.splitlines()))
+            code = kind == "code" and not marked and not all(x.startswith("#") for x in lines)
+            if code or source.startswith("## How to submit"):
                 continue
             if source.strip() in given and not marked:
                 current = openers.get(source.strip())

@@ -49,7 +49,6 @@ def read_roster(path: Path) -> list[Student]:
         }
         other = [v for k, v in fields.items() if re.search("id|login|user|mail|number", k)]
         aliases = {text.casefold() for v in other for text in (v, v.partition("@")[0])}
-        aliases |= {m[1] for v in other if (m := re.fullmatch(r"Participant (\d+)", v))}  # Moodle
         students.append(Student(id_, frozenset(names - {""}), frozenset(aliases - {""})))
     if not students:
         raise ValueError(f"{path} lists no students under its header.")

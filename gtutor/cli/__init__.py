@@ -13,6 +13,7 @@ from gtutor.cli import (
     _grade,
     _lab,
     _lecture,
+    _predict,
     _train,
 )
 
@@ -28,6 +29,7 @@ def main(argv: list[str] | None = None) -> int:
         _lab,
         _doctor,
         _train,
+        _predict,
         _compare,
         _course,
         _lecture,

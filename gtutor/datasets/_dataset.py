@@ -33,6 +33,7 @@ class Dataset:
     task: Task
     smiles: tuple[str, ...] = ()  # one for each example, if they are molecules
     skipped: tuple[Skipped, ...] = ()
+    notes: tuple[str, ...] = ()  # what else the reading of a table found, such as conflicts
 
     def __post_init__(self) -> None:
         level = self.task.level

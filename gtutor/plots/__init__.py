@@ -15,6 +15,7 @@ from gtutor.plots import (
     _lesson05,
     _lesson06,
     _lesson07,
+    _lesson08,
     _matrices,
     _molecules,
 )
@@ -61,6 +62,9 @@ FIGURES: dict[str, Callable[..., Figure]] = {
     "07.gaps": _lesson07.gaps,
     "07.grid": _lesson07.grid,
     "07.listening": _lesson07.listening,
+    "08.errors": _lesson08.errors,
+    "08.explanations": _lesson08.explanations,
+    "08.intervals": _lesson08.intervals,
 }
 
 

@@ -55,6 +55,10 @@ def _plain(graph: Graph) -> Layout:
         xy = xy @ np.linalg.svd(xy - xy.mean(0), full_matrices=False)[2].T  # onto its long side
         xy *= np.where(xy[0] > xy.mean(0), -1, 1) * (1, -1)  # with node 0 towards the top left
         xy /= np.median([np.linalg.norm(xy[u] - xy[v]) for u, v in pairs])
+    for _ in range(20 if len(xy) <= 100 else 0):  # push apart nodes that would hide each other
+        apart = xy[:, None] - xy
+        distance = np.linalg.norm(apart, axis=2, keepdims=True).clip(min=1e-6)
+        xy += (apart / distance * (0.5 - distance).clip(min=0)).sum(1) / 4
     gaps = np.linalg.norm(xy[:, None] - xy, axis=2) + 9 * np.eye(len(xy))
     radius = float(np.clip(0.6 * np.quantile(gaps.min(1), 0.25), 0.15, RADIUS))
     blank = [""] * graph.num_nodes

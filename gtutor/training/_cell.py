@@ -13,7 +13,7 @@ from gtutor.datasets import Dataset
 from gtutor.models import build_model
 from gtutor.training._loop import check_fit, choose_device, fit, kept
 from gtutor.training._metrics import METRICS
-from gtutor.training._predict import prepare_parts, score
+from gtutor.training._predict import prepare_parts, score_part
 from gtutor.training._recipe import Recipe, default_recipe
 
 SIZE: dict[str, Any] = {"width": 32, "layers": 2}  # of every model
@@ -52,7 +52,7 @@ def run_cell(
         history = fit(network, training, valid, recipe, seed, where)
         scores = {
             "valid": kept(history, recipe).valid,
-            "test": score(network.to(where), test, metric),
+            "test": score_part(network.to(where), test, metric),
         }
     finally:
         torch.set_num_threads(threads)

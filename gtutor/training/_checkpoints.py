@@ -1,5 +1,6 @@
 """Models on disk: safetensors with one JSON header. Loading one runs none of the file's code."""
 
+import hashlib
 import json
 from pathlib import Path
 from types import SimpleNamespace
@@ -7,6 +8,8 @@ from typing import Any
 
 import safetensors
 import safetensors.torch
+import torch
+from torch import Tensor
 
 from gtutor._files import shipped, write_whole
 from gtutor._task import Features, Task
@@ -29,7 +32,17 @@ def save_model(model: Network, path: str | Path) -> None:
         "logit_correction": model.logit_correction,
     }
     tensors = {name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}
+    header["checksum"] = _checksum(header, tensors)
     write_whole(Path(path), safetensors.torch.save(tensors, {"gtutor": json.dumps(header)}))
+
+
+def _checksum(header: dict[str, Any], tensors: dict[str, Tensor]) -> str:
+    """safetensors has none, so a damaged weight would silently change the predictions."""
+    rest = {key: value for key, value in header.items() if key != "checksum"}
+    digest = hashlib.sha256(json.dumps(rest, sort_keys=True).encode())
+    for name in sorted(tensors):
+        digest.update(tensors[name].flatten().view(torch.uint8).numpy().tobytes())
+    return digest.hexdigest()
 
 
 def check_destination(path: Path) -> None:
@@ -55,13 +68,14 @@ def load_model(path: str | Path) -> Network:
     header = _read_header(path)
     if header["format_version"] > FORMAT_VERSION:
         raise ValueError(f"{path} was written by a newer gtutor. Update gtutor to load it.")
+    tensors = safetensors.torch.load(path.read_bytes())
     try:
         described = SimpleNamespace(
             features=Features(**_with_tuples(header["features"])),
             task=Task(**_with_tuples(header["task"])),
         )
         model = build_model(header["model"], described, **_with_tuples(header["options"]))
-        model.load_state_dict(safetensors.torch.load(path.read_bytes()))
+        model.load_state_dict(tensors)
         model.target_mean = [float(x) for x in header["target_mean"]]
         model.target_std = [float(x) for x in header["target_std"]]
         model.logit_correction = float(header["logit_correction"])
@@ -70,6 +84,8 @@ def load_model(path: str | Path) -> Network:
             f"{path} does not describe a model that this gtutor can build ({error}). "
             f"Update gtutor, or train the model again."
         ) from error
+    if "checksum" in header and header["checksum"] != _checksum(header, tensors):
+        raise ValueError(f"{path} is damaged: its checksum is wrong. Copy it again, or train anew.")
     return model.eval()
 
 

@@ -13,7 +13,7 @@ from torch.nn import functional as F
 from gtutor.datasets import Dataset
 from gtutor.models import Network
 from gtutor.training._metrics import METRICS
-from gtutor.training._predict import Part, prepare_parts, score
+from gtutor.training._predict import Part, prepare_parts, score_part
 from gtutor.training._recipe import Recipe, default_recipe
 
 LOSSES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
@@ -48,7 +48,8 @@ def train(
     """Train `model` in place, and return the reports that have a validation score.
 
     `seed` decides the batches and the dropout. `device="auto"` takes a CUDA GPU if there is one.
-    The model is left on the CPU and in evaluation mode, also after an interruption.
+    The model is left on the CPU and in evaluation mode. After an interruption, it has the weights
+    that validated best so far.
     """
     where = choose_device(device)
     check_fit(model, dataset)
@@ -98,7 +99,7 @@ def fit(
         return loss.item()
 
     history: list[Progress] = []
-    step, best_weights = 0, None
+    step, best_weights, keep_best = 0, None, True
     with torch.random.fork_rng(devices=[where] if where.type == "cuda" else []):
         torch.manual_seed(seed)
         try:
@@ -109,25 +110,29 @@ def fit(
                 for batch_ids in ids[torch.randperm(len(ids))].split(batch_size)[: steps - step]:
                     losses.append(take_step(batch_ids))
                     step, mean = step + 1, sum(losses) / len(losses)
-                    result = score(model, valid, metric) if step in checks else None
+                    result = score_part(model, valid, metric) if step in checks else None
                     report = Progress(epoch, epochs, step, steps, mean, result, metric)
                     if result is not None:
                         history.append(report)
-                        if recipe.keep_best_of and kept(history, recipe) is report:
+                        if best(history) is report:
                             best_weights = copy.deepcopy(model.state_dict())
                     if callback:
                         callback(report)
+            keep_best = bool(recipe.keep_best_of)
         finally:
-            if best_weights is not None:
+            if keep_best and best_weights is not None:
                 model.load_state_dict(best_weights)
             model.cpu().eval()
     return history
 
 
 def kept(history: list[Progress], recipe: Recipe) -> Progress:
-    """The report of the weights that training keeps. Among equal scores, that is the later one."""
-    if not recipe.keep_best_of:
-        return history[-1]
+    """The report of the weights that a finished training keeps."""
+    return best(history) if recipe.keep_best_of else history[-1]
+
+
+def best(history: list[Progress]) -> Progress:
+    """Among equal scores, the later one."""
     sign = -1 if history[-1].metric == "mae" else 1
     return max(reversed(history), key=lambda report: sign * (report.valid or 0.0))
 
@@ -149,19 +154,30 @@ def check_fit(model: Network, dataset: Dataset) -> None:
             f"This model was built for other features or targets than {dataset.name}'s. "
             f"Make one with build_model({model.name!r}, dataset)."
         )
-    for part in ("train", "valid"):
+    check_enough(dataset, ("train", "valid"))
+
+
+def check_enough(dataset: Dataset, parts: tuple[str, ...] = ("train", "valid", "test")) -> None:
+    if not dataset.task.targets:
+        raise ValueError(
+            f"{dataset.name} has no column of labels. Name one with --target (targets= in Python)."
+        )
+    for part in parts:
         labels = dataset.labels[dataset.split[part]]
         try:
             METRICS[dataset.task.metric](labels, torch.zeros_like(labels))
         except ValueError as error:
-            raise ValueError(f"The {part} part of {dataset.name} is unusable. {error}") from None
+            raise ValueError(
+                f"The {part} part of {dataset.name} is too small or too one-sided. {error}"
+            ) from None
 
 
 def _scale_targets(model: Network, labels: Tensor) -> Tensor:
     """Bring numeric targets to mean 0 and spread 1, and tell the model how to undo that."""
     if model.task.kind != "regression":
         return labels
-    mean, std = np.nanmean(labels.numpy(), axis=0), np.nanstd(labels.numpy(), axis=0)
+    known = labels.where(~labels.isnan().all(0), 0.0).numpy()  # a target may have no label here
+    mean, std = np.nanmean(known, axis=0), np.nanstd(known, axis=0)
     model.target_mean, model.target_std = mean.tolist(), np.where(std > 0, std, 1.0).tolist()
     return (labels - torch.tensor(model.target_mean)) / torch.tensor(model.target_std)
 

@@ -1,5 +1,6 @@
 """Scores. Labels and predictions are [examples] or [examples, targets]; a NaN label is left out."""
 
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -63,20 +64,35 @@ METRICS: dict[str, Callable[[Tensor, Tensor], float]] = {
 }
 
 
+def score(metric: str, labels: Tensor, predictions: Tensor) -> float:
+    """A task's metric, "roc_auc", "accuracy" or "mae", for predictions as `predict` gives them."""
+    if metric not in METRICS:
+        raise ValueError(f"There is no metric {metric!r}. Choose {', '.join(METRICS)}.")
+    return METRICS[metric](labels, predictions)
+
+
 def bootstrap_interval(
     labels: Any, scores: Any, *, draws: int = 1000, seed: int = 0
 ) -> tuple[float, float]:
     """A 95% interval for ROC-AUC: how far it would move with another test set of this size."""
     roc_auc(labels, scores)  # says what is wrong with the input, if anything is
-    labels, scores = _tables(labels, scores)
-    generator = np.random.default_rng(seed)
-    results: list[float] = []
-    while len(results) < as_count("draws", draws, least=1):
-        rows = generator.integers(len(labels), size=len(labels))
-        if ((labels[rows] == 0).any(0) & (labels[rows] == 1).any(0)).any():
-            results.append(roc_auc(labels[rows], scores[rows]))
-    low, high = np.quantile(results, [0.025, 0.975])
+    labels, scores = map(torch.from_numpy, _tables(labels, scores))
+    low, high = np.quantile(resampled("roc_auc", labels, [scores], draws, seed)[0], [0.025, 0.975])
     return float(low), float(high)
+
+
+def resampled(
+    metric: str, labels: Tensor, answers: list[Tensor], draws: int = 1000, seed: int = 0
+) -> np.ndarray:
+    """[answers, draws]: each one's score on the same pretend test sets, drawn with repeats."""
+    METRICS[metric](labels, answers[0])  # or no draw could be scored, and this would never end
+    generator = np.random.default_rng(seed)
+    results: list[list[float]] = []
+    while len(results) < as_count("draws", draws, least=1):
+        rows = torch.from_numpy(generator.integers(len(labels), size=len(labels)))
+        with contextlib.suppress(ValueError):  # a draw with one class, or with no label
+            results.append([METRICS[metric](labels[rows], answer[rows]) for answer in answers])
+    return np.array(results).T
 
 
 def _tables(labels: Any, scores: Any) -> tuple[np.ndarray, np.ndarray]:

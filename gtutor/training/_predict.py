@@ -33,7 +33,7 @@ def evaluate(model: Network, dataset: Dataset, part: str) -> float:
     """The data set's own metric on its "train", "valid" or "test" part."""
     if part not in dataset.split:
         raise ValueError(f"There is no part {part!r}. Choose {', '.join(dataset.split)}.")
-    return score(model, prepare_parts(model, dataset, part)[0], dataset.task.metric)
+    return score_part(model, prepare_parts(model, dataset, part)[0], dataset.task.metric)
 
 
 def prepare_parts(model: Network, dataset: Dataset, *names: str) -> list[Part]:
@@ -44,22 +44,26 @@ def prepare_parts(model: Network, dataset: Dataset, *names: str) -> list[Part]:
     return [Part(model.prepare(dataset.graph.select(i)), dataset.labels[i], None) for i in split]
 
 
-def score(model: Network, part: Part, metric: str) -> float:
+def score_part(model: Network, part: Part, metric: str) -> float:
     predictions = predict_prepared(model, part.graph)
     rows = slice(None) if part.nodes is None else part.nodes
     return METRICS[metric](part.labels, predictions[rows])
 
 
-def predict_prepared(model: Network, graph: Graph) -> Tensor:
+def raw_outputs(model: Network, graph: Graph) -> Tensor:
     device, was_training = model.embedding.weight.device, model.training
     model.eval()
     try:
         with torch.no_grad():
             batches = torch.arange(graph.num_graphs).split(256)
             pieces = map(graph.select, batches) if len(batches) > 1 else [graph]
-            raw = torch.cat([model(piece.to(device)).cpu() for piece in pieces])
+            return torch.cat([model(piece.to(device)).cpu() for piece in pieces])
     finally:
         model.train(was_training)
+
+
+def predict_prepared(model: Network, graph: Graph) -> Tensor:
+    raw = raw_outputs(model, graph)
     if model.task.kind == "multiclass":
         return raw.softmax(1)
     if model.task.kind == "binary":

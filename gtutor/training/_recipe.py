@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from gtutor._task import Task
+from gtutor.datasets import Dataset
 from gtutor.graph import as_count
 
 
@@ -46,3 +47,11 @@ def default_recipe(task: Task) -> Recipe:
             keep_best_of=10,
         )
     return Recipe()
+
+
+def recipe_for(dataset: Dataset) -> Recipe:
+    """For data of your own. A small table gets smaller batches and more epochs."""
+    count = len(dataset.split["train"])
+    if dataset.task.level == "node" or count > 5_000:
+        return default_recipe(dataset.task)
+    return Recipe(epochs=max(20, min(60, 36_000 // max(1, count))), batch_size=32)

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from gtutor.widgets import _kernels, _lessons, _paper
+from gtutor.widgets import _kernels, _lessons, _own_data, _paper
 from gtutor.widgets._live_curve import LiveCurve
 from gtutor.widgets._panel import Panel
+from gtutor.widgets._upload import TableUpload
 
-__all__ = ["LiveCurve", "widget"]
+__all__ = ["LiveCurve", "TableUpload", "widget"]
 
 WIDGETS: dict[str, Callable[..., Panel]] = {
     "00.rounds": _lessons.rounds,
@@ -27,6 +28,8 @@ WIDGETS: dict[str, Callable[..., Panel]] = {
     "06.swap": _paper.swap,
     "07.lottery": _paper.lottery,
     "07.table": _paper.table,
+    "08.misses": _own_data.misses,
+    "08.smiles": _own_data.smiles,
 }
 
 

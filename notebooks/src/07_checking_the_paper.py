@@ -739,6 +739,8 @@ r"""
 3. What data set would test the first half of claim 10? How would you build one, if you could not
    find it?
 
+**Next.** [Lesson 8](08_your_own_molecules.ipynb) puts the model to work on a table of your own.
+
 **Sources, and to read on.** The claims are from Wu and others, *KDLGT* (IJCAI 2023). The baselines
 are by Kipf and Welling (GCN, 2017), Ying and others (Graphormer, 2021), Rampášek and others (GPS,
 2022), Choromanski and others (GKAT, 2022), and Park and others (DGT, 2022). On fair comparisons,

@@ -1,0 +1,758 @@
+# %% [markdown]
+r"""
+# 8 · Your own molecules
+
+**You have a spreadsheet of molecules and measurements. Can a graph transformer learn from it, and
+should you believe what it then tells you?** The data sets of the earlier lessons were cleaned and
+split by other people. With your own, both jobs are yours, and they decide more than the model does.
+
+After this lesson you will be able to
+
+- read a real table so that no label ends up on the wrong molecule,
+- choose a split that asks the question you care about,
+- judge a model against baselines, and read its errors,
+- ask which atoms moved a prediction, and say why attention does not tell you, and
+- do all that for a graph of your own.
+
+**You need** [lesson 3](03_graph_transformer_molhiv.ipynb). Bring a table if you have one; if not,
+the lesson has its own. **It takes** about 90 minutes. For a core path of 45 minutes, read sections
+1 to 4, and section 5 as far as its second figure, and leave the exercises for later. Run every cell
+on the way.
+"""
+
+# %%
+# @title On Colab, this cell installs gtutor. Elsewhere it does nothing.
+import importlib.util
+import subprocess
+import sys
+
+if "google.colab" in sys.modules and not importlib.util.find_spec("gtutor"):
+    from pathlib import Path
+
+    from google.colab import files
+
+    how = "Upload gtutor's .whl file. In the course's folder, `pip wheel --no-deps .` builds it."
+    if not any(Path().glob("gtutor-*-any.whl")):
+        print(how)
+        files.upload()
+    if not (source := max(Path().glob("gtutor-*-any.whl"), default=None)):
+        raise RuntimeError(how)
+    needs = ["platformdirs", "safetensors", "ogb==1.3.6", "rdkit"]
+    lacking = [need for need in needs if not importlib.util.find_spec(need.split("==")[0])]
+    # With --no-deps nothing of Colab's own is upgraded, so no restart is needed.
+    pip = [sys.executable, "-m", "pip", "install", "--no-deps", source, *lacking]
+    if (done := subprocess.run(pip, capture_output=True, text=True)).returncode:
+        raise RuntimeError(f"Could not install {source}:\n{done.stderr[-2000:]}")
+    importlib.invalidate_caches()
+
+# %%
+import contextlib
+import copy
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import networkx as nx
+import pandas as pd
+import torch
+from rdkit import Chem, rdBase
+from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
+from torch.testing import assert_close
+
+from gtutor import Graph
+from gtutor.datasets import example_table, from_networkx, read_molecules
+from gtutor.exercises import check, hint, quiz, solution, tally  # noqa: F401
+from gtutor.models import build_model
+from gtutor.plots import figure
+from gtutor.training import (
+    attribute,
+    calibrate,
+    fingerprints,
+    forest_scores,
+    load_model,
+    predict,
+    recipe_for,
+    report,
+    save_model,
+    score,
+    train,
+)
+from gtutor.widgets import LiveCurve, TableUpload, widget
+
+torch.manual_seed(0)
+rdBase.DisableLog("rdApp.*")  # we will report faulty molecules ourselves
+
+# %% [markdown]
+r"""
+## 1. Six rows, and what can go wrong with them
+
+A table gives each molecule as a **SMILES**, a line of text such as `CCO` for ethanol. Here is a
+tiny one of boiling points, as a colleague in Germany might send it. It has a title, semicolons
+between the cells, and a decimal comma. One SMILES has a typing error, and one molecule is there
+twice. Can you spot both?
+"""
+
+# %%
+folder = Path(tempfile.mkdtemp())
+small = folder / "solvents.csv"
+small.write_text("""Solvents, third draft
+
+name;Structure;boils at;melts at
+ethanol;CCO;78,4;-114
+acetone;CC(C=O;56,1;-95
+water;O;100,0;0
+phenol;Oc1ccccc1;181,7;41
+ether;CCOCC;34,6;-116
+spirit;OCC;87,4;
+""")
+
+table = pd.read_csv(small, sep=";", decimal=",", skiprows=2)
+readable = [text for text in table["Structure"] if Chem.MolFromSmiles(text)]
+pairs = list(zip(readable, table["boils at"], strict=False))  # spot the bug
+assert pairs[1] == ("O", 56.1)
+
+panels = {f"{boils} °C": Graph.from_smiles(text) for text, boils in pairs}
+title = "One dropped row, and water boils at 56 °C"
+figure("molecules", panels, numbered=False, cols=5, title=title)
+
+# %% [markdown]
+r"""
+That cell is how most of us would begin. It drops the SMILES that RDKit cannot read, but not its
+label, so every later molecule gets the label of the one before. Nothing crashes. The model would
+train, score badly, and be blamed. So here is the first rule: **a molecule and its labels stay in
+one row, and a row is only dropped aloud.**
+
+`read_molecules` keeps to that rule. It finds the delimiter, the header and the SMILES column by
+looking at the cells. What it cannot know, it does not guess. What can it not know here?
+"""
+
+# %%
+try:
+    read_molecules(small)
+except ValueError as error:
+    print(str(error).replace(str(small), small.name))
+
+# %% [markdown]
+r"""
+Two columns could be the **target**, the thing to predict. The same goes for a second column of
+SMILES, for `1,234` (a thousand, or about one?), and for `>10` among numbers: you get a message that
+names the option which settles it. Let us choose the boiling point.
+"""
+
+# %%
+solvents = read_molecules(small, targets=["boils at"])
+assert solvents.smiles[1] == "O" and solvents.labels[1] == 100
+
+
+def describe(data):
+    print(
+        f"{data.name}: {len(data):,} molecules; {data.task.kind}; target: {', '.join(data.task.targets)}"
+    )
+    for row in data.skipped[:20]:
+        print(f"skipped line {row.line}: {row.reason}")
+    for note in data.notes[:20]:
+        print(note)
+    if max(len(data.skipped), len(data.notes)) > 20:
+        print("The rest is in data.skipped and data.notes.")
+
+
+describe(solvents)
+
+# %% [markdown]
+r"""
+The faulty row is named by its line, so you can mend it in an editor. And the reader has seen that
+`CCO` and `OCC` are one molecule, written from either end. To find that out it asks RDKit for the
+**canonical** SMILES, which is the same however the molecule was written. The two rows disagree, and
+someone has probably swapped two digits. No program can know which is right, so both are kept, and
+you are told. Such conflicts also tell you how noisy your labels are. Do not expect a model to beat
+that noise.
+
+**Exercise 1 (medium).** Find the conflicts yourself. Equal numbers in `molecule` mean the same
+molecule. A missing label is NaN, and conflicts with nothing.
+"""
+
+
+# %%
+def conflicting(molecule, labels):
+    """molecule [n], labels [n]. Returns [n] booleans: does this row's molecule have two different labels?"""
+    raise NotImplementedError
+
+
+check("08.conflicting", conflicting)
+
+# %%
+quiz("08.gaps")
+
+# %% [markdown]
+r"""
+## 2. Your table
+
+Now for a real one. It can be a CSV, TSV, `.smi` or xlsx file, and should have at least a few
+hundred rows. The labels can be yes or no, classes, or numbers. Either press the button, or set
+`PATH` in the cell after it. The file goes to the computer that runs this notebook, which on Colab
+is Google's.
+"""
+
+# %%
+upload = TableUpload()
+
+# %% [markdown]
+r"""
+With neither, we use BACE, which ships with the course: 1,513 molecules, and whether each blocks an
+enzyme linked to Alzheimer's disease. The text describes BACE. With your table, the cells are the
+same and the conclusions are yours to draw. If the reader asks for an option, put it in `OPTIONS`.
+"""
+
+# %%
+PATH = None  # such as "my_assay.xlsx"
+OPTIONS = {}  # such as {"targets": ["pIC50"], "censored": "missing"}
+
+embedded = not (PATH or upload.path)
+data = read_molecules(PATH or upload.path or example_table(), **OPTIONS)
+describe(data)
+
+labels, sizes, metric = data.labels, data.graph.sizes, data.task.metric
+train_ids, test_ids = data.split["train"], data.split["test"]
+by_part = {
+    f"{part}, {len(ids):,}": labels[ids, 0][~labels[ids, 0].isnan()]
+    for part, ids in data.split.items()
+}
+title = f"The labels of {data.name}, in each part of the split"
+figure("histograms", by_part, xlabel=data.task.targets[0], bins=10, title=title)
+
+# %% [markdown]
+r"""
+Always look at this picture. Is the task the one that you meant? Are the three parts alike? BACE is
+fairly even, with somewhat under half of its molecules active. If your numbers span several powers
+of ten, as concentrations do, take their logarithm in the spreadsheet first. Otherwise the few
+largest would decide the whole loss.
+
+With over a few thousand rows, the cells below take minutes. For a first look you can add
+`data = data.sample(2000, 300, 300)` after the reading.
+
+## 3. Which question does your split ask?
+
+Lesson 3 claimed that a random split flatters a model, because most test molecules then have a close
+cousin in the training set. Now we can measure that. We need a number for how alike two molecules
+are. A fingerprint notes which small fragments a molecule has, and the **Tanimoto similarity** of
+two molecules is
+
+$$\text{similarity} = \frac{\text{fragments that both have}}{\text{fragments that either has}}.$$
+
+It is 1 for the same molecule. Above 0.7 or so, two molecules usually differ by an atom or two.
+
+One function can make both kinds of split. It shuffles *families*, and fills the held-out fifth with
+whole ones. If a family is a scaffold, that is a scaffold split. If each row is a family of its own,
+it is a random split. We do this inside the training part, so that the test set stays closed.
+"""
+
+# %%
+bits = (fingerprints(data.smiles) > 0).float()  # [molecules, 2048]
+
+
+def nearest(ids, among):
+    """For each of `ids`, the similarity to its most alike in `among`, and that one's number."""
+    both = bits[ids] @ bits[among].T
+    best = (both / (bits[ids].sum(1, keepdim=True) + bits[among].sum(1) - both)).max(dim=1)
+    return best.values, among[best.indices]
+
+
+def split_by(family):
+    family = torch.randperm(int(family.max()) + 1)[family]  # give the families random numbers
+    held = family.bincount().cumsum(0)[family] > 0.8 * len(family)
+    return train_ids[~held], train_ids[held]
+
+
+cores = [MurckoScaffoldSmiles(data.smiles[i]) or data.smiles[i] for i in train_ids]
+families = {
+    "random": torch.arange(len(cores)),
+    "by scaffold": torch.tensor(pd.factorize(pd.Series(cores))[0]),
+}
+splits = {name: [split_by(family) for _ in range(8)] for name, family in families.items()}
+
+alike = {
+    name: torch.cat([nearest(held, known)[0] for known, held in drawn])
+    for name, drawn in splits.items()
+}
+assert not embedded or alike["random"].median() > alike["by scaffold"].median() + 0.03
+title = f"In {data.name}, how near is a held-out molecule's nearest training molecule?"
+figure("histograms", alike, xlabel="Tanimoto similarity", bins=20, title=title)
+
+# %% [markdown]
+r"""
+With a random split, most held-out molecules have a near twin to copy from. The scaffold split moves
+the hump to the left, but look how much of it stays above 0.7. Swap one ring for another, and a
+molecule has a new scaffold although it has hardly changed. A scaffold split is harder than a random
+one, and still easier than next year's chemistry.
+
+What does that do to a score? We fit the forest of lesson 3 on each of our 16 splits, since it takes
+under a second. Guess first: which matters more, the kind of split, or the luck of one split?
+"""
+
+# %% tags=["nbval-ignore-output"]
+scores = {name: [] for name in splits}
+for name, drawn in splits.items():
+    for known, held in drawn:
+        votes = forest_scores(replace(data, split={"train": known}), held, trees=50)
+        with contextlib.suppress(ValueError):  # a held-out part with one class has no ROC-AUC
+            scores[name].append(score(metric, labels[held], votes))
+assert not embedded or sum(scores["random"]) > sum(scores["by scaffold"])
+
+title = f"The same forest on {data.name}, on eight splits of each kind"
+figure("03.scoreboard", scores, metric=metric.replace("roc_auc", "ROC-AUC"), title=title)
+
+# %% [markdown]
+r"""
+On BACE the scaffold splits score lower on average. But the dots of one kind lie further apart than
+the two means do, so a single split could have shown you the opposite. Keep that spread in mind
+whenever you read one score from a table of this size.
+
+`read_molecules` has made a scaffold split for us, 80 / 10 / 10, with the commonest scaffolds in the
+training part. Copies of one molecule share a scaffold, so they never land on both sides.
+"""
+
+# %%
+quiz("08.split")
+
+# %% [markdown]
+r"""
+**Exercise 2 (easy).** Compute the similarity of every row of `a` to every row of `b`. Two
+fingerprints with no fragment at all should get 0.
+"""
+
+
+# %%
+def tanimoto(a, b):
+    """a [n, bits] and b [m, bits] hold 0s and 1s. Returns [n, m]."""
+    raise NotImplementedError
+
+
+check("08.tanimoto", tanimoto)
+
+# %% [markdown]
+r"""
+**Exercise 3 (easy).** A colleague hands you a ready-made split. Audit it: how many of the held-out
+molecules belong to a family that also occurs in training?
+"""
+
+
+# %%
+def leaked(family, is_train):
+    """family [n] of whole numbers, is_train [n] of booleans. Returns one whole number."""
+    raise NotImplementedError
+
+
+check("08.leaked", leaked)
+
+# %% [markdown]
+r"""
+## 4. Train, and look at the errors
+
+The model is lesson 3's `gt`. `build_model` gives it an output for each target or class, and `train`
+picks the loss. Numeric targets are scaled to mean 0 and spread 1 for training, and `predict` scales
+them back. A small table has few batches in an epoch, so `recipe_for` gives it smaller batches and
+more epochs.
+"""
+
+# %% tags=["nbval-ignore-output"]
+model = build_model("gt", data, seed=0)
+history = train(model, data, recipe_for(data), callback=LiveCurve(f"gt on {data.name}"))
+assert history[-1].loss < history[0].loss or not embedded
+
+# %% [markdown]
+r"""
+Towards the end the loss still falls, while the validation score has levelled off. The model is then
+growing surer of its training molecules, and it carries that sureness over to new ones. We would
+like its probabilities to be **calibrated**: of the molecules that get 70%, about 70% should be
+active. There is a cheap repair. Multiply every logit by one number and add another, and fit those
+two on the validation set. That cannot change the ranking. `calibrate` does it, and leaves a
+regression alone.
+
+Our choices are now made, so we may open the test set. `report` scores the model there beside a
+trivial answer and the forest, with lesson 3's bootstrap intervals. For its verdicts it scores both
+rivals on the same pretend test sets, and looks at the difference.
+"""
+
+# %% tags=["nbval-ignore-output"]
+calibrate(model, data)
+result = report(model, data)
+print(*result.verdicts, sep="\n")
+assert not embedded or result.scores["gt"][1] > 0.5
+
+figure(
+    "08.intervals",
+    result,
+    title=f"gt and its baselines, on {len(test_ids)} test molecules of {data.name}",
+)
+
+# %% [markdown]
+r"""
+On BACE the model has clearly learned something, and the forest is ahead. That is the usual result
+with a thousand molecules, and if it is yours too, use the forest. A network has to learn from the
+data what a fingerprint knows from the start. It does better on large tables, and on properties such
+as solubility, to which every atom adds a little.
+
+One number hides where a model fails. For yes-or-no labels, the next figure shows every test
+molecule, and then checks the calibration. It sorts the molecules into five groups by their
+probability, and sets each group's mean against its true share of actives. For numbers you get the
+predicted against the measured values, and for classes a table of what is mistaken for what.
+"""
+
+# %% tags=["nbval-ignore-output"]
+predictions = predict(model, data.graph.select(test_ids))
+assert not embedded or abs(predictions.mean() - labels[test_ids].mean()) < 0.15
+
+figure(
+    "08.errors", data.task, labels[test_ids], predictions, title=f"The test errors on {data.name}"
+)
+
+# %% [markdown]
+r"""
+The groups rise along the diagonal, within error bars that are wide, since each group has only 30
+molecules. The dots to study are those at the top left and the bottom right, where the model was
+sure and wrong. The widget ranks the test molecules from the worst error down, and shows each beside
+its nearest training molecule. **Go through the first ten. Does the neighbour look almost the same,
+or is there nothing similar at all?**
+"""
+
+# %%
+known = ~labels[test_ids, 0].isnan()
+ids, y, p = test_ids[known], labels[test_ids][known, 0], predictions[known]
+classes = data.task.kind == "multiclass"
+error = 1 - p[range(len(y)), y.long()] if classes else (p[:, 0] - y).abs()
+similarity, neighbour = nearest(ids, train_ids)
+
+
+def look_up(rank):
+    i = error.argsort(descending=True)[rank]
+    said = f"class {p[i].argmax()}" if classes else f"{p[i, 0]:.2f}"
+    graphs = {
+        f"test: label {y[i]:g}, predicted {said}": data.graph.select([ids[i]]),
+        f"nearest in training: label {labels[neighbour[i], 0]:g}": data.graph.select(
+            [neighbour[i]]
+        ),
+    }
+    return f"Error number {rank + 1}: the similarity is {similarity[i]:.2f}", graphs
+
+
+widget("08.misses", min(30, len(ids)), look_up)
+
+# %% [markdown]
+r"""
+<details><summary>What you should have seen</summary>
+
+Look for two kinds of error. One has no close neighbour, so the model was guessing, and more data of
+that kind would help. The other has a close neighbour with the other label. Chemists call such a
+pair an *activity cliff*. Some cliffs are real. Others come from turning a measured strength into
+yes or no, which puts two nearly equal molecules on the two sides of a line. And some are wrong
+labels, so this list is a good place to start checking a table. Just do not delete the test
+molecules that you got wrong, and report the new score.
+
+</details>
+
+**Exercise 4 (medium).** Put the calibration into one number. Cut the range from 0 to 1 into `bins`
+equal parts, with $p = 1$ in the last. In each bin, take the absolute gap between the mean label and
+the mean probability. Average these gaps, weighting each bin by its share of the molecules.
+"""
+
+
+# %%
+def calibration_error(labels, p, bins):
+    """labels [n] of 0s and 1s, probabilities p [n]. Returns one number. A bin may be empty."""
+    raise NotImplementedError
+
+
+check("08.calibration_error", calibration_error)
+
+# %% [markdown]
+r"""
+## 5. What did it look at?
+
+A chemist's next question is *why*. Which atoms made the model say so? The attention weights seem to
+offer an answer for free. Let us add up, for each atom, the weight that it receives from its
+neighbours and itself, and average over the heads and layers.
+
+There is another way to ask. Fade the atoms in: multiply all their embeddings $h_i$ by a number
+$\alpha$ that rises from 0 to 1, and watch the output $f$ change. By the chain rule, each small
+step's change is a sum with one term for each atom. Collect atom $i$'s terms along the way:
+
+$$\text{attribution}_i = h_i \cdot \int_0^1 \frac{\partial f}{\partial h_i}(\alpha h)\, d\alpha.$$
+
+These are called **integrated gradients**. They have a sign, and they add up to the whole change of
+the output, which gives us something to check. For the integral we average over 32 values of
+$\alpha$. A *hook* is PyTorch's way to replace a module's output, here the embedding's.
+"""
+
+
+# %%
+def output(model, prepared, h):
+    """The raw output, with h in place of the atoms' embeddings."""
+    with model.embedding.register_forward_hook(lambda *_: h):
+        return model(prepared)[0, 0]
+
+
+def integrated_gradients(model, prepared, steps=32):
+    h = model.embedding(prepared.node_features).detach()  # [atoms, width]
+    gradients = []
+    for alpha in (torch.arange(steps) + 0.5) / steps:
+        faded = (alpha * h).requires_grad_()
+        gradients.append(torch.autograd.grad(output(model, prepared, faded), faded)[0])
+    return (h * torch.stack(gradients).mean(dim=0)).sum(dim=1)  # [atoms]
+
+
+def attention_received(model, prepared):
+    weights = model.attention_weights(prepared).mean(dim=(0, 2))  # [edges]
+    return torch.zeros(prepared.num_nodes).index_add(0, prepared.src, weights)
+
+
+# %% [markdown]
+r"""
+We try both on a test molecule of middling size that has a high prediction. The output
+that we explain is the logit, or for numbers the scaled prediction. With several targets or classes,
+it is the first.
+"""
+
+# %% tags=["nbval-ignore-output"]
+middling = (sizes[test_ids] - sizes[test_ids].median()).abs().argsort(stable=True)[:30]
+chosen = int(test_ids[middling][predictions[middling, 0].argmax()])
+molecule = data.graph.select([chosen])
+prepared = model.prepare(molecule)
+
+shares = integrated_gradients(model, prepared)
+assert_close(shares, attribute(model, molecule), atol=1e-3, rtol=1e-3)  # gtutor's version
+h = model.embedding(prepared.node_features)
+change = output(model, prepared, h) - output(model, prepared, 0 * h)
+print(f"the attributions add up to {shares.sum():.2f}, and the output changes by {change:.2f}")
+assert not embedded or abs(shares.sum() - change) < 0.1 * shares.abs().sum()
+
+panels = {
+    "attention received": attention_received(model, prepared),
+    "attribution (blue raises the output)": shares,
+}
+figure("08.explanations", molecule, panels, title="Two answers to the question which atoms matter")
+
+# %% [markdown]
+r"""
+The two pictures are not the same. Which should we believe? Here is an experiment that settles part
+of it. We copy the model, and negate its last layer. The copy is wrong wherever the original is
+right, and just as sure. Before you run the cell: what happens to each of the two pictures?
+"""
+
+# %%
+contrarian = copy.deepcopy(model)
+for parameter in contrarian.head[-1].parameters():
+    parameter.data *= -1
+
+attention, reversed_shares = (
+    attention_received(contrarian, prepared),
+    attribute(contrarian, molecule),
+)
+assert_close(contrarian(prepared), -model(prepared))
+assert torch.equal(attention, attention_received(model, prepared))
+assert_close(reversed_shares, -attribute(model, molecule))
+
+panels = dict(zip(panels, [attention, reversed_shares], strict=True))
+figure(
+    "08.explanations",
+    molecule,
+    panels,
+    title="The opposite prediction, with the very same attention",
+)
+
+# %% [markdown]
+r"""
+The attention has not changed by one bit. **A picture that is the same for a prediction and for its
+opposite cannot be the reason for either.** A weight says how much of a neighbour's value goes into
+an average. It does not say what that value holds, or what the later layers make of it. And an atom
+with three neighbours has more chances to receive weight than an atom at the end of a chain.
+
+You might still hope that attention finds the atoms that matter, in one direction or the other. That
+too can be tested. For 30 test molecules, we blank the embeddings of the atoms that each method
+ranks highest, and see how far the output moves. Random atoms are the baseline.
+"""
+
+# %% tags=["nbval-ignore-output"]
+counts, moved = range(6), {"attribution": [], "attention": [], "random": []}
+for i in test_ids[:30].tolist():
+    graph = data.graph.select([i])
+    ready = model.prepare(graph)
+    h, found = model.embedding(ready.node_features), attribute(model, graph)
+    direction = found[found.abs().argmax()].sign()  # or two strong atoms could cancel each other
+    ranks = [direction * found, attention_received(model, ready), torch.rand(len(h))]
+    for name, rank in zip(moved, ranks, strict=True):
+        blanked = [h.index_fill(0, rank.argsort(descending=True)[:n], 0) for n in counts]
+        outputs = torch.stack([output(model, ready, each) for each in blanked]).detach()
+        moved[name].append((outputs - outputs[0]).abs())
+
+means = {name: torch.stack(rows).mean(dim=0) for name, rows in moved.items()}
+assert not embedded or means["attribution"][-1] > max(means["attention"][-1], means["random"][-1])
+axes = {"xlabel": "atoms blanked", "ylabel": "mean change of the output"}
+figure(
+    "lines", counts, means, title=f"On {data.name}, whose top atoms move the output most?", **axes
+)
+
+# %% [markdown]
+r"""
+On BACE, the atoms that attribution picks move the output most, and those that attention picks are
+not much better than random ones. The test does favour attribution, which is built from the same
+blanking. And attribution has limits of its own. A blank atom is no real atom, and another starting
+point would give other numbers. The bonds and positions are never faded, so they get no share. Above
+all, **it explains the model, and not the chemistry**. If the model has learned an accident of your
+table, attribution will faithfully show you the accident.
+
+Now type a molecule of your own, and press Enter. **Change one atom of the starting molecule, say an
+`N` into a `C`. Does the prediction move as its colour suggested? Then try caffeine,
+`Cn1cnc2c1c(=O)n(C)c(=O)n2C`, and plain water, `O`. Does the model ever say that it does not know?**
+"""
+
+
+# %%
+def explain(graph):
+    value = predict(model, graph)[0, 0]
+    name = f"class {data.task.class_names[0]}" if classes else data.task.targets[0]
+    attention = attention_received(model, model.prepare(graph))
+    panels = {
+        "attention received": attention,
+        "attribution (blue raises the output)": attribute(model, graph),
+    }
+    return f"Prediction for {name}: {value:.2f}", panels
+
+
+widget("08.smiles", data.smiles[chosen], explain)
+
+# %% [markdown]
+r"""
+<details><summary>What you should have seen</summary>
+
+The model gives a number for anything, even for water, and it can be a confident one. Calibration
+only holds for molecules like those in the validation set. Before you trust a prediction, check that
+the training set has something similar, as `nearest` does.
+
+</details>
+
+To keep the model, save it. The file holds the weights and all that is needed to rebuild the model,
+and no code, so it is safe to share. Change the folder to one of your own, for ours is temporary.
+"""
+
+# %%
+save_model(model, folder / "model.safetensors")
+assert torch.equal(
+    predict(load_model(folder / "model.safetensors"), molecule), predict(model, molecule)
+)
+
+# %%
+quiz("08.attention")
+
+# %% [markdown]
+r"""
+**Exercise 5 (easy).** Without looking back, do the last step of integrated gradients. You are given
+the gradient of the output at each of several evenly spaced points on the way from 0 to `h`.
+"""
+
+
+# %%
+def integrate(h, gradients):
+    """h [atoms, width], gradients [steps, atoms, width]. Returns [atoms]."""
+    raise NotImplementedError
+
+
+check("08.integrate", integrate)
+
+# %% [markdown]
+r"""
+## 6. A graph of your own
+
+Nothing in sections 4 and 5 needed chemistry. Suppose that you have one network, of people or papers
+or power stations, and know a class for some of its nodes. Put it into networkx, with the class as
+an attribute of the nodes, and `from_networkx` makes it a data set. If your nodes also have numeric
+attributes, name them with `features=[...]`. Without those, each node learns a vector of its own.
+
+Our example is Zachary's karate club, whose 34 members split into two clubs after a quarrel. An edge
+joins two members who also met outside the club. We tell the model where half of them went. Replace
+the first two lines with your own graph and its attribute.
+"""
+
+# %% tags=["nbval-ignore-output"]
+network = nx.karate_club_graph()
+people = from_networkx(network, "club")
+
+node_model = build_model("gt", people, seed=0)
+train(node_model, people)
+node_result = report(node_model, people)
+print(node_result)
+assert 0 <= node_result.scores["gt"][1] <= node_result.scores["gt"][0]
+
+held_out, chances = people.split["test"], predict(node_model, people.graph)
+title = f"The {len(held_out)} test nodes, by their true and their predicted class"
+figure("08.errors", people.task, people.labels[held_out], chances[held_out], title=title)
+
+# %% [markdown]
+r"""
+The report refuses to draw a conclusion, and it is right: with ten test nodes, each is worth ten
+points of accuracy. Even the interval fails here, for if all ten are right, so is every pretend test
+set that is drawn from them. Note also that this split is random, and that a test node's neighbours
+are mostly in the training set. That suits the question "what about the other members?". It says
+nothing about another club.
+
+The two pictures work here too, for one node's prediction. We take the test node with the most
+neighbours, and ask about the class that the model chose for it.
+"""
+
+# %% tags=["nbval-ignore-output"]
+node = int(held_out[people.graph.dst.bincount(minlength=len(people))[held_out].argmax()])
+choice, ready = int(chances[node].argmax()), node_model.prepare(people.graph)
+
+weights = node_model.attention_weights(ready).mean(dim=(0, 2)) * (ready.dst == node)
+given = torch.zeros(len(people)).index_add(0, ready.src, weights)
+node_shares = attribute(node_model, people.graph, node=node, column=choice)
+assert_close(given.sum(), torch.tensor(1.0))
+
+panels = {
+    f"attention that node {node} gives": given,
+    "attribution (blue speaks for that class)": node_shares,
+}
+title = f"Why {people.task.class_names[choice]!r} for node {node}?"
+figure("08.explanations", people.graph, panels, query=node, title=title)
+
+# %% [markdown]
+r"""
+A node's attention ends at its neighbours, and is never negative. The attribution reaches as far as
+the two layers do, and shows who speaks for the chosen class and who against it.
+
+## What to remember
+
+- Keep a molecule and its labels in one row. Read what was skipped, and look at the conflicts.
+- A split is a question. Choose the one that matches the model's use, and remember that one small
+  test set is noisy.
+- Put a trivial answer and a forest beside every model. If the forest wins, use it.
+- Calibrate on validation data, and read the worst errors one by one.
+- Attention is not an explanation. An attribution is one, but of the model, and not of the world.
+"""
+
+# %%
+tally("08")
+
+# %% [markdown]
+r"""
+From a terminal, two commands do sections 2 and 4 and then apply the model. The second writes each
+of your rows with a prediction, or with the reason why there is none.
+
+```
+gtutor train my_assay.xlsx --target pIC50 --out model.safetensors
+gtutor predict model.safetensors new_molecules.csv --out predictions.csv
+```
+
+**To think about.** These have no single answer.
+
+1. Your table has the date on which each molecule was made. What split would you use now?
+2. A label `>10` means that the instrument's range ended there. What goes wrong if you read it as
+   10, and what if you leave it out? Can you think of a loss that uses it properly?
+3. Train with three seeds, and compare the attributions for one molecule. Which parts would you show
+   to a chemist?
+
+**Sources, and to read on.** BACE is from Subramanian and others (2016), by way of MoleculeNet, and
+the karate club from Zachary (1977). Scaffolds are by Bemis and Murcko (1996), and the calibration
+by Platt (1999). Integrated gradients are by Sundararajan, Taly and Yan, *Axiomatic Attribution for
+Deep Networks* (2017). For both sides of the debate, read Jain and Wallace, *Attention is not
+Explanation*, and Wiegreffe and Pinter, *Attention is not not Explanation* (both 2019).
+"""
