@@ -10,6 +10,7 @@ dependencies:
   - pytorch=2.3.1=cpu*
   - torchdata=0.7.1  # `import dgl` fails with any later one
   - numpy=1.26
+  - numba
   - scipy
   - pandas
   - networkx

@@ -91,13 +91,14 @@ def _sheet(path: Path, data: bytes) -> list[Row]:
         if size <= MAX_BYTES:
             with warnings.catch_warnings(action="ignore"):  # about styles, which we do not read
                 book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-                for sheet in book.worksheets:
+                for sheet in (s for s in book.worksheets if s.sheet_state == "visible"):
                     sheet.reset_dimensions()  # some programs write wrong ones
                     values = enumerate(sheet.iter_rows(values_only=True), 1)
                     if rows := [
                         Row(i, list(map(text, row))) for i, row in values if any(row) or 0 in row
                     ]:
-                        return rows
+                        width = min(1000, max(len(row.cells) for row in rows))
+                        return [Row(i, cells + [""] * (width - len(cells))) for i, cells in rows]
     except Exception as error:  # openpyxl passes on whatever its parsers raise
         raise ValueError(
             f"{path} is damaged, or is a zip archive but no xlsx file ({error}). Save the table "

@@ -5,11 +5,12 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from gtutor._threads import run_all
 from gtutor._undirected import bare, count_pieces, stacks
 from gtutor.graph import Graph, as_count
 from gtutor.ops._checks import check_graph
 
-__all__ = ["laplacian_pe", "random_walk_pe"]
+__all__ = ["laplacian_pe", "random_walk_pe", "ring_pe"]
 
 MAX_NODES = 10_000  # in one graph: both encodings use its dense matrix, and cost nodes³
 
@@ -28,9 +29,10 @@ def laplacian_pe(graph: Graph, k: int) -> Tensor:
         degree = a.sum(-1)
         root = torch.where(degree > 0, degree.rsqrt(), 0.0)
         laplacian = (degree > 0).to(a).diag_embed() - root[:, :, None] * a * root[:, None, :]
-        vectors = _settle_ties(*torch.linalg.eigh(laplacian))
-        vectors = torch.nn.functional.pad(vectors, (0, k))
         columns = count_pieces(group)[:, None] + torch.arange(k)  # [graphs, k]
+        values, vectors = torch.linalg.eigh(laplacian)
+        vectors = _settle_ties(values, vectors, columns)
+        vectors = torch.nn.functional.pad(vectors, (0, k))
         vectors = vectors.take_along_dim(columns[:, None, :], dim=2)  # [graphs, n, k]
         first = (vectors.abs() > 1e-6).byte().argmax(1, keepdim=True)
         return vectors * vectors.take_along_dim(first, dim=1).sign()
@@ -48,13 +50,34 @@ def random_walk_pe(graph: Graph, steps: int) -> Tensor:
 
     def encode(group: Graph, a: Tensor) -> Tensor:
         step = a / a.sum(-1, keepdim=True).clamp(min=1)  # [graphs, n, n]
-        walk, returns = step, []
+        walk, returns = step, a.new_empty(steps, *a.shape[:2])
         for t in range(steps):
             walk = walk @ step if t else step
-            returns.append(walk.diagonal(dim1=1, dim2=2).clone())
-        return torch.stack(returns, dim=-1)
+            returns[t] = walk.diagonal(dim1=1, dim2=2)
+        return returns.permute(1, 2, 0)
 
     return _graph_by_graph(graph, steps, encode)
+
+
+def ring_pe(graph: Graph, longest: int) -> Tensor:
+    """[nodes, longest - 2]: does a walk of 3, 4, ... steps return, if it may never step back?
+
+    An atom's first 1 is at the size of its smallest ring, or for an atom outside all rings, at the
+    length of the way to a ring, round it and back. Directions, repeats and self-loops are ignored.
+    """
+    longest = as_count("longest", longest, least=3)
+
+    def encode(group: Graph, a: Tensor) -> Tensor:
+        a = (a + a.mT).sign() * (1 - torch.eye(a.shape[1]))
+        degree = a.sum(-1, keepdim=True)
+        before, walks = a, a @ a - degree[..., 0].diag_embed()
+        returns = a.new_empty(longest - 2, *a.shape[:2])
+        for t in range(longest - 2):  # one step more, less the walks that stepped back
+            before, walks = walks, torch.baddbmm((1 - degree) * before, a, walks)
+            returns[t] = walks.diagonal(dim1=1, dim2=2)
+        return (returns > 0.5).permute(1, 2, 0)
+
+    return _graph_by_graph(graph, longest - 2, encode)
 
 
 def _graph_by_graph(graph: Graph, width: int, encode: Callable[[Graph, Tensor], Tensor]) -> Tensor:
@@ -67,15 +90,20 @@ def _graph_by_graph(graph: Graph, width: int, encode: Callable[[Graph, Tensor], 
             f"limit is {MAX_NODES:,}. If it is many graphs in one, build it with batch([...])."
         )
     out = torch.zeros(graph.num_nodes, width)
-    for _, group, nodes in stacks(graph):
+
+    def fill(_: Tensor, group: Graph, nodes: Tensor) -> None:
         n = nodes.shape[1]
         counts = torch.bincount(group.src * n + group.dst % n, minlength=nodes.numel() * n)
         a = counts.view(-1, n, n).double()  # a[g, i, j] counts the edges i -> j of graph g
         out[nodes] = encode(group, a).float()
+
+    # torch works through a stack's small matrices on one thread, so each thread takes a stack.
+    jobs, small = list(stacks(graph)), bool((graph.sizes <= 1_000).all())
+    run_all(fill, jobs, min(len(jobs), torch.get_num_threads()) if small else 1)
     return out.to(device)
 
 
-def _settle_ties(values: Tensor, vectors: Tensor) -> Tensor:
+def _settle_ties(values: Tensor, vectors: Tensor, wanted: Tensor) -> Tensor:
     """Choose one basis inside each repeated eigenvalue, whatever basis the solver returned.
 
     Rounding decides the solver's choice, so without this a molecule's encoding could change with
@@ -83,7 +111,8 @@ def _settle_ties(values: Tensor, vectors: Tensor) -> Tensor:
     """
     n = values.shape[-1]
     level = (values.diff(prepend=values[:, :1]) > 1e-9).cumsum(-1).to(values)  # equal when tied
-    tied = level[:, -1] < n - 1
+    next_is_equal = torch.nn.functional.pad(level.diff() == 0, (0, 1))
+    tied = next_is_equal.take_along_dim(wanted.clamp(max=n - 1), dim=1).any(1)
     v, level = vectors[tied], level[tied]
     fixed = torch.arange(1, n + 1).to(v).square().sin()  # irregular, and within (-1, 1)
     blocks = (v.mT * fixed) @ v * (level[:, :, None] == level[:, None, :])

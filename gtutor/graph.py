@@ -181,13 +181,17 @@ class Graph:
         edges = edge_order[_runs(edge_counts, chosen)]
         shift = _starts(sizes) - self._first_node[chosen]  # how far each graph's nodes move
         shift = shift.repeat_interleave(edge_counts[chosen])
+
+        def pick(rows: Tensor | None, ids: Tensor) -> Any:
+            return None if rows is None else rows.index_select(0, ids.to(rows.device))
+
         return Graph(
-            self.src[edges] + shift,
-            self.dst[edges] + shift,
+            pick(self.src, edges) + shift,
+            pick(self.dst, edges) + shift,
             len(nodes),
-            node_features=None if self.node_features is None else self.node_features[nodes],
-            edge_features=None if self.edge_features is None else self.edge_features[edges],
-            positions=None if self.positions is None else self.positions[nodes],
+            node_features=pick(self.node_features, nodes),
+            edge_features=pick(self.edge_features, edges),
+            positions=pick(self.positions, nodes),
             sizes=sizes,
             derived=None if self.derived is None else self.derived.select(chosen),
         )

@@ -47,6 +47,19 @@ def flip_signs(positions, graph_id, coins):
 
 
 ANSWERS = {
+    "09.least_time": lambda ops, traffic, peak, bandwidth: sum(
+        n / min(peak, bandwidth * n / size) for n, size in zip(ops, traffic, strict=True)
+    ),
+    "09.merge": lambda a, b: (
+        torch.cat([a[:1], a[1:] + b[1:] / (a[0] - b[0]).exp()])
+        if a[0] >= b[0]
+        else ANSWERS["09.merge"](b, a)
+    ),
+    "09.starts": lambda dst, n: torch.stack([(dst < i).sum() for i in range(n + 1)]),
+    "09.d_values": lambda src, dst, w, d_out: (
+        torch.zeros(len(d_out), len(d_out)).index_put((dst, src), w, accumulate=True).T @ d_out
+    ),
+    "09.attention_share": lambda s, gain: s * (gain - 1) / (gain * (s - 1)),
     "08.conflicting": lambda molecule, labels: torch.tensor(
         [len({y for y in labels[molecule == m].tolist() if y == y}) > 1 for m in molecule]
     ),

@@ -13,7 +13,8 @@ from gtutor.datasets._molhiv import MOLHIV
 
 needs_dgl = pytest.mark.skipif(find_dgl().module is None, reason="needs real DGL")
 needs_molhiv = pytest.mark.skipif(MOLHIV.find() is None, reason="needs molhiv in GTUTOR_DATA")
-BACKENDS = ["auto", "torch", *(pytest.param(b, marks=needs_dgl) for b in ("dgl.ops", "dgl.sparse"))]
+BACKENDS = ["auto", "torch", "fused"]
+BACKENDS += [*(pytest.param(b, marks=needs_dgl) for b in ("dgl.ops", "dgl.sparse"))]
 
 
 def random_graph(seed, nodes=9, edges=20):

@@ -19,7 +19,9 @@ from gtutor.training import (
     save_model,
     train,
 )
+from gtutor.training._recipe import recipe_of
 from tests.helpers import needs_molhiv
+from tools import search_gt
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -122,8 +124,9 @@ def test_shipped_model_is_todays_default_and_scores_what_the_table_says(name):
 
 
 def test_defaults_are_within_a_standard_error_of_the_best_on_validation_data(tiny):
-    keys = ["width", "layers", "dropout", "pooling"]
-    scores = load_results("lesson03_search").groupby(keys).valid.agg(["mean", "sem"])
-    best, options = scores.loc[scores["mean"].idxmax()], build_model("gt", tiny).options
-    ours = scores.loc[(*(options[key] for key in keys[:3]), "+".join(options["pooling"]))]
-    assert ours["mean"] >= best["mean"] - best["sem"]
+    runs = load_results("lesson03_search").eval("both = (valid + held_out) / 2")
+    assert set(runs.candidate) == set(search_gt.CANDIDATES)
+    scores = runs.groupby(list(search_gt.START)).both.agg(["mean", "sem"])
+    best, model = scores.loc[scores["mean"].idxmax()], build_model("gt", tiny)
+    ours = model.options | vars(recipe_of(model)) | {"pooling": "+".join(model.options["pooling"])}
+    assert scores["mean"][tuple(ours[key] for key in search_gt.START)] >= best["mean"] - best["sem"]

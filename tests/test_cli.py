@@ -71,7 +71,7 @@ def test_doctor_reports_what_is_usable_and_what_to_do(no_data, capsys):
     report = json.loads(capsys.readouterr().out)
     real = find_dgl().module is not None
     assert report["ready"]
-    assert report["backends"] == {"torch": True, "dgl.ops": real, "dgl.sparse": real}
+    assert report["backends"] == {"torch": True, "fused": True, "dgl.ops": real, "dgl.sparse": real}
     assert (report["datasets"]["bace"], report["datasets"]["molhiv"]) == ("included", "missing")
     for name in MOLHIV.files:
         (no_data / "ogbg_molhiv" / name).parent.mkdir(parents=True, exist_ok=True)

@@ -5,7 +5,7 @@ import torch
 from torch.testing import assert_close
 
 from gtutor import Graph, batch, encodings
-from gtutor.encodings import laplacian_pe, random_walk_pe
+from gtutor.encodings import laplacian_pe, random_walk_pe, ring_pe
 from tests.helpers import needs_dgl, random_graph
 
 both = pytest.mark.parametrize("encode", [laplacian_pe, random_walk_pe])
@@ -69,7 +69,8 @@ def test_basis_in_a_repeated_eigenvalue_does_not_depend_on_the_solver():
     values, vectors = torch.linalg.eigh(laplacian(nx.complete_graph(5)).double()[None])
     turned = vectors.clone()
     turned[0, :, 1:] = vectors[0, :, 1:] @ torch.linalg.qr(torch.randn(4, 4).double()).Q
-    a, b = (encodings._settle_ties(values.round(decimals=4), v) for v in (vectors, turned))
+    wanted = torch.tensor([[1, 2]])
+    a, b = (encodings._settle_ties(values.round(decimals=4), v, wanted) for v in (vectors, turned))
     assert_close((a.mT @ b).abs()[0], torch.eye(5).double())
 
 
@@ -109,3 +110,15 @@ def test_bad_arguments_are_named(encode):
         encode(Graph([], [], 1), -1)
     with pytest.raises(ValueError, match="too large"):
         encode(Graph([], [], 1_000_000), 2)
+
+
+def test_ring_encoding_starts_at_each_ring_atoms_smallest_ring():
+    texts = ["C1CC1", "C1CCC2CCCCC2C1", "C1CCC(C1)C1CCCC1", "C1CCCCCCC1", "C12CC1CCC2", "CCO.[Na+]"]
+    graphs = [Graph.from_smiles(text) for text in texts]
+    found = ring_pe(batch(graphs).add_self_loops(), 8).split([g.num_nodes for g in graphs])
+    for graph, rows in zip(graphs, found, strict=True):
+        cycles = list(
+            nx.simple_cycles(nx.Graph(zip(graph.src.tolist(), graph.dst.tolist(), strict=True)))
+        )
+        smallest = [min((len(c) for c in cycles if i in c), default=0) for i in range(len(rows))]
+        assert ((rows.argmax(1) + 3) * rows.any(1)).tolist() == smallest

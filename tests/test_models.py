@@ -25,6 +25,15 @@ def test_embedding_equals_ogbs_atom_encoder(tiny):
     assert_close(ours(tiny.graph.node_features), theirs(tiny.graph.node_features))
 
 
+def test_virtual_node_reaches_the_whole_graph_and_no_batch_mate(tiny):
+    chain, other = Graph.from_smiles("C" * 12), Graph.from_smiles("CCO")
+    for virtual in (False, True):
+        body = build_model("gt", tiny, virtual_node=virtual).eval().body
+        h = torch.randn(15, body.width, requires_grad=True)
+        body(body.prepare(batch([chain, other])), h)[0, 0].backward()
+        assert h.grad.any(1).sum() == (12 if virtual else 3)
+
+
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_layer_on_a_complete_graph_equals_torchs_encoder_layer(backend):
     ours = TransformerLayer(16, 4, 4, 32, backend=backend).eval()

@@ -17,6 +17,7 @@ from gtutor import Graph
 from gtutor.cli import _train, main
 from gtutor.datasets import from_networkx, read_molecules
 from gtutor.models import build_model
+from gtutor.plots import figure
 from gtutor.training import (
     Recipe,
     attribute,
@@ -234,6 +235,9 @@ def test_own_graph_keeps_its_labels_leaves_out_gaps_and_is_learned():
     ]
     train(model := build_model("gt", dataset), dataset)
     assert report(model, dataset).verdicts == ("gt beats the commonest class.",)
+    shares = {"shares": attribute(model, dataset.graph, node=70)}
+    drawn = figure("08.explanations", dataset.graph, shares, query=70, title="").axes[0].texts
+    assert len(drawn) == 60 and drawn[0].get_text() == "70"
     for label, features in [("nothing", ()), ("team", ["team"])]:
         with pytest.raises(ValueError, match=label):
             from_networkx(g, label, features=features)

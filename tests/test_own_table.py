@@ -124,7 +124,19 @@ def test_form_gives_the_same_data_as_its_clean_twin(read, form, labels):
 
 @pytest.mark.parametrize(
     "words",
-    ["FALSE TRUE", "no Yes", "Inactive active", "N Y", "0.0 1.0", "-1 1", "- +", "safe toxic"],
+    [
+        "FALSE TRUE",
+        "no Yes",
+        "Inactive active",
+        "N Y",
+        "0.0 1.0",
+        "-1 1",
+        "- +",
+        "safe toxic",
+        "decoy active",
+        "BBB- BBB+",
+        "non-binder binder",
+    ],
 )
 def test_words_for_yes_and_no(read, words):
     no, yes = words.split()
@@ -192,6 +204,37 @@ def test_thousands_are_read_where_the_cell_itself_settles_it(read):
         -2,
         1e6,
     ]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ("12.5", "inactive", "3.2"),
+        ("6.1", "(6.2)", "7"),
+        ("1 nM", "5 nM") * 3,
+        ("2.5", "?!", "?!", "?!", "1.5"),
+    ],
+)
+def test_text_among_amounts_is_neither_a_number_nor_a_class(read, labels):
+    with pytest.raises(ValueError, match="no usable number"):
+        read(column(*labels))
+
+
+@pytest.mark.parametrize(
+    ("content", "target", "skipped"),
+    [
+        ("Structure,Name,y\nN/A,a,n.d.\nCC,b,1.5\nCN,c,2.5", "y", [2]),
+        ("Formel,Name,y\nCCXC,a,\nCC,b,1.5\nCN,c,2.5", "y", [2]),
+        ("CC(C)[Si,\nCC,1.5\nCN,2.5", "column 2", [1]),
+        ("Structure,active\nCC,active\nCN,inactive", "active", []),
+        ("smiles,Compound No.,Selectivity index\nCC,71,1.5\nCN,23,2.5", "Selectivity index", []),
+        ("smiles,y,note\nCC,1,200,\nCN,5.5,\nCO,7.5,", "y", [2]),
+        ("smiles,y,\nCC,1.5,retest\nCN,5.5,\nCO,7.5,", "y", []),
+    ],
+)
+def test_header_target_and_shifted_rows_are_told_apart(read, content, target, skipped):
+    dataset = read(content)
+    assert dataset.task.targets == (target,) and [row.line for row in dataset.skipped] == skipped
 
 
 def test_several_targets_with_gaps(read):

@@ -121,6 +121,21 @@ def test_regression_predicts_in_the_targets_units(tiny):
     assert evaluate(model, dataset, "train") < 0.6 * (seen - seen.median()).abs().mean()
 
 
+def test_averaging_ends_with_the_mean_of_the_last_weights(tiny):
+    def run(share):
+        model, seen = build_model("gt", tiny), []
+        recipe = Recipe(steps=8, batch_size=16, average_last=share)
+        train(
+            model,
+            tiny,
+            recipe,
+            callback=lambda _: seen.append(model.head[-1].weight.detach().clone()),
+        )
+        return torch.stack(seen)
+
+    assert_close(run(0.5)[-1], run(0.0)[4:].mean(0))
+
+
 def test_split_with_one_class_is_refused_before_training(tiny):
     labels, reports = tiny.labels.clone(), []
     labels[tiny.split["valid"]] = 0

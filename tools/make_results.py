@@ -39,6 +39,10 @@ from gtutor.training._baselines import forest_scores
 from gtutor.training._grid import PAPER, STAND_INS
 from gtutor.training._metrics import METRICS
 
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))  # for tools/
+
+from tools import search_gt
+
 Row = dict[str, Any]
 load = cache(datasets.load)
 IN_COMPARISON = [n for n in PAPER if n not in ("zinc", "lastfm_asia", "pubmed")] + STAND_INS
@@ -47,8 +51,8 @@ IN_COMPARISON = [n for n in PAPER if n not in ("zinc", "lastfm_asia", "pubmed")]
 EXPERIMENTS: dict[str, tuple[str, Row, int]] = {
     "gt-reference": ("gt-reference", {}, 3),
     "gt": ("gt", {}, 10),
-    "gt, Laplacian": ("gt", {"encoding": "laplacian", "encoding_size": 8}, 5),
-    "gt, no positions": ("gt", {"encoding": "none"}, 5),
+    "gt, Laplacian": ("gt", {"encoding": "laplacian", "encoding_size": 8, "rings": False}, 3),
+    "gt, no positions": ("gt", {"encoding": "none", "rings": False}, 3),
     "forest": ("", {}, 3),
 }
 BIASES: dict[str, tuple[str, Row]] = {
@@ -61,14 +65,6 @@ SMALL_SAMPLE = (2000, 1000, 1000)
 SMALL_RECIPE = Recipe(
     batch_size=256, learning_rate=1e-3, weight_decay=0, one_cycle=False, negatives_per_positive=None
 )
-
-
-def candidate(size: tuple[int, int], pooling: str, dropout: float, seed: int) -> Row:
-    """A candidate for the defaults of `gt`. The test set is never scored here."""
-    options: Row = {"width": size[0], "layers": size[1], "dropout": dropout}
-    model = build_model("gt", load("molhiv"), seed=seed, pooling=pooling.split("+"), **options)
-    valid = train(model, load("molhiv"), seed=seed)[-1].valid
-    return options | {"pooling": pooling, "seed": seed, "valid": valid}
 
 
 def whole_split(name: str, experiment: str, seed: int) -> Row:
@@ -145,10 +141,7 @@ def speeds() -> list[Row]:
 
 # For each table: the function that makes a row, and its arguments for each row.
 TABLES: dict[str, tuple[Callable[..., Row], list[tuple[Any, ...]]]] = {
-    "lesson03_search": (
-        candidate,
-        list(product([(32, 2), (48, 2), (64, 3)], ["mean", "mean+max"], [0.1, 0.3], range(3))),
-    ),
+    "lesson03_search": (search_gt.candidate, list(product(search_gt.CANDIDATES, search_gt.SEEDS))),
     "lesson03_runs": (
         whole_split,
         [

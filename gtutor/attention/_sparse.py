@@ -7,8 +7,10 @@ from torch.nn import functional as F
 
 from gtutor._segments import segment_sum
 from gtutor.graph import Graph
-from gtutor.ops import edge_softmax, sddmm, spmm
+from gtutor.ops import _fused, edge_softmax, sddmm, spmm
 from gtutor.ops._checks import check_qkv, check_shape, working_dtype
+
+SMALL = 100_000  # edges × heads × dim; below it, plain torch is done before numba has loaded
 
 
 def sparse_attention(
@@ -33,32 +35,69 @@ def sparse_attention(
 
     Args:
         q, k, v: [nodes, heads, dim]; v may have another dim.
-        backend: "auto", "torch", or with real DGL "dgl.ops" or "dgl.sparse".
+        backend: "torch", "fused", or with real DGL "dgl.ops" or "dgl.sparse". "auto" is "fused"
+            where that can be used and the graph is not tiny, and otherwise "torch".
         scale: dim ** -0.5 unless given.
         edge_q, edge_k, edge_v: [edges, heads, dim], each optional.
         dropout: the chance that a weight is dropped. Pass 0 in evaluation.
-        return_weights: also return the weights before dropout, [edges, heads].
+        return_weights: also return the weights before dropout, [edges, heads]. That needs the
+            three separate steps, so nothing is fused.
     """
     check_qkv(q, k, v, graph)
     given, dtype = q.dtype, working_dtype(q)
     q, k, v = q.to(dtype), k.to(dtype), v.to(dtype)
 
-    def on_edges(name: str, term: Tensor, like: Tensor) -> Tensor:
-        check_shape(name, term, edges=graph.num_edges, heads=like.shape[1], dim=like.shape[2])
-        return term.to(dtype)
+    terms: dict[int, Tensor] = {}  # by identity, so that a tensor given twice stays one
+    for name, term, like in [("edge_q", edge_q, q), ("edge_k", edge_k, k), ("edge_v", edge_v, v)]:
+        if term is not None:
+            check_shape(name, term, edges=graph.num_edges, heads=like.shape[1], dim=like.shape[2])
+            terms[id(term)] = term.to(dtype)
+    scale = q.shape[-1] ** -0.5 if scale is None else scale
+    keep = F.dropout(q.new_ones(graph.num_edges, q.shape[1]), dropout) if dropout else None
+    tensors = q, k, v, terms.get(id(edge_q)), terms.get(id(edge_k)), terms.get(id(edge_v)), keep
 
+    if not _fuses(backend, graph, scale, q, k, v, *terms.values()) or return_weights:
+        out, weights = _three_steps(graph, scale, backend, *tensors)
+        return (out.to(given), weights.to(given)) if return_weights else out.to(given)
+
+    def unfused(*tensors: Any) -> Tensor:
+        return _three_steps(graph, scale, "torch", *tensors)[0]
+
+    return _fused.attend(graph, scale, unfused, *tensors).to(given)
+
+
+def _fuses(backend: str, graph: Graph, scale: Any, q: Tensor, *others: Tensor) -> bool:
+    if backend == "auto" and graph.num_edges * q.shape[1] * q.shape[2] < SMALL:
+        return False
+    if backend not in ("auto", "fused") or isinstance(scale, Tensor):  # that may be learned
+        return False
+    if (obstacle := _fused.obstacle(q, *others)) and backend == "fused":
+        raise ValueError(f"backend='fused' cannot be used: {obstacle}. 'auto' works everywhere.")
+    return not obstacle
+
+
+def _three_steps(
+    graph: Graph,
+    scale: float,
+    backend: str,
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    edge_q: Tensor | None,
+    edge_k: Tensor | None,
+    edge_v: Tensor | None,
+    keep: Tensor | None,
+) -> tuple[Tensor, Tensor]:
     scores = sddmm(graph, q, k, backend=backend)  # [edges, heads]
     if edge_k is not None:
-        scores = scores + (q.index_select(0, graph.dst) * on_edges("edge_k", edge_k, k)).sum(-1)
+        scores = scores + (q.index_select(0, graph.dst) * edge_k).sum(-1)
     if edge_q is not None:
-        scores = scores + (on_edges("edge_q", edge_q, q) * k.index_select(0, graph.src)).sum(-1)
-    scores = scores * (q.shape[-1] ** -0.5 if scale is None else scale)
+        scores = scores + (edge_q * k.index_select(0, graph.src)).sum(-1)
 
-    weights = edge_softmax(graph, scores, backend=backend)  # [edges, heads], sum to 1 at each dst
-    kept = F.dropout(weights, dropout) if dropout else weights
+    weights = edge_softmax(graph, scores * scale, backend=backend)  # sum to 1 at each dst
+    kept = weights if keep is None else weights * keep
 
     out = spmm(graph, kept, v, backend=backend)  # [nodes, heads, dim]
     if edge_v is not None:
-        messages = kept.unsqueeze(-1) * on_edges("edge_v", edge_v, v)
-        out = out + segment_sum(messages, graph.dst, graph.num_nodes)
-    return (out.to(given), weights.to(given)) if return_weights else out.to(given)
+        out = out + segment_sum(kept.unsqueeze(-1) * edge_v, graph.dst, graph.num_nodes)
+    return out, weights

@@ -10,6 +10,7 @@ import tempfile
 import threading
 import time
 from dataclasses import dataclass, field
+from types import ModuleType
 from typing import Any
 
 import psutil
@@ -61,7 +62,12 @@ def _start_once(
     with _starting:
         ours, theirs = _context().Pipe(duplex=False)
         process = _context().Process(target=_child.main, args=(theirs, _codec.dumps(job)))
-        process.start()
+        # multiprocessing would run the caller's script again in the child, which needs none of it.
+        script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+        try:
+            process.start()
+        finally:
+            sys.modules["__main__"] = script
         theirs.close()
     # A thread reads, since half a message would otherwise keep us from watching the limits.
     messages: queue.Queue[Any] = queue.Queue(maxsize=100)

@@ -1,5 +1,6 @@
 """Write each row of a table of molecules with a model's prediction, or the reason for none."""
 
+import re
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -20,7 +21,8 @@ def _check_destination(path: Path, source: Path) -> None:
     if path.exists() and path.stat().st_size:
         with path.open("rb") as file:
             header = file.readline(1_000_000).strip()
-        if path.samefile(source) or not (b"prediction" in header and header.endswith(b"reason")):
+        ours = re.search(rb',"?(new )*prediction(: .*|,.*)?,(new )*reason$', header)
+        if path.samefile(source) or not ours:
             raise ValueError(f"{path} exists and is no earlier output. Choose another --out.")
 
 

@@ -89,17 +89,17 @@ def run(args: Namespace) -> int:
     from gtutor.models._table import check_name
     from gtutor.training._checkpoints import check_destination
     from gtutor.training._loop import best, choose_device, kept
-    from gtutor.training._recipe import default_recipe
+    from gtutor.training._recipe import recipe_of
 
     device = choose_device(args.device)
     check_name(args.model)
     if args.out:
         check_destination(args.out)  # now, not after the training
     dataset, own = _read(args)
-    recipe = training.recipe_for(dataset) if own else default_recipe(dataset.task)
+    model = build_model(args.model, dataset, seed=args.seed)
+    recipe = training.recipe_for(dataset) if own else recipe_of(model)
     if args.epochs is not None:
         recipe = replace(recipe, epochs=args.epochs)
-    model = build_model(args.model, dataset, seed=args.seed)
 
     bar, interrupted = _Bar(f"{args.model} on {dataset.name}"), False
     try:

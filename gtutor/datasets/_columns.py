@@ -2,16 +2,18 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
 from gtutor import _smiles
 from gtutor._tables import Row, read_rows
-from gtutor.datasets._labels import is_number
+from gtutor.datasets._labels import MISSING, is_number
 
 SAMPLE = 300  # rows from the top, and as many from further down
-_ATTEMPT = re.compile(r"(\[[^][]*\]|Cl|Br|[][BCNOPSFIcnos\d()=#@+\\/.%-])++")  # at a SMILES
+_NAMED = re.compile(
+    r"(?i)(.*[\s_.-])?((canonical|isomeric)?smiles|structure|mol(ecule)?)([\s_.(-].*)?"
+)
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,8 @@ class Table:
     header: list[str]  # "" for a column with no name
     rows: list[Row]  # below the header; each has a cell for every column, and perhaps more
     smiles: int  # the column
+    width: int  # a row with more cells than this has a stray delimiter
+    above: list[int]  # the lines of the title
 
     def name(self, column: int) -> str:
         return self.header[column] or f"column {column + 1}"
@@ -76,6 +80,9 @@ def read_table(path: Path, smiles: str | None) -> Table:
         raise ValueError(f"{path} has a header, but no rows below it.")
     usual = Counter(len(row.cells) for row in body).most_common(1)[0][0]
     header = rows[start].cells if start >= 0 else [""] * usual
+    width = len(header)
+    if all(not any(row.cells[width:]) for row in body if len(row.cells) == usual):
+        width = max(width, usual)  # every row ends in a delimiter
     while start >= 0 and len(header) > max(candidates) + 1 and not header[-1]:
         header = header[:-1]  # a spreadsheet's empty columns, or a stray cell beside the table
     header = header + [""] * (max(candidates) + 1 - len(header))
@@ -86,9 +93,10 @@ def read_table(path: Path, smiles: str | None) -> Table:
     for row in body:
         row.cells.extend([""] * (len(header) - len(row.cells)))
 
-    table = Table(path, header, body, candidates[0])
+    above = [row.line for row in rows[: max(0, start)]]
+    table = Table(path, header, body, candidates[0], max(width, len(header)), above)
     if smiles is not None:
-        return Table(path, header, body, table.find(smiles))
+        return replace(table, smiles=table.find(smiles))
     rivals = [c for c in candidates if any(r.cells[c] != r.cells[table.smiles] for r in body)]
     if rivals:
         listed = table.names(sorted([table.smiles, *rivals]))
@@ -133,14 +141,18 @@ def _header_row(top: list[Row], column: int, smiles: str | None) -> int:
 
     def names_smiles(row: Row) -> bool:
         given = smiles is not None and _plain(smiles) in map(_plain, row.cells)
-        return given or bool(re.fullmatch(r"(?i)((canonical|isomeric).?)?smiles", cell(row)))
+        return given or bool(_NAMED.fullmatch(cell(row)))
 
     def is_data(row: Row) -> bool:
-        others = [(c, text) for c, text in enumerate(row.cells) if c != column]
-        if not cell(row) or _ATTEMPT.fullmatch(cell(row)):
+        text = cell(row)
+        attempt = re.fullmatch(r"(Cl|Br|[BCNOPSFIcnos\d])+|\S*[(\[=#@].*", text)  # at a SMILES
+        if attempt and not re.search("[a-z]{3}", re.sub("[cnos]", "", text)):
             return True
-        return any(is_number(t) or (c, t) in values for c, t in others)
+        others = [(c, text) for c, text in enumerate(row.cells) if c != column and text]
+        return any(is_number(t) or t.casefold() in MISSING or (c, t) in values for c, t in others)
 
     named = [i for i in above if names_smiles(top[i])]
     wordy = [i for i in above if not is_data(top[i])]
-    return (named or wordy[: 1 if width == 1 else None] or [-1])[-1]
+    full = [i for i in wordy if sum(map(bool, top[i].cells)) >= width]
+    # In doubt the earlier one, since a header that is taken for a row is at least reported.
+    return (named or full[:1] or wordy or [-1])[-1]

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 Kind = Literal["binary", "multiclass", "regression"]
 
 MISSING = {"", "na", "n/a", "n.a.", "nan", "null", "none", "nd", "n.d.", "-", "–", "—", "?", "#n/a"}
+MISSING |= {"nt", "n.t.", "not tested", "not determined"}
 _PAIRS = "false true,no yes,inactive active,negative positive,n y,f t,neg pos,falsch wahr,faux vrai"
 WORDS = {word: float(i) for pair in _PAIRS.split(",") for i, word in enumerate(pair.split())}
 MAX_CLASSES = 100
@@ -15,6 +16,7 @@ MAX_CLASSES = 100
 _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
 _GROUPS = r"[-+]?[1-9]\d{{0,2}}([{0}]\d{{3}}){1}"  # thousands, set apart by a mark
 _BOUND = re.compile(r"([<>]=?|[≤≥~≈])\s*")
+_WITH_MORE = re.compile(r"\(?[-+]?\d+([.,]\d+)?(\)|-| \S.*|±.*|[nuµμm]M)")  # as in 10 nM, or (6.2)
 
 
 class Labels(NamedTuple):
@@ -25,7 +27,7 @@ class Labels(NamedTuple):
 
 
 def _tidy(cell: str) -> str:
-    cell = cell.replace("−", "-").removeprefix("'").removesuffix("%").strip()
+    cell = cell.replace("−", "-").removeprefix("'").removeprefix("=").removesuffix("%").strip()
     return re.sub(r"(?<=\d)[ \xa0\u202f'’](?=\d{3}\b)", "", cell)
 
 
@@ -33,12 +35,18 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(_tidy(cell)))
 
 
+def _is_amount(cell: str) -> bool:
+    return is_number(_BOUND.sub("", cell)) or bool(_WITH_MORE.fullmatch(cell))
+
+
 def could_be_labels(cells: Sequence[str]) -> bool:
     """Mostly numbers or yes-or-no words, or else a few words that come again and again."""
-    known = [cell.casefold() for cell in cells if cell.casefold() not in MISSING]
-    known += ["-"] * cells.count("-") * ("+" in known)
-    plain = sum(cell in WORDS or is_number(_BOUND.sub("", cell)) for cell in known)
-    return 2 * plain > len(known) or 2 <= len(set(known)) <= min(20, 0.75 * len(known))
+    known = [cell for cell in cells if cell.casefold() not in MISSING]
+    known += [cell for cell in cells if cell in ("-", "–")] * any("+" in cell for cell in known)
+    plain = sum(cell.casefold() in WORDS or _is_amount(cell) for cell in known)
+    return 2 * plain > len(known) or 2 <= len(set(map(str.casefold, known))) <= min(
+        20, 0.75 * len(known)
+    )
 
 
 def read_labels(
@@ -57,11 +65,16 @@ def read_labels(
     }
     if not known:
         raise ValueError(f"{where} is empty. Choose another with --target (targets= in Python).")
-    numeric = sum(is_number(_BOUND.sub("", c)) or c.casefold() in WORDS for c in known.values())
-    words = {c.casefold() for c in known.values() if not is_number(_BOUND.sub("", c))}
-    if kind == "multiclass" or (kind != "regression" and 2 * numeric <= len(known)):
+    amounts = {cell for cell in known.values() if _is_amount(cell)}
+    words = {cell.casefold() for cell in known.values() if cell not in amounts}
+    mostly_words = 2 * sum(c in amounts or c.casefold() in WORDS for c in known.values()) <= len(
+        known
+    )
+    other_word = len(words) == 2 and not amounts and not words <= WORDS.keys()  # active and decoy
+    as_classes = other_word or (mostly_words and len(amounts) < 2 and not censored)
+    if kind == "multiclass" or (kind != "regression" and as_classes):
         return _classes(where, cells, kind)
-    if kind is None and words & WORDS.keys() and words - WORDS.keys():
+    if kind is None and not amounts and words & WORDS.keys() and words - WORDS.keys():
         line, cell = next((n, c) for n, c in known.items() if c.casefold() in words - WORDS.keys())
         if censored is None:
             raise ValueError(
@@ -87,15 +100,23 @@ def read_labels(
 
 
 def _classes(where: str, cells: Sequence[str], kind: Kind | None) -> Labels:
-    keys = [" ".join(cell.casefold().split()) for cell in cells]
-    gaps = MISSING - {"none"} - ({"-"} if "+" in keys else set())  # these two can be classes
+    keys = [" ".join(re.sub("[−–]", "-", cell).casefold().split()) for cell in cells]
+    keys = [re.sub(r"^(-?\d+)[.,]0+$", r"\1", key) for key in keys]
+    gaps = MISSING - {"none", "-" if any("+" in key for key in keys) else "none"}  # can be classes
     spelling = {
         k: cell for k, cell in reversed(list(zip(keys, cells, strict=True))) if k not in gaps
     }
-    names = sorted(
-        spelling, key=lambda k: (float(k) if re.fullmatch(r"-?\d+", k) else 0, k != "-", k)
-    )
-    if len(names) > (2 if kind == "binary" else MAX_CLASSES):
+
+    def rank(key: str) -> tuple[float, bool, str]:
+        if re.fullmatch(r"-?\d+", key) or len(spelling) > 2:
+            return float(key) if re.fullmatch(r"-?\d+", key) else 0, key != "-", key
+        denies = WORDS.get(key) == 0 or re.fullmatch(r"(no[nt]?[ _-]|non).*|.*-|decoy", key)
+        return WORDS.get(key, 0), not denies, key
+
+    if len(names := sorted(spelling, key=rank)) < 2:
+        raise ValueError(f"{where} has only one value. Empty cells are gaps, so write in each no.")
+    mostly_unique = kind is None and len(names) > max(10, len(cells) / 2)
+    if mostly_unique or len(names) > (2 if kind == "binary" else MAX_CLASSES):
         raise ValueError(
             f"{where} has {len(names):,} different values, such as {names[0][:40]!r}: too many "
             f"for classes. Choose another column with --target (targets= in Python)."
@@ -114,9 +135,15 @@ def _numbers(
 ) -> tuple[dict[int, float], tuple[str, ...]]:
     texts = {n: _tidy(_BOUND.sub("", c) if censored == "bound" else c) for n, c in known.items()}
     marks = {_decimal_mark(text) for text in set(texts.values()) if _NUMBER.fullmatch(text)}
+    # Among amounts, "inactive" is no 0: that would be the most potent of concentrations.
+    words = (
+        WORDS
+        if all(re.fullmatch(r"[01]([.,]0*)?", t) for t in texts.values() if is_number(t))
+        else {}
+    )
     numbers, odd = {}, []
     for line, text in texts.items():
-        if (value := WORDS.get(text.casefold())) is None and _NUMBER.fullmatch(text):
+        if (value := words.get(text.casefold())) is None and _NUMBER.fullmatch(text):
             mark = decimal or _decimal_mark(text)
             if mark in (",?", ".?"):
                 # 1,234 has a decimal comma beside 0,5. And 1.234 has a decimal point, except there.
@@ -139,7 +166,9 @@ def _numbers(
                 f"Treat such cells as gaps with --censored missing{bound} (censored= in Python)."
             )
     note = f"{where} has no usable label on {list_lines(odd)}."
-    return numbers, (note,) * bool(odd)
+    mixed = len({known[line].endswith("%") for line in numbers}) > 1
+    percent = f"{where}: only some cells have a %, and 45% is read as 45. Check that they agree."
+    return numbers, (note,) * bool(odd) + (percent,) * mixed
 
 
 def _decimal_mark(text: str) -> str:

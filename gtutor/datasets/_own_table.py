@@ -20,7 +20,9 @@ from gtutor.datasets._labels import Kind, Labels, could_be_labels, list_lines, r
 from gtutor.datasets._molecules import molecule_features, pack, split_families
 
 _IDENTIFIER = re.compile(
-    r"(?i)(.*[\s_.-])?([cs]?id|index|idx|name)|no\.?|nr\.?|num|number|#|row|unnamed: 0|split|fold"
+    r"(.*[\s_.-])?([cs]?id|index|idx|name|no|nr|num|#)\.?|(compound|cpd|mol\w*|chembl) ?(id|number)"
+    r"|molregno|number|entry|row|unnamed: 0|split|fold",
+    re.IGNORECASE,
 )
 _METRICS = {"binary": "roc_auc", "multiclass": "accuracy", "regression": "mae"}
 
@@ -69,6 +71,7 @@ def read_molecules(
     split, about_split = _split(molecules, labels, task)
     notes = [note for each in found for note in each.notes]
     notes += _duplicates(molecules, lines, labels) + about_split
+    notes += [f"Taken for a title: {list_lines(table.above)}."] * bool(table.above)
     if unlabelled := [
         n for n, empty in zip(lines, labels.isnan().all(1).tolist(), strict=True) if empty
     ]:
@@ -89,12 +92,16 @@ def read_molecules(
 
 def _target_columns(table: Table, names: Sequence[str] | None) -> list[int]:
     sample = table.rows[:: max(1, len(table.rows) // (10 * SAMPLE))]
-    sample = [row for row in sample if is_smiles(row.cells[table.smiles])] or sample
+    whole = [row for row in sample if len(row.cells) <= table.width]
+    sample = [row for row in whole if is_smiles(row.cells[table.smiles])] or sample
     cells = {
         c: [row.cells[c] for row in sample] for c in range(len(table.header)) if c != table.smiles
     }
     usable = [c for c in cells if could_be_labels(cells[c])]
-    usable = [c for c in usable if not _IDENTIFIER.fullmatch(table.header[c])]
+    measured = [
+        c for c in usable if any(re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", x) for x in cells[c])
+    ]
+    usable = [c for c in usable if c in measured or not _IDENTIFIER.fullmatch(table.header[c])]
     usable = [c for c in usable if not _counts_rows(cells[c])] or [
         c for c in usable if len(sample) < 20
     ]
@@ -132,7 +139,7 @@ def _read_smiles(table: Table) -> tuple[list[Row], list[_smiles.Molecule], list[
     for row in tqdm(table.rows, f"reading {table.path.name}", disable=len(table.rows) < 20_000):
         text = row.cells[table.smiles]
         try:
-            if any(row.cells[len(table.header) :]):
+            if len(row.cells) > table.width:
                 raise ValueError(
                     f"The row has more cells than the table's {len(table.header)} columns, so its "
                     f"labels may be shifted. Put a cell that holds the delimiter inside quotes."

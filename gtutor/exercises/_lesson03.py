@@ -289,7 +289,7 @@ QUIZZES = {
         "Which change lets attention over bonds tell decalin from bicyclopentyl?",
         (
             (
-                "Twenty layers in place of two.",
+                "Twenty layers in place of eight.",
                 "Matching atoms have matching neighbours after every layer, so the "
                 "argument holds at "
                 "any depth.",

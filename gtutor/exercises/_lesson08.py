@@ -182,7 +182,7 @@ EXERCISES = {
 
 QUIZZES = {
     "gaps": Quiz(
-        "A table has twelve assays, and most molecules were tested in only a few. What should an "
+        "A table has twelve tests, and most molecules have had only a few. What should an "
         "empty cell become?",
         (
             (
@@ -195,7 +195,7 @@ QUIZZES = {
             ),
             (
                 "A gap, which the loss and the score leave out.",
-                "Each row then teaches just the assays that it was tested in. gtutor uses NaN.",
+                "Each row then teaches just the tests that it has had. gtutor uses NaN.",
             ),
         ),
         right=2,

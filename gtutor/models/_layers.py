@@ -18,16 +18,17 @@ class SelfAttention(nn.Module):
     ) -> None:
         super().__init__()
         self.heads, self.dim, self.dropout, self.backend = heads, dim, dropout, backend
+        self.with_weights = False  # they cost the fused kernel, so only on request
         self.q = nn.Linear(width, heads * dim, bias=bias)
         self.k = nn.Linear(width, heads * dim, bias=bias)
         self.v = nn.Linear(width, heads * dim, bias=bias)
         self.out = nn.Linear(heads * dim, width, bias=bias)
 
-    def forward(self, graph: Graph, h: Tensor, **edge_terms: Tensor) -> tuple[Tensor, Tensor]:
-        """The update [nodes, width] and the attention weights [edges, heads]."""
+    def forward(self, graph: Graph, h: Tensor, **edge_terms: Tensor) -> tuple[Tensor, Any]:
+        """The update [nodes, width], and the weights [edges, heads] if `with_weights`."""
         check_shape("h", h, nodes=None, width=self.q.in_features)
         q, k, v = (f(h).unflatten(1, (self.heads, self.dim)) for f in (self.q, self.k, self.v))
-        mixed, weights = sparse_attention(
+        result = sparse_attention(
             graph,
             q,
             k,
@@ -35,9 +36,10 @@ class SelfAttention(nn.Module):
             backend=self.backend,
             scale=self.dim**-0.5,
             dropout=self.dropout if self.training else 0.0,
-            return_weights=True,
+            return_weights=self.with_weights,
             **edge_terms,
         )
+        mixed, weights = result if self.with_weights else (result, None)
         return self.out(mixed.flatten(1)), weights
 
 

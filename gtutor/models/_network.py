@@ -34,7 +34,8 @@ class Network(nn.Module):
     for each node in a node task, and a column for each target or class.
     `gtutor.training.predict` gives probabilities, or numbers in the targets' units.
 
-    Its `body` is a module with a `width`, a `readout`, `prepare(graph)` and `forward(graph, h)`.
+    Its `body` is a module with a `width`, a `readout`, `prepare(graph)` and `forward(graph, h)`,
+    and perhaps the `epochs` that suit it on a graph task.
     """
 
     def __init__(
@@ -87,9 +88,15 @@ class Network(nn.Module):
 
     def attention_weights(self, graph: Graph) -> Tensor:
         """[layers, edges, heads]: the weights on the edges of a prepared graph, in evaluation."""
-        if not (outputs := self._outputs_of(SelfAttention, graph)):
+        if not (layers := [each for each in self.modules() if isinstance(each, SelfAttention)]):
             raise ValueError(f"{self.name} never forms attention weights on edges, so it has none.")
-        return torch.stack([weights for _, weights in outputs]).cpu()
+        try:
+            for layer in layers:
+                layer.with_weights = True
+            return torch.stack([w for _, w in self._outputs_of(SelfAttention, graph)]).cpu()
+        finally:
+            for layer in layers:
+                layer.with_weights = False
 
     def _outputs_of(self, kind: type[nn.Module], graph: Graph) -> list[Any]:
         """What each module of this kind returns, when a prepared graph is evaluated."""

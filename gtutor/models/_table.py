@@ -36,7 +36,7 @@ MODELS: dict[str, Callable[..., nn.Module]] = {
     "dgt": DGT,
     "gcn": GCN,
 }
-FOR_NODES = {"dropout": 0.5, "batch_norm": False}  # a node task has few labels to learn from
+FOR_NODES = {"dropout": 0.5, "batch_norm": False, "rings": False}  # few labels, and no molecules
 
 
 class Described(Protocol):

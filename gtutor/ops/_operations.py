@@ -8,7 +8,8 @@ from gtutor.graph import Graph
 from gtutor.ops import _dgl_ops, _dgl_sparse, _torch
 from gtutor.ops._checks import check_graph, check_shape, working_dtype
 
-BACKENDS = {"torch": _torch, "dgl.ops": _dgl_ops, "dgl.sparse": _dgl_sparse}
+# One operation alone has nothing to be fused with, so there "fused" is plain torch.
+BACKENDS = {"torch": _torch, "fused": _torch, "dgl.ops": _dgl_ops, "dgl.sparse": _dgl_sparse}
 
 
 def _choose(backend: str) -> ModuleType:

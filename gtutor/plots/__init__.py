@@ -16,6 +16,7 @@ from gtutor.plots import (
     _lesson06,
     _lesson07,
     _lesson08,
+    _lesson09,
     _matrices,
     _molecules,
 )
@@ -65,6 +66,11 @@ FIGURES: dict[str, Callable[..., Figure]] = {
     "08.errors": _lesson08.errors,
     "08.explanations": _lesson08.explanations,
     "08.intervals": _lesson08.intervals,
+    "09.costs": _lesson09.costs,
+    "09.grouped": _lesson09.grouped,
+    "09.online": _lesson09.online,
+    "09.passes": _lesson09.passes,
+    "09.roofline": _lesson09.roofline,
 }
 
 

@@ -39,6 +39,8 @@ LESSONS = (
     ("5  Anchors", "dominating sets\ndetours\nsoft minimum", "distances\nwithout a table"),
     ("6  Structure", "subtrees, subgraphs\nSAT and LSAT\nfair timing", "a model for\nhuge graphs"),
     ("7  Evidence", "five baselines\nnoise in a table\nten claims", "a verdict\non a paper"),
+    ("8  Your data", "real tables\nsplits, calibration\nattribution", "a model\nof your own"),
+    ("9  Speed", "the roofline\nonline softmax\nAmdahl's law", "a fused\nkernel"),
 )
 
 
@@ -47,11 +49,11 @@ def course_map() -> Picture:
         f"Lesson {name}: {', '.join(ideas.splitlines())}." for name, ideas, _ in LESSONS
     )
     title = "Each lesson builds the part that the next one uses"
-    picture, axes = canvas(title, shows, (8.6, 4.6), 1, 2)
-    half = len(LESSONS) // 2
-    rows = [("along\nthe edges", LESSONS[:half]), ("over\nall pairs", LESSONS[half:])]
+    picture, axes = canvas(title, shows, (8.6, 6.6), 1, 3)
+    themes = ["along\nthe edges", "over\nall pairs", "in practice"]
+    rows = [(theme, LESSONS[4 * i : 4 * i + 4]) for i, theme in enumerate(themes)]
     for ax, (theme, lessons) in zip(axes, rows, strict=True):
-        ax.set(xlim=(-1, half - 0.5), ylim=(-0.1, 1))
+        ax.set(xlim=(-1, 3.5), ylim=(-0.1, 1))
         ax.set_axis_off()
         heads = []
         for x, (name, ideas, result) in enumerate(lessons):

@@ -35,7 +35,7 @@ def model() -> Picture:
     ax.set(xlim=(0, 10), ylim=(0, 3))
     ax.set_axis_off()
     atoms = label_box(ax, 0.85, 2.45, "atom features\n[N, 9]", GREY)
-    positions = label_box(ax, 0.85, 1.15, "positions\n[N, 16]", GREY)
+    positions = label_box(ax, 0.85, 1.15, "positions\n[N, 22]", GREY)
     bonds = label_box(ax, 4.85, 0.4, "bond features [E, 3], embedded", GREY)
     steps = [(2.85, "embed and add\n[N, width]", ORANGE), (4.85, "layers\n[N, width]", BLUE)]
     steps += [(6.85, "pool\n[graphs, width]", PURPLE), (8.95, "readout\n[graphs, 1]", GREEN)]

@@ -24,6 +24,7 @@ from gtutor.plots._canvas import (
 )
 from gtutor.plots._molecules import draw_molecule
 
+MOST_NODES = 60  # that are drawn, of a graph that is no molecule
 METRIC_NAMES = {"roc_auc": "ROC-AUC", "accuracy": "accuracy", "mae": "mean absolute error"}
 
 
@@ -105,17 +106,33 @@ def explanations(
     shows = f"The same graph, with its nodes coloured by {' and by '.join(panels)}."
     picture, axes = canvas(title, shows, (9.6, 3.7), len(panels))
     plain = graph.node_features is None or graph.node_features.is_floating_point()
-    for ax, (name, row) in zip(axes, panels.items(), strict=True):
-        values = to_numpy(row)
+    rows, names = np.stack([to_numpy(row) for row in panels.values()]), None
+    if plain and graph.num_nodes > MOST_NODES:
+        graph, kept = _strongest(graph, np.abs(rows).sum(0), query or 0)
+        rows, names, query = rows[:, kept], list(map(str, kept)), None if query is None else 0
+    for ax, name, values in zip(axes, panels, rows, strict=True):
         top = float(np.abs(values).max()) or 1.0
         signed = bool((values < 0).any())
         colours = ScalarMappable(Normalize(-top * signed, top), SIGNED if signed else AMOUNTS)
-        draw_molecule(ax, graph, fill=colours.to_rgba(values), numbered=plain, query=query)
-        ax.set_title(name, fontsize=10)
+        draw_molecule(
+            ax, graph, fill=colours.to_rgba(values), texts=names, numbered=plain, query=query
+        )
         ticks = [-top, 0, top][not signed :]
         bar = picture.colorbar(colours, ax=ax, location="bottom", shrink=0.5, aspect=25, pad=0.02)
+        bar.set_label(name)
         bar.set_ticks(ticks, labels=[f"{x:.2g}" for x in ticks])
     return picture
+
+
+def _strongest(graph: Graph, strength: np.ndarray, first: int) -> tuple[Graph, list[int]]:
+    """A connected part, grown from `first` by always adding the strongest neighbour."""
+    src, dst, kept = graph.src.numpy(), graph.dst.numpy(), [first]
+    while len(kept) < MOST_NODES and len(near := np.setdiff1d(src[np.isin(dst, kept)], kept)):
+        kept.append(int(near[strength[near].argmax()]))
+    place = np.full(graph.num_nodes, -1)
+    place[kept] = range(len(kept))
+    inside = (place[src] >= 0) & (place[dst] >= 0)
+    return Graph(place[src[inside]], place[dst[inside]], len(kept)), kept
 
 
 def message(title: str, text: str) -> Picture:

@@ -16,6 +16,8 @@ from gtutor._task import Features, Task
 from gtutor.models import Network, build_model
 
 FORMAT_VERSION = 1
+# Options that older files lack, with the values that give those their old behaviour.
+_ADDED: dict[str, dict[str, Any]] = {"gt": {"rings": False, "virtual_node": False}}
 
 
 def save_model(model: Network, path: str | Path) -> None:
@@ -74,7 +76,8 @@ def load_model(path: str | Path) -> Network:
             features=Features(**_with_tuples(header["features"])),
             task=Task(**_with_tuples(header["task"])),
         )
-        model = build_model(header["model"], described, **_with_tuples(header["options"]))
+        options = _ADDED.get(header["model"], {}) | _with_tuples(header["options"])
+        model = build_model(header["model"], described, **options)
         model.load_state_dict(tensors)
         model.target_mean = [float(x) for x in header["target_mean"]]
         model.target_std = [float(x) for x in header["target_std"]]

@@ -14,7 +14,7 @@ from gtutor.datasets import Dataset
 from gtutor.models import Network
 from gtutor.training._metrics import METRICS
 from gtutor.training._predict import Part, prepare_parts, score_part
-from gtutor.training._recipe import Recipe, default_recipe
+from gtutor.training._recipe import Recipe, recipe_of
 
 LOSSES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "binary": lambda out, y: F.binary_cross_entropy_with_logits(out[~y.isnan()], y[~y.isnan()]),
@@ -47,6 +47,7 @@ def train(
 ) -> list[Progress]:
     """Train `model` in place, and return the reports that have a validation score.
 
+    With no `recipe`, a model that was tuned brings its own number of epochs.
     `seed` decides the batches and the dropout. `device="auto"` takes a CUDA GPU if there is one.
     The model is left on the CPU and in evaluation mode. After an interruption, it has the weights
     that validated best so far.
@@ -54,7 +55,7 @@ def train(
     where = choose_device(device)
     check_fit(model, dataset)
     training, valid = prepare_parts(model, dataset, "train", "valid")
-    return fit(model, training, valid, recipe or default_recipe(model.task), seed, where, callback)
+    return fit(model, training, valid, recipe or recipe_of(model), seed, where, callback)
 
 
 def fit(
@@ -79,7 +80,10 @@ def fit(
         checks = {math.ceil(steps * (i + 1) / count) for i in range(count)}
 
     optimiser = (torch.optim.AdamW if recipe.decoupled else torch.optim.Adam)(
-        model.to(where).parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay
+        model.to(where).parameters(),
+        recipe.learning_rate,
+        weight_decay=recipe.weight_decay,
+        foreach=True,
     )
     schedule = None
     if recipe.one_cycle:
@@ -99,7 +103,7 @@ def fit(
         return loss.item()
 
     history: list[Progress] = []
-    step, best_weights, keep_best = 0, None, True
+    step, best_weights, keep_best, average = 0, None, True, _Average()
     with torch.random.fork_rng(devices=[where] if where.type == "cuda" else []):
         torch.manual_seed(seed)
         try:
@@ -110,6 +114,10 @@ def fit(
                 for batch_ids in ids[torch.randperm(len(ids))].split(batch_size)[: steps - step]:
                     losses.append(take_step(batch_ids))
                     step, mean = step + 1, sum(losses) / len(losses)
+                    if step > (1 - recipe.average_last) * steps:
+                        average.add(model)
+                        if step == steps:
+                            model.load_state_dict(average.weights)
                     result = score_part(model, valid, metric) if step in checks else None
                     report = Progress(epoch, epochs, step, steps, mean, result, metric)
                     if result is not None:
@@ -124,6 +132,22 @@ def fit(
                 model.load_state_dict(best_weights)
             model.cpu().eval()
     return history
+
+
+class _Average:
+    """A running mean of a model's weights, and of BatchNorm's statistics."""
+
+    def __init__(self) -> None:
+        self.weights: dict[str, Tensor] = {}
+        self.count = 0
+
+    def add(self, model: Network) -> None:
+        self.count += 1
+        for name, now in model.state_dict().items():
+            if self.count == 1 or not now.is_floating_point():
+                self.weights[name] = now.clone()
+            else:
+                self.weights[name].lerp_(now, 1 / self.count)
 
 
 def kept(history: list[Progress], recipe: Recipe) -> Progress:

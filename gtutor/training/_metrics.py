@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy.stats import rankdata
 from torch import Tensor
 
 from gtutor.graph import as_count
@@ -25,8 +24,8 @@ def roc_auc(labels: Any, scores: Any) -> float:
         y, s = y[~np.isnan(y)], s[~np.isnan(y)]
         positives, negatives = y.sum(), (1 - y).sum()
         if positives and negatives:
-            # A positive's rank among all, less its rank among positives, counts its wins.
-            wins = rankdata(s)[y == 1].sum() - positives * (positives + 1) / 2
+            below = np.sort(s[y == 0])  # a positive beats those on its left, and ties by half
+            wins = sum(below.searchsorted(s[y == 1], side).sum() for side in ("left", "right")) / 2
             results.append(wins / (positives * negatives))
     if not results:
         raise ValueError(

@@ -1,10 +1,11 @@
 """The settings of a training run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gtutor._task import Task
 from gtutor.datasets import Dataset
 from gtutor.graph import as_count
+from gtutor.models import Network
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +25,7 @@ class Recipe:
     # None validates after each epoch, and keeps the last weights. A number validates so many
     # times, evenly spaced, and keeps the best.
     keep_best_of: int | None = None
+    average_last: float = 0.0  # end with the mean of the weights over this share of the steps
 
     def __post_init__(self) -> None:
         as_count("epochs", self.epochs, least=1)
@@ -31,6 +33,8 @@ class Recipe:
         for name in ("negatives_per_positive", "steps", "keep_best_of"):
             if getattr(self, name) is not None:
                 as_count(name, getattr(self, name), least=1)
+        if not 0 <= self.average_last <= 1:
+            raise ValueError(f"average_last must be a share from 0 to 1, not {self.average_last}.")
         if not self.learning_rate > 0:
             raise ValueError(f"learning_rate must be above 0, not {self.learning_rate}.")
 
@@ -47,6 +51,12 @@ def default_recipe(task: Task) -> Recipe:
             keep_best_of=10,
         )
     return Recipe()
+
+
+def recipe_of(model: Network) -> Recipe:
+    """What `train` uses when it is given no recipe."""
+    recipe, epochs = default_recipe(model.task), getattr(model.body, "epochs", None)
+    return replace(recipe, epochs=epochs) if epochs and model.task.level == "graph" else recipe
 
 
 def recipe_for(dataset: Dataset) -> Recipe:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from gtutor.widgets import _kernels, _lessons, _own_data, _paper
+from gtutor.widgets import _kernels, _lessons, _own_data, _paper, _speed
 from gtutor.widgets._live_curve import LiveCurve
 from gtutor.widgets._panel import Panel
 from gtutor.widgets._upload import TableUpload
@@ -30,6 +30,8 @@ WIDGETS: dict[str, Callable[..., Panel]] = {
     "07.table": _paper.table,
     "08.misses": _own_data.misses,
     "08.smiles": _own_data.smiles,
+    "09.online": _speed.online,
+    "09.roofline": _speed.roofline,
 }
 
 

@@ -58,7 +58,7 @@ from torch.testing import assert_close
 from gtutor import Graph, batch
 from gtutor.compat import ogb_evaluator
 from gtutor.datasets import load_or_fall_back, load_results
-from gtutor.encodings import laplacian_pe, random_walk_pe
+from gtutor.encodings import laplacian_pe, random_walk_pe, ring_pe
 from gtutor.exercises import check, hint, quiz, solution, tally  # noqa: F401
 from gtutor.models import FeatureEmbedding, GraphTransformerLayer, build_model
 from gtutor.ops import pool
@@ -319,6 +319,36 @@ quiz("03.twins")
 
 # %% [markdown]
 r"""
+### Rings, said outright
+
+Most walks that return have merely retraced their steps, so a ring is only a faint signal among
+those chances. If the walker may never step straight back, *only* a ring can bring it home. We can
+count such walks with one product for each step. Put one more step in front of each walk, and take
+off those that now begin by going there and back. The **ring encoding** notes whether any walk of 3,
+4, ..., 8 steps ends at its start.
+"""
+
+
+# %%
+def ring_returns(graph, longest):
+    A = graph.adjacency()
+    degree = A.sum(dim=1)
+    shorter, counts, returns = A, A @ A - torch.diag(degree), []  # walks of 1 and of 2 steps
+    for _ in range(3, longest + 1):
+        shorter, counts = counts, A @ counts - (degree[:, None] - 1) * shorter
+        returns.append(counts.diagonal() > 0)
+    return torch.stack(returns, dim=1).float()
+
+
+rings = ring_returns(pair, longest=8)  # [20 atoms, 6]
+assert_close(rings, ring_pe(pair, 8))  # gtutor's version
+for name, rows in zip(twins, rings.split(10), strict=True):
+    print(
+        f"{name}: every atom is first back after {(rows.argmax(dim=1) + 3).unique().item()} steps"
+    )
+
+# %% [markdown]
+r"""
 ## 4. Positions from the Laplacian
 
 The random-walk encoding says what an atom's surroundings look like. It does not say *where* the
@@ -431,8 +461,8 @@ from both.
 
 </details>
 
-Because it has no sign and no ties to worry about, our model will use the random-walk encoding.
-Section 8 measures whether that choice matters.
+Because it has no sign and no ties to worry about, our model will use the random-walk encoding, with
+the rings beside it. Section 8 measures whether that choice matters.
 
 **Exercise 2 (hard).** Our `smooth_vectors` fails on the salt, because the sodium has degree 0. Over
 2,000 of molhiv's molecules have such an atom. Write a normalised Laplacian that gives it a row and
@@ -508,17 +538,17 @@ the sigmoid function turns into a probability.
 
 # %%
 def prepare(graph):
-    positions = random_walk_pe(graph, 16)
+    positions = torch.cat([random_walk_pe(graph, 16), ring_pe(graph, 8)], dim=1)  # [N, 22]
     return graph.replace(
         positions=positions, edge_features=graph.edge_features + 1
     ).add_self_loops()
 
 
 class MoleculeTransformer(nn.Module):
-    def __init__(self, features, width=48, heads=4, layers=2, dropout=0.1):
+    def __init__(self, features, width=64, heads=4, layers=3, dropout=0.3):
         super().__init__()
         self.atom = FeatureEmbedding(features.node_sizes, width)
-        self.position = nn.Linear(16, width)
+        self.position = nn.Linear(22, width)
         self.bond = FeatureEmbedding([size + 1 for size in features.edge_sizes], width)
         self.layers = nn.ModuleList(
             GraphTransformerLayer(width, heads, dropout=dropout) for _ in range(layers)
@@ -665,14 +695,14 @@ The cure is to spend our minute differently, on more data and a smaller model.
 
 - **Use every active.** They are the scarce thing. Each epoch takes all the actives in the training
   set, and three times as many inactives, drawn afresh. On molhiv that makes an epoch 4,928
-  molecules in place of 32,901, and over 20 epochs the model still meets most of the inactives.
+  molecules in place of 32,901, and over 30 epochs the model still meets most of the inactives.
 - **Use a small model**, with dropout.
 - **Let the learning rate rise and then fall to almost zero**, which is called a *one-cycle*
   schedule. The model settles, so we can simply take the last epoch. Picking the best epoch on a few
   validation actives would mostly pick noise.
 
-We compared twelve choices of size, dropout and pooling on the validation set. They differed by
-little more than noise, so we kept a small one. Here is the whole loop.
+We compared 23 choices of size, dropout, pooling, encoding and training on validation data, and kept
+the best. Many differed by little more than noise. Here is the whole loop.
 """
 
 
@@ -991,9 +1021,9 @@ r"""
 
 1. A laboratory can afford to test 50 molecules. Is ROC-AUC the right score for it? What would you
    report in its place?
-2. The forest's fragments reach two bonds from an atom, and so do two layers of attention. Why might
-   the forest still do better with 1,232 actives? What would you expect with a million?
-3. Try `build_model("gt", data, layers=4)` or `Recipe(epochs=40)`. How many seeds would you need
+2. The forest's fragments reach two bonds from an atom, and three layers of attention reach further.
+   Why might the forest still do better with 1,232 actives? What would you expect with a million?
+3. Try `build_model("gt", data, layers=4)` or `Recipe(epochs=60)`. How many seeds would you need
    before you believed an improvement, and on which part of the split would you look?
 
 To train from a terminal, and keep the model, run `gtutor train molhiv --out model.safetensors`.

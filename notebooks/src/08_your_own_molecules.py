@@ -168,7 +168,8 @@ you are told. Such conflicts also tell you how noisy your labels are. Do not exp
 that noise.
 
 **Exercise 1 (medium).** Find the conflicts yourself. Equal numbers in `molecule` mean the same
-molecule. A missing label is NaN, and conflicts with nothing.
+molecule. A missing label is NaN, and does not count as a label. If a molecule has a conflict, mark
+all its rows, those with NaN too.
 """
 
 
@@ -205,14 +206,17 @@ same and the conclusions are yours to draw. If the reader asks for an option, pu
 
 # %%
 PATH = None  # such as "my_assay.xlsx"
-OPTIONS = {}  # such as {"targets": ["pIC50"], "censored": "missing"}
+OPTIONS = {}  # such as {"targets": ["potency"], "censored": "missing"}, which makes >10 a gap
 
 embedded = not (PATH or upload.path)
 data = read_molecules(PATH or upload.path or example_table(), **OPTIONS)
 describe(data)
+# data = data.sample(2000, 300, 300)  # for a first look at a large table
 
 labels, sizes, metric = data.labels, data.graph.sizes, data.task.metric
 train_ids, test_ids = data.split["train"], data.split["test"]
+if labels[test_ids, :1].isnan().all():
+    raise ValueError("The figures need test labels for a first target. Name one in OPTIONS.")
 by_part = {
     f"{part}, {len(ids):,}": labels[ids, 0][~labels[ids, 0].isnan()]
     for part, ids in data.split.items()
@@ -222,13 +226,13 @@ figure("histograms", by_part, xlabel=data.task.targets[0], bins=10, title=title)
 
 # %% [markdown]
 r"""
-Always look at this picture. Is the task the one that you meant? Are the three parts alike? BACE is
-fairly even, with somewhat under half of its molecules active. If your numbers span several powers
-of ten, as concentrations do, take their logarithm in the spreadsheet first. Otherwise the few
-largest would decide the whole loss.
+Always look at this picture. Is the task the one that you meant? Are the three parts alike? In BACE
+they are not quite: nearly half of the training molecules are active, but under 40% of the others,
+whose scaffolds are rarer. If your numbers span several powers of ten, as concentrations do, take
+their logarithm in the spreadsheet first. Otherwise the few largest would decide the whole loss.
 
-With over a few thousand rows, the cells below take minutes. For a first look you can add
-`data = data.sample(2000, 300, 300)` after the reading.
+With over a few thousand rows, the cells below take minutes. For a first look, remove the `#` before
+`data.sample` above.
 
 ## 3. Which question does your split ask?
 
@@ -263,10 +267,14 @@ def split_by(family):
     return train_ids[~held], train_ids[held]
 
 
-cores = [MurckoScaffoldSmiles(data.smiles[i]) or data.smiles[i] for i in train_ids]
+# %%
+texts = pd.Series([data.smiles[i] for i in train_ids])
+cores = texts.map(MurckoScaffoldSmiles)
+# A scaffold that most molecules share cannot be held out, so those count one by one.
+cores = cores.where(cores.map(cores.value_counts()) < len(cores) / 2, texts)
 families = {
     "random": torch.arange(len(cores)),
-    "by scaffold": torch.tensor(pd.factorize(pd.Series(cores))[0]),
+    "by scaffold": torch.tensor(pd.factorize(cores)[0]),
 }
 splits = {name: [split_by(family) for _ in range(8)] for name, family in families.items()}
 
@@ -303,9 +311,10 @@ figure("03.scoreboard", scores, metric=metric.replace("roc_auc", "ROC-AUC"), tit
 
 # %% [markdown]
 r"""
-On BACE the scaffold splits score lower on average. But the dots of one kind lie further apart than
-the two means do, so a single split could have shown you the opposite. Keep that spread in mind
-whenever you read one score from a table of this size.
+On BACE the scaffold splits score lower on average. (The figure's test scores are those of the
+held-out fifths.) But the scaffold splits' dots lie further apart than the two means do, so a single
+split could have shown you the opposite. Keep that spread in mind whenever you read one score from a
+table of this size.
 
 `read_molecules` has made a scaffold split for us, 80 / 10 / 10, with the commonest scaffolds in the
 training part. Copies of one molecule share a scaffold, so they never land on both sides.
@@ -370,7 +379,8 @@ regression alone.
 
 Our choices are now made, so we may open the test set. `report` scores the model there beside a
 trivial answer and the forest, with lesson 3's bootstrap intervals. For its verdicts it scores both
-rivals on the same pretend test sets, and looks at the difference.
+rivals on the same pretend test sets, and looks at the difference. Much of their luck is shared, so
+a verdict can be clear although the intervals overlap.
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -409,10 +419,10 @@ figure(
 # %% [markdown]
 r"""
 The groups rise along the diagonal, within error bars that are wide, since each group has only 30
-molecules. The dots to study are those at the top left and the bottom right, where the model was
-sure and wrong. The widget ranks the test molecules from the worst error down, and shows each beside
-its nearest training molecule. **Go through the first ten. Does the neighbour look almost the same,
-or is there nothing similar at all?**
+molecules. In the left panel, the dots to study are those at the top left and the bottom right,
+where the model was sure and wrong. The widget ranks the test molecules from the worst error down,
+and shows each beside its nearest training molecule. **Go through the first ten. Does the neighbour
+look almost the same, or is there nothing similar at all?**
 """
 
 # %%
@@ -420,15 +430,19 @@ known = ~labels[test_ids, 0].isnan()
 ids, y, p = test_ids[known], labels[test_ids][known, 0], predictions[known]
 classes = data.task.kind == "multiclass"
 error = 1 - p[range(len(y)), y.long()] if classes else (p[:, 0] - y).abs()
-similarity, neighbour = nearest(ids, train_ids)
+similarity, neighbour = nearest(ids, train_ids[~labels[train_ids, 0].isnan()])
+
+
+def named(label):
+    return data.task.class_names[int(label)] if classes else f"{label:g}"
 
 
 def look_up(rank):
     i = error.argsort(descending=True)[rank]
-    said = f"class {p[i].argmax()}" if classes else f"{p[i, 0]:.2f}"
+    said = named(p[i].argmax()) if classes else f"{p[i, 0]:.2f}"
     graphs = {
-        f"test: label {y[i]:g}, predicted {said}": data.graph.select([ids[i]]),
-        f"nearest in training: label {labels[neighbour[i], 0]:g}": data.graph.select(
+        f"test: label {named(y[i])}, predicted {said}": data.graph.select([ids[i]]),
+        f"nearest in training: label {named(labels[neighbour[i], 0])}": data.graph.select(
             [neighbour[i]]
         ),
     }
@@ -445,8 +459,8 @@ Look for two kinds of error. One has no close neighbour, so the model was guessi
 that kind would help. The other has a close neighbour with the other label. Chemists call such a
 pair an *activity cliff*. Some cliffs are real. Others come from turning a measured strength into
 yes or no, which puts two nearly equal molecules on the two sides of a line. And some are wrong
-labels, so this list is a good place to start checking a table. Just do not delete the test
-molecules that you got wrong, and report the new score.
+labels, so this list is a good place to start checking a table. But never improve a score by
+deleting the test molecules that you got wrong.
 
 </details>
 
@@ -521,9 +535,11 @@ prepared = model.prepare(molecule)
 shares = integrated_gradients(model, prepared)
 assert_close(shares, attribute(model, molecule), atol=1e-3, rtol=1e-3)  # gtutor's version
 h = model.embedding(prepared.node_features)
-change = output(model, prepared, h) - output(model, prepared, 0 * h)
-print(f"the attributions add up to {shares.sum():.2f}, and the output changes by {change:.2f}")
-assert not embedded or abs(shares.sum() - change) < 0.1 * shares.abs().sum()
+blank, full = output(model, prepared, 0 * h), output(model, prepared, h)
+print(
+    f"the output goes from {blank:.2f} to {full:.2f}; the attributions add up to {shares.sum():.2f}"
+)
+assert not embedded or abs(shares.sum() - (full - blank)) < 0.1 * shares.abs().sum()
 
 panels = {
     "attention received": attention_received(model, prepared),
@@ -533,6 +549,10 @@ figure("08.explanations", molecule, panels, title="Two answers to the question w
 
 # %% [markdown]
 r"""
+The attributions explain the way from the first number to the second. The first is the output for a
+skeleton of blank atoms, which the model has never seen, and it can be high. So even a molecule with
+a high prediction can be mostly red.
+
 The two pictures are not the same. Which should we believe? Here is an experiment that settles part
 of it. We copy the model, and negate its last layer. The copy is wrong wherever the original is
 right, and just as sure. Before you run the cell: what happens to each of the two pictures?
@@ -593,12 +613,12 @@ figure(
 
 # %% [markdown]
 r"""
-On BACE, the atoms that attribution picks move the output most, and those that attention picks are
-not much better than random ones. The test does favour attribution, which is built from the same
-blanking. And attribution has limits of its own. A blank atom is no real atom, and another starting
-point would give other numbers. The bonds and positions are never faded, so they get no share. Above
-all, **it explains the model, and not the chemistry**. If the model has learned an accident of your
-table, attribution will faithfully show you the accident.
+On BACE, the atoms that attribution picks move the output most. Attention's picks may start well,
+but soon do little more than random ones. The test does favour attribution, which is built from the
+same blanking. And attribution has limits of its own. A blank atom is no real atom, and another
+starting point would give other numbers. The bonds and positions are never faded, so they get no
+share. Above all, **it explains the model, and not the chemistry**. If the model has learned an
+accident of your table, attribution will faithfully show you the accident.
 
 Now type a molecule of your own, and press Enter. **Change one atom of the starting molecule, say an
 `N` into a `C`. Does the prediction move as its colour suggested? Then try caffeine,
@@ -662,10 +682,12 @@ check("08.integrate", integrate)
 r"""
 ## 6. A graph of your own
 
-Nothing in sections 4 and 5 needed chemistry. Suppose that you have one network, of people or papers
-or power stations, and know a class for some of its nodes. Put it into networkx, with the class as
-an attribute of the nodes, and `from_networkx` makes it a data set. If your nodes also have numeric
-attributes, name them with `features=[...]`. Without those, each node learns a vector of its own.
+Apart from the fingerprints, nothing in sections 4 and 5 needed chemistry. Suppose that you have one
+network, of people or papers or power stations, and know a class for some of its nodes. Put it into
+networkx, with the class as an attribute of the nodes, and `from_networkx` makes it a data set. If
+your nodes also have numeric attributes, name them with `features=[...]`. Without those, each node
+learns a vector of its own, which works for up to 5,000 nodes. The edges' directions and weights are
+ignored.
 
 Our example is Zachary's karate club, whose 34 members split into two clubs after a quarrel. An edge
 joins two members who also met outside the club. We tell the model where half of them went. Replace
@@ -695,7 +717,8 @@ are mostly in the training set. That suits the question "what about the other me
 nothing about another club.
 
 The two pictures work here too, for one node's prediction. We take the test node with the most
-neighbours, and ask about the class that the model chose for it.
+neighbours, and ask about the class that the model chose for it. The nodes are numbered in
+networkx's order. Of a graph with over 60 nodes, we draw the 60 that matter most.
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -708,16 +731,16 @@ node_shares = attribute(node_model, people.graph, node=node, column=choice)
 assert_close(given.sum(), torch.tensor(1.0))
 
 panels = {
-    f"attention that node {node} gives": given,
+    "attention that it gives": given,
     "attribution (blue speaks for that class)": node_shares,
 }
-title = f"Why {people.task.class_names[choice]!r} for node {node}?"
+title = f"Why {people.task.class_names[choice]!r} for the node named {list(network)[node]!r}?"
 figure("08.explanations", people.graph, panels, query=node, title=title)
 
 # %% [markdown]
 r"""
-A node's attention ends at its neighbours, and is never negative. The attribution reaches as far as
-the two layers do, and shows who speaks for the chosen class and who against it.
+A node's attention ends at its neighbours, and is never negative. The attribution reaches further,
+since the model has three layers, and shows who speaks for the chosen class and who against it.
 
 ## What to remember
 
@@ -738,7 +761,7 @@ From a terminal, two commands do sections 2 and 4 and then apply the model. The 
 of your rows with a prediction, or with the reason why there is none.
 
 ```
-gtutor train my_assay.xlsx --target pIC50 --out model.safetensors
+gtutor train my_assay.xlsx --target potency --out model.safetensors
 gtutor predict model.safetensors new_molecules.csv --out predictions.csv
 ```
 
@@ -749,6 +772,8 @@ gtutor predict model.safetensors new_molecules.csv --out predictions.csv
    10, and what if you leave it out? Can you think of a loss that uses it properly?
 3. Train with three seeds, and compare the attributions for one molecule. Which parts would you show
    to a chemist?
+
+**Next.** [Lesson 9](09_fused_attention.ipynb) makes sparse attention several times as fast.
 
 **Sources, and to read on.** BACE is from Subramanian and others (2016), by way of MoleculeNet, and
 the karate club from Zachary (1977). Scaffolds are by Bemis and Murcko (1996), and the calibration
