@@ -653,9 +653,9 @@ for copies in [1, 4, 16, 64, 256, 512]:
     graph = batch([glycine] * copies)
     qkv = torch.randn(3, graph.num_nodes, 4, 16)
     mask = torch.where(graph.adjacency() > 0, 0.0, -torch.inf)  # added to the scores
-    assert_close(sparse_attention(graph, *qkv), dense_attention(*qkv, bias=mask))
+    assert_close(sparse_attention(graph, *qkv, backend="torch"), dense_attention(*qkv, bias=mask))
     nodes.append(graph.num_nodes)
-    times["sparse"].append(milliseconds(sparse_attention, graph, *qkv))
+    times["sparse"].append(milliseconds(sparse_attention, graph, *qkv, backend="torch"))
     times["masked dense"].append(milliseconds(dense_attention, *qkv, bias=mask))
 
 assert graph.num_nodes**2 == 1600 * graph.num_edges
@@ -672,6 +672,7 @@ slope 2. On the left both curves are flat. There the time goes into calling PyTo
 dense form, which makes fewer calls, usually wins. On the right the dense curve turns steeply
 upwards, for a while even more steeply than $N^2$, as its matrices outgrow the processor's cache.
 The gap in time is smaller than the gap in scores, because each dense score is cheaper.
+(`backend="torch"` runs our three steps. Lesson 9 makes them much faster.)
 
 Memory is the harder limit. For 100,000 nodes, one head's dense scores take 40 GB. With 200,000
 edges, the sparse ones take less than 1 MB.

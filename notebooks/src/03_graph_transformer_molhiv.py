@@ -839,9 +839,9 @@ r"""
 The steep start of the curve is the part that a laboratory cares about. On molhiv, where 3% of the
 test molecules are active, the model's top 50 holds several times as many actives as the 50 largest
 molecules do. But over the whole curve, counting atoms does surprisingly well, and on molhiv it lies
-right at the edge of our interval. Is our lead real? Both are scored on the same molecules, so their
-luck is partly shared. The fair test is to score *both* on each pretend test set, and to look at the
-difference.
+near the lower end of our interval. Is our lead real? Both are scored on the same molecules, so
+their luck is partly shared. The fair test is to score *both* on each pretend test set, and to look
+at the difference.
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -897,13 +897,14 @@ it was first trained on millions of other molecules. Our model, after a minute o
 there with the published message-passing networks, and the small-sample recipe is worse than
 counting atoms.
 
-Look also at the spread of the ten seeds. On molhiv the best and the worst are about 0.035 apart,
+Look also at the spread of the ten seeds. On molhiv the best and the worst are about 0.03 apart,
 which is more than the gaps between several published models. A single run cannot rank them.
 
 We can ask the same of our own design. Did the positional encoding help? Was `gt-reference` a bad
 model, or did it only have a bad recipe? Changing one part and measuring again is called an
-**ablation**. Below, `gt` has ten seeds and its two variants five each. `gt-reference` has three
-with the working recipe, beside the eight of section 6. All are scored on molhiv's whole test set.
+**ablation**. Below, `gt` has ten seeds and its two variants, which have no rings, three each.
+`gt-reference` has three with 20 epochs of the working recipe, beside the eight of section 6. All
+are scored on molhiv's whole test set.
 """
 
 # %%
@@ -928,16 +929,18 @@ figure(
 
 # %% [markdown]
 r"""
-The first four rows overlap. Positions may help a little, but these runs cannot show it, and they
-cannot choose between the two encodings. That does not contradict section 2. Pairs like decalin and
+The first four rows overlap. On the validation set, positions help by about 0.03. On the test set
+they do not help at all, and the model without them is even a little ahead. **What wins a search on
+validation data need not win on the test set.** The two sets hold other kinds of molecule, and about
+a hundred actives each. It would be easy to change our design now, and just as wrong, for the test
+score would then mean nothing. None of this contradicts section 2. Pairs like decalin and
 bicyclopentyl are simply rare in real data, where most atoms already differ by their elements and
 bonds. A model that *can* express more does not always *score* more.
 
 The clear result is in the last two rows. With the working recipe, which above all means sixteen
 times as many actives, the very same `gt-reference` goes from 0.62 to 0.75. It was never a bad
-model. It even beats `gt` on the validation set, 0.82 to 0.80, which is one more warning of how
-little a hundred actives can decide. And on BACE, for which we tuned nothing, the result file has it
-clearly ahead of `gt`. What wins on one data set need not win on the next.
+model. It is about level with `gt` on the validation set. And on BACE, for which we tuned nothing,
+the result file has it ahead of `gt`. What wins on one data set need not win on the next.
 """
 
 # %%
