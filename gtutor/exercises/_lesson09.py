@@ -22,6 +22,11 @@ def one_roof_for_all(operations: Tensor, traffic: Tensor, peak: float, bandwidth
     return torch.maximum(operations.sum() / peak, traffic.sum() / bandwidth)
 
 
+def takes_the_shorter(operations: Tensor, traffic: Tensor, peak: float, bandwidth: float) -> Tensor:
+    """The roofline takes the smaller of two speeds, and that is the longer of the two times."""
+    return torch.minimum(operations / peak, traffic / bandwidth).sum()
+
+
 def time_cases(draw: Draw) -> Iterator[Case]:
     yield torch.tensor([8.0, 1.0]), torch.tensor([1.0, 4.0]), 2.0, 1.0
     for _ in range(14):
@@ -50,6 +55,12 @@ def through_plain_exp(a: Tensor, b: Tensor) -> Tensor:
     return torch.cat([top, (a[0].exp() * a[1:] + b[0].exp() * b[1:]) / top.exp()])
 
 
+def only_a_rescaled(a: Tensor, b: Tensor) -> Tensor:
+    """Either state can have the lower top, so `b` needs a factor too."""
+    top = torch.maximum(a[:1], b[:1])
+    return torch.cat([top, (a[0] - top).exp() * a[1:] + b[1:]])
+
+
 def merge_cases(draw: Draw) -> Iterator[Case]:
     yield torch.tensor([0.0, 1, 2]), torch.tensor([1.0, 1, 4])
     yield torch.tensor([1000.0, 1, 2]), torch.tensor([999.0, 1, 4])
@@ -70,6 +81,11 @@ def no_leading_zero(dst: Tensor, num_nodes: int) -> Tensor:
 def last_nodes_missing(dst: Tensor, num_nodes: int) -> Tensor:
     """The last nodes have no incoming edge, and fell off your list. `bincount` has `minlength`."""
     return starts(dst, 0)
+
+
+def shifted(dst: Tensor, num_nodes: int) -> Tensor:
+    """A node's edges start after those of the nodes before it, so the list begins with 0."""
+    return dst.bincount(minlength=num_nodes + 1).cumsum(dim=0)
 
 
 def start_cases(draw: Draw) -> Iterator[Case]:
@@ -93,6 +109,11 @@ def loses_updates(src: Tensor, dst: Tensor, weights: Tensor, d_out: Tensor) -> T
     return d_v
 
 
+def unweighted(src: Tensor, dst: Tensor, weights: Tensor, d_out: Tensor) -> Tensor:
+    """A value went into the output times its edge's weight, and so its gradient has that factor."""
+    return d_values(src, dst, torch.ones_like(weights), d_out)
+
+
 def value_cases(draw: Draw) -> Iterator[Case]:
     for src, dst, n in draw.graphs():
         yield src, dst, (1 + draw.integers(9, len(dst))) / 10, draw.floats(n, 2)
@@ -112,6 +133,16 @@ def ratio_of_gains(kernel_gain: float, step_gain: float) -> float:
     return step_gain / kernel_gain
 
 
+def share_of_the_new_step(kernel_gain: float, step_gain: float) -> float:
+    """That is attention's share of the new, faster step. Its share of the old one was larger."""
+    return (step_gain - 1) / (kernel_gain - 1)
+
+
+def in_per_cent(kernel_gain: float, step_gain: float) -> float:
+    """That is the share in per cent. Return it as a number between 0 and 1."""
+    return 100 * attention_share(kernel_gain, step_gain)
+
+
 def share_cases(draw: Draw) -> Iterator[Case]:
     yield 4.0, 1.6
     for _ in range(14):
@@ -124,7 +155,7 @@ EXERCISES = {
         least_time,
         time_cases,
         ("Each step needs the longer of its two times. `torch.maximum` works entry by entry.",),
-        (adds_both, one_roof_for_all),
+        (adds_both, one_roof_for_all, takes_the_shorter),
     ),
     "merge": Exercise(
         "Merging two states",
@@ -134,21 +165,21 @@ EXERCISES = {
             "One edge is a state too: its top is its score, its total 1, and its mixed its value.",
             "Multiply each state's total and mixed by exp(its top − the new top), and add.",
         ),
-        (not_rescaled, only_totals_rescaled, through_plain_exp),
+        (not_rescaled, only_totals_rescaled, through_plain_exp, only_a_rescaled),
     ),
     "starts": Exercise(
         "Where each node's edges start",
         starts,
         start_cases,
         ("Node i's edges start after those of all the nodes before it. Count, and add up.",),
-        (no_leading_zero, last_nodes_missing),
+        (no_leading_zero, last_nodes_missing, shifted),
     ),
     "d_values": Exercise(
         "The gradient of the values",
         d_values,
         value_cases,
         ("v[j] went into the output of every node that j sends an edge to, times the weight.",),
-        (along_the_edges, loses_updates),
+        (along_the_edges, loses_updates, unweighted),
         without_loop=True,
     ),
     "attention_share": Exercise(
@@ -156,7 +187,7 @@ EXERCISES = {
         attention_share,
         share_cases,
         ("1 / step_gain = 1 − p + p / kernel_gain. Solve for p.",),
-        (time_saved, ratio_of_gains),
+        (time_saved, ratio_of_gains, share_of_the_new_step, in_per_cent),
     ),
 }
 
@@ -165,7 +196,7 @@ QUIZZES = {
         "The three-step form is too slow. Which upgrade would help it most?",
         (
             (
-                "Vector units that do twice the arithmetic.",
+                "A processor that does twice the arithmetic.",
                 "That raises the flat part of the roof, and we are under the slope.",
             ),
             (
@@ -184,7 +215,7 @@ QUIZZES = {
         "How does the online softmax compare with the ordinary one?",
         (
             (
-                "It is an approximation, like random features.",
+                "It is an approximation.",
                 "Nothing is estimated or left out. Each rescaling is an identity.",
             ),
             (

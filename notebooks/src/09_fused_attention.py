@@ -2,11 +2,11 @@
 r"""
 # 9 · Fused attention
 
-**Your processor can do a hundred billion operations a second. Sparse attention gets less than one
-of those hundred. Where does the rest go, and can we have it back?** The three operations of lesson
-1 are the right way to think about attention, and a slow way to run it. In this lesson we find out
-why, on your own machine, and write a kernel that does all three at once. The same idea, on a GPU,
-is called FlashAttention.
+**Your processor can do something like a hundred billion operations a second. Sparse attention uses
+about one per cent of that. Where does the rest go, and can we have it back?** The three operations
+of lesson 1 are the right way to think about attention, and a slow way to run it. In this lesson we
+find out why, on your own machine, and write a kernel that does all three at once. The same idea, on
+a GPU, is called FlashAttention.
 
 After this lesson you will be able to
 
@@ -15,10 +15,11 @@ After this lesson you will be able to
 - write a compiled kernel that PyTorch can train through, and
 - predict what a faster kernel will do for a whole model.
 
-**You need** [lesson 1](01_sparse_attention.ipynb), and the chain rule. **It takes** about two
-hours. For a core path of 45 minutes, read sections 1 to 4, 6 and 7, and leave section 5 and the
-exercises for later. Run every cell on the way. All the times are measured as you go, so close other
-programs, and expect your numbers to differ from anyone else's.
+**You need** [lesson 1](01_sparse_attention.ipynb), and the chain rule. Section 7 times the model of
+[lesson 3](03_graph_transformer_molhiv.ipynb). **It takes** about two hours. For a core path of 45
+minutes, read sections 1 to 4, 6 and 7, and leave section 5 and the exercises for later. Run every
+cell on the way. All the times are measured as you go, so close other programs, and expect your
+numbers to differ from anyone else's.
 """
 
 # %%
@@ -107,9 +108,10 @@ Every tensor of shape `[E, H, D]` takes 134 MB. The processor has a small, fast 
 the **cache**, of perhaps 10 to 30 MB. These tensors do not fit into it. So each is written out to
 the main memory, only to be read back by the next operation and thrown away.
 
-Let us count that **traffic**. We call one head's $D$ numbers a *vector*. For each edge and head, a
-gather reads one vector and writes one. The product reads two and writes one, and so on. The scores
-are single numbers, and hardly count.
+Let us count that **traffic**. We call one head's $D$ numbers a *vector*. To *gather* is to copy a
+node's row to each of its edges, as `index_select` does. For each edge and head, that reads one
+vector and writes one. The product reads two and writes one, and so on. The scores are single
+numbers, and hardly count.
 
 The arithmetic is quickly counted too. The dot product takes $D$ multiplications and $D$ additions,
 and so does the weighted sum. That is $4D$ **floating-point operations**, or FLOP, for each edge and
@@ -143,8 +145,9 @@ Two numbers describe a machine well enough. Its **peak** is the most operations 
 second, and a large matrix product comes close to that. Its **bandwidth** is the most bytes that it
 can move in a second, and a plain copy comes close to that.
 
-A piece of code is described by its **intensity**, its operations per byte. The memory delivers at
-most `bandwidth` bytes a second, and each byte is good for `intensity` operations. So
+A piece of code is described by its **intensity**, its operations per byte. Fetching and computing
+go on at the same time, so the slower of the two sets the pace. The memory delivers at most
+`bandwidth` bytes a second, and each byte is good for `intensity` operations. So
 
 $$\text{speed} \le \min(\text{peak},\; \text{bandwidth} \times \text{intensity}).$$
 
@@ -168,19 +171,20 @@ figure("09.roofline", peak, bandwidth, points, title="Attention stands far out u
 
 # %% [markdown]
 r"""
-On most machines the corner of the roof is at several operations per byte, and we have one
+On most machines the corner of the roof lies between 1 and 10 operations per byte, and we have one
 thirteenth. Code under the slope is called **memory-bound**: the arithmetic units spend their time
 waiting, and cleverer arithmetic would gain nothing. Our dot probably lies well below even the
 slope. A copy runs straight through memory that is ready, whereas a gather jumps about, and the
-operating system has to prepare each new tensor's pages.
+operating system has to clear the memory for each new tensor.
 
 The way up is to the right: the same operations on fewer bytes. Suppose that we handled one node at
 a time, from start to finish. We would read its query once. For each edge we would read a key and a
 value, use them, and forget them. And we would write the output once. To run several operations as
 one loop like this is to **fuse** them, and the compiled loop is called a **kernel**.
 
-The widget puts both forms on your roof, beside the linear layer that makes `q`. **Can any degree or
-any $D$ bring the fused form to the flat part? Which of the three dots moves with $D$, and why?**
+The widget shows the *most* that your roof allows each form, and the linear layer that makes `q`. So
+its dots are bounds, and not measurements. **Can any degree or any $D$ bring the fused form to the
+flat part? Which of the three dots moves with $D$, and why?**
 """
 
 
@@ -300,7 +304,8 @@ quiz("09.online")
 
 # %% [markdown]
 r"""
-**Exercise 2 (medium).** A node with a million edges could share them out between two threads. Each
+**Exercise 2 (medium).** A **thread** is a line of work that one of the processor's cores runs while
+the others run theirs. A node with a million edges could share them out between two threads. Each
 ends with a state of its own. Merge the two into the state that one thread would have reached. The
 tops may be large.
 """
@@ -341,6 +346,8 @@ figure("09.grouped", start, source)
 # %% [markdown]
 r"""
 Node 2 starts at place 3 and the next node at place 6, so node 2 hears the atoms 1, 3 and 4.
+`group_by` also returns the number that each edge had before the sorting. Only the backward pass
+will need that.
 
 Now the kernel is just the online softmax inside two loops, over the nodes and over the heads. Loops
 like these would take Python minutes. **numba** compiles a function on numpy arrays to machine code,
@@ -356,7 +363,7 @@ compiled = numba.njit(fastmath={"reassoc", "contract"})
 
 @compiled
 def dot(x, y):
-    result = x.dtype.type(0)
+    result = x.dtype.type(0)  # a zero of x's type; with 0.0, the sum would be in float64
     for d in range(len(x)):
         result += x[d] * y[d]
     return result
@@ -367,7 +374,7 @@ def forward_kernel(start, _, source, q, k, v, out, log_total):
     scale = q.dtype.type(q.shape[2] ** -0.5)
     for i in range(len(q)):
         for h in range(q.shape[1]):
-            top, total, mixed = -np.inf, 0.0, out[i, h]  # out comes as zeros
+            top, total, mixed = -np.inf, 0.0, out[i, h]  # a view into out, which comes as zeros
             for j in source[start[i] : start[i + 1]]:
                 s = dot(q[i, h], k[j, h]) * scale
                 new_top = max(top, s)
@@ -442,8 +449,10 @@ edge, and the weight gets $g_i \cdot v_j$.
 
 **The softmax.** Raising one score by a small $\epsilon$ multiplies its exponential by
 $1 + \epsilon$, and the node's total by $1 + \epsilon\, w_{ij}$. So its own weight gains
-$\epsilon\, w_{ij}$, and then every weight of that node loses the share $\epsilon\, w_{ij}$. The
-score therefore gets
+$\epsilon\, w_{ij}$, and then every weight $w_{il}$ of that node, for each of its sources $l$, loses
+$\epsilon\, w_{ij}\, w_{il}$. We have just seen that a change in $w_{il}$ changes the loss by
+$g_i \cdot v_l$ times as much. Add up these changes and divide by $\epsilon$. That is the derivative
+of the loss with respect to the score, which we call
 
 $$\delta_{ij} = w_{ij} \Big(g_i \cdot v_j - \sum_{l} w_{il}\; g_i \cdot v_l\Big) = w_{ij}\; g_i \cdot (v_j - \text{out}_i).$$
 
@@ -458,9 +467,11 @@ The forward pass did not keep the weights. That costs little, for arithmetic is 
 spare: we compute the score again, and $w_{ij} = \exp(s_{ij} - \text{log\_total}_i)$.
 
 One trouble is left. Our kernel has one thread, but gtutor's gives different nodes $i$ to different
-threads. But two of them may listen to the same $j$. Both threads would read `d_v[j]`, add their
+threads. Two such nodes may listen to the same $j$. Both threads would read `d_v[j]`, add their
 part, and write it back, and the later one would wipe out the earlier. That is a **race**, and its
-result changes from run to run. The cure is to let every row have one owner.
+result changes from run to run. The cure is to give every row of `d_q`, `d_k` and `d_v` one owner:
+it is written only while its own node is handled. That takes two passes. In the second, gradients
+flow against the arrows.
 """
 
 # %%
@@ -575,10 +586,10 @@ r"""
 ## 6. Against the clock
 
 Now the fun part. Each runner does a forward and a backward pass on the large graph. All have run
-once before, or do so as the first of three tries, so no compiling is timed. DGL takes part if you
-have the real one. Its operators already avoid the `[E, H, D]` tensors, but they are still three
-steps. Our kernel has one thread, and the others have all of yours. Where do you expect it to
-finish?
+once before, or do so as the first of three tries, so no compiling is timed. `backend` chooses how
+gtutor's `sparse_attention` does its work. If DGL is installed, lesson 2's `dgl.ops` take part too.
+They already avoid the `[E, H, D]` tensors, but they are still three steps. Our kernel has one
+thread, and the others have all of yours. Where do you expect it to finish?
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -609,18 +620,19 @@ figure(
 # %% [markdown]
 r"""
 A few dozen lines on one thread usually beat plain PyTorch on several. gtutor's kernel, which
-`backend="auto"` takes wherever it can, has the same three loops. It also takes lesson 3's edge
-terms, and has been tuned in four ways.
+`backend="auto"` takes wherever it can, has the same three loops. It can also add a vector for each
+edge to the keys and values, as lesson 3's model does with bonds, and has been tuned in four ways.
 
-- **Vectors in registers.** It is compiled for each $D$, and handles a whole vector with one or two
+- **Whole vectors at once.** It is compiled for each $D$, and handles a vector with one or two
   instructions. `mixed` stays inside the processor until the node is done.
-- **One short exp for each edge.** Of `shrink` and `weight`, one is always 1.
+- **One exp for each edge.** Of `shrink` and `weight`, one is always 1. The other comes from a
+  polynomial, without a call to a library.
 - **Prefetching.** The list of sources says which keys will be needed soon, so it asks the memory
   for them ahead of time.
 - **PyTorch's own threads.** numba can start threads too, but after each operation PyTorch's idle
-  threads spin for a while, in wait for more work. Two such pools fight for the cores. The kernel
-  alone then looks fast, while a training step can get many times slower. Always time the whole
-  step.
+  threads keep their cores busy for a while, in wait for more work. Two sets of threads would fight
+  for the cores. The kernel alone then looks fast, while a training step can get many times slower.
+  Always time the whole step.
 
 Let us put the forward passes on the roofline.
 """
@@ -636,22 +648,24 @@ figure(
     peak,
     bandwidth,
     points,
-    title="Fusing moves us to the right, and tuning moves us up",
+    title="Fusing moves us to the right; tuning and threads move us up",
 )
 
 # %% [markdown]
 r"""
-Fusing changed the intensity, and so raised the roof over our heads. Tuning changed only how close
-we come to it. When your dot nears the roof, stop tuning. (It may even poke through. We counted
-every key as fetched from the main memory, but a large cache can hold all 16 MB of the keys and
-values.)
+Fusing changed the intensity, and so raised the roof over our heads. But a roof is only a bound, and
+our own kernel is far below it. It uses one core, calls exp twice for each edge, and fetches each
+key only at the moment it needs it. It does not ask for bytes fast enough for the bandwidth to
+matter. Tuning and threads leave the roof where it is, and bring us closer to it. When your dot
+nears the roof, stop tuning. (It may even poke through. We counted every key as fetched from the
+main memory, but a large cache can hold all 16 MB of the keys and values.)
 
 ## 7. What does the whole model gain?
 
-Suppose that attention takes the share $p$ of a training step, and we make it $s$ times as fast. The
+Suppose that attention takes the share $p$ of a training step, and we make it $a$ times as fast. The
 rest takes as long as before. So the whole step gains
 
-$$\text{gain} = \frac{1}{(1 - p) + p / s}.$$
+$$\text{gain} = \frac{1}{(1 - p) + p / a}.$$
 
 This is **Amdahl's law**. Even an attention that takes no time at all cannot gain more than
 $1 / (1 - p)$.
@@ -662,15 +676,16 @@ factors = torch.tensor([1.0, 2, 4, 8, 16, 32, 64])
 curves = {f"p = {p}": 1 / (1 - p + p / factors) for p in (0.8, 0.5, 0.2)}
 assert curves["p = 0.5"].max() < 2
 
-axes = {"xlabel": "s: attention is so many times as fast", "ylabel": "gain of the whole step"}
+axes = {"xlabel": "a: attention is so many times as fast", "ylabel": "gain of the whole step"}
 figure("lines", factors, curves, log="x", title="The rest of the step sets a ceiling", **axes)
 
 # %% [markdown]
 r"""
 Let us test the law on lesson 3's `gt`, with a batch of 128 molecules. We time its attention alone,
-with its edge terms, on both back ends. That gives $p$ and $s$, and so a forecast. Only then do we
-time the whole step with the kernel. Molecules have only three edges for each atom, self-loops
-included, so expect less than on our large graph.
+with its bond vectors, on both back ends. That gives $p$ and $a$, and so a forecast. Only then do we
+time the whole step with the kernel. Expect a much smaller $a$ than in section 6. An atom has three
+edges and not 16, and this batch's tensors take 4 MB and not 134, so even the three steps work
+mostly in the cache.
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -698,49 +713,44 @@ def best(function, backend):
 
 
 before, alone = best(whole_step, "torch"), best(attention_alone, "torch")
-p, s = alone / before, alone / best(attention_alone, "fused")
-print(f"attention is {p:.0%} of the step, and gets {s:.1f} times as fast")
+p, a = alone / before, alone / best(attention_alone, "fused")
+print(f"attention is {p:.0%} of the step, and gets {a:.1f} times as fast")
 print(
-    f"forecast: {1 / (1 - p + p / s):.1f} times; measured: {before / best(whole_step, 'fused'):.1f} times"
+    f"forecast: {1 / (1 - p + p / a):.1f} times; measured: {before / best(whole_step, 'fused'):.1f} times"
 )
-assert p > 0 and s > 0
+assert p > 0 and a > 0
 
 # %% [markdown]
 r"""
-The forecast should be near the measurement, and both far below the kernel's own gain. So where does
-the time go now? PyTorch's **profiler** notes how long each operation takes. We sort its entries
-into three kinds.
+The forecast should be near the measurement, and both well below $a$. So where does the time go now?
+PyTorch's **profiler** notes how long each operation takes. We sort its entries by kind.
 """
 
 # %% tags=["nbval-ignore-output"]
-shares = {}
-for backend in ("torch", "fused"):
-    with torch.autograd.profiler.profile(use_kineto=False) as profile:
-        for _ in range(10):
-            whole_step(backend)
-    spent = {entry.key: entry.self_cpu_time_total for entry in profile.key_averages()}
-    products = spent["aten::mm"] + spent["aten::addmm"]
-    kernel = sum(time for name, time in spent.items() if name.startswith("_Attention"))
-    assert (kernel > 0) == (backend == "fused")
-    two = 100 * np.array([products, kernel]) / sum(spent.values())
-    shares[backend] = [*two, 100 - two.sum()]
+with torch.autograd.profiler.profile(use_kineto=False) as profile:
+    for _ in range(10):
+        whole_step("fused")
 
-kinds = ["matrix products", "the fused kernel", "all else"]
-figure(
-    "bars",
-    kinds,
-    shares,
-    ylabel="per cent of the step",
-    decimals=0,
-    title="With the kernel, matrix products come to the fore",
-)
+kinds = {  # and how their operations' names end
+    "matrix products": ("::mm", "::addmm"),
+    "the fused kernel": ("_Attention", "_AttentionBackward"),
+    "BatchNorm": ("batch_norm", "batch_norm_backward"),
+    "drawing dropout's masks": ("bernoulli_",),
+}
+spent = dict.fromkeys([*kinds, "all else"], 0.0)
+for entry in profile.key_averages():
+    kind = next((kind for kind, ends in kinds.items() if entry.key.endswith(ends)), "all else")
+    spent[kind] += entry.self_cpu_time_total / 1000 / 10  # from microseconds, for ten steps
+assert min(spent.values()) > 0
+
+title = f"Matrix products now take {spent['matrix products'] / sum(spent.values()):.0%} of the step"
+figure("09.costs", spent, xlabel="ms in one step", decimals=1, title=title)
 
 # %% [markdown]
 r"""
-With plain PyTorch, "all else" is the tallest bar, and is mostly the gathers, products and sums of
-the three steps. With the kernel, the matrix products have become the largest single part. They
-stand under the flat part of the roof, and were tuned by experts, so from here on a faster step
-mostly means a smaller model. That is a good place to stop.
+On most machines the matrix products are now the largest part, well ahead of attention. They stand
+under the flat part of the roof, and were tuned by experts, so from here on a faster step mostly
+means a smaller model. That is a good place to stop.
 """
 
 # %%
