@@ -77,6 +77,19 @@ def test_same_bits_from_run_to_run_with_any_threads(threads, own_pool, monkeypat
     assert_close(runs[-1], runs[0], rtol=0, atol=2e-5)
 
 
+@pytest.mark.parametrize(
+    "shape", [(8, 1, 3), (16, 8, 8), (12, 7, 10), (6, 24, 17), (2, 33, 5), (1, 256, 100)]
+)
+def test_every_way_to_bundle_the_heads_equals_plain_torch(shape):
+    graph, (heads, _, value_dim) = random_graph(0), shape
+    inputs = qkv(9, *shape, torch.float32) + qkv(20, *shape, torch.float32)
+    d_out, runs = torch.randn(9, heads, value_dim), []
+    for backend in ("fused", "torch"):
+        out = attend(graph, backend, dropout=0.3)(*inputs)
+        runs.append([out, *torch.autograd.grad(out, inputs, d_out)])
+    assert_close(*runs, rtol=0, atol=3e-5)
+
+
 def test_no_tensor_has_a_vector_for_each_edge():
     graph, inputs = random_graph(0, 50, 5000), qkv(50, 8, 10, 10, torch.float32)
     used = {
@@ -88,7 +101,15 @@ def test_no_tensor_has_a_vector_for_each_edge():
 
 def test_short_exp_is_as_good_as_float32_allows():
     x = -np.geomspace(1e-8, 86, 2000, dtype=np.float32)
-    short = numba.njit(lambda x: _vectors.exp(x))
+
+    @numba.njit
+    def in_place(array):
+        _vectors.store(array, 0, _vectors.exp(_vectors.load(array, 0, ((False,),))))
+
+    def short(x):
+        in_place(array := np.array([x]))
+        return array[0]
+
     np.testing.assert_allclose([short(each) for each in x], np.exp(x.astype(float)), rtol=3e-7)
     assert [short(np.float32(each)) for each in (0, -100, -np.inf)] == [1, 0, 0]
     assert np.isnan(short(np.float32("nan")))

@@ -17,6 +17,7 @@ from gtutor._threads import run_all
 from gtutor.graph import Graph
 
 MAX_DIM = 256  # of a head, which the kernels hold as one vector
+BUNDLE = 64  # entries, of several heads; more would not fit into the registers
 WORK_PER_THREAD = 50_000  # edges × width; less is not worth waking a thread for
 _grouped: WeakKeyDictionary[Graph, dict[str, Any]] = WeakKeyDictionary()
 
@@ -52,6 +53,13 @@ def attend(
     return _Attention.apply(graph, scale, unfused, *tensors)
 
 
+def _bundled(heads: int, dim: int, value_dim: int) -> tuple[Any, ...]:
+    """The number of bundles in a row, and the kernels' shapes H, D and V."""
+    fitting = (n for n in (8, 4, 2) if heads % n == 0 and n * max(dim, value_dim) <= BUNDLE)
+    together, keys, values = ((False,) * n for n in (next(fitting, 1), dim, value_dim))
+    return heads // len(together), (together,), (together, keys), (together, values)
+
+
 def _launch(kernel: Any, graph: Graph, by: str, inputs: Any, outputs: Any, q: Any, v: Any) -> None:
     """Share the nodes out in ranges with about equally many edges. The bits never depend on how."""
     groups = _grouped.setdefault(graph, {})
@@ -65,7 +73,7 @@ def _launch(kernel: Any, graph: Graph, by: str, inputs: Any, outputs: Any, q: An
         tuple((nothing if t is None else t).detach().contiguous().numpy().ravel() for t in side)
         for side in (inputs, outputs)
     )
-    sizes = (q.shape[1], (False,) * q.shape[2], (False,) * v.shape[2])
+    sizes = _bundled(q.shape[1], q.shape[2], v.shape[2])
     work = graph.num_edges * q.shape[1] * q.shape[2]
     threads = max(1, min(torch.get_num_threads(), work // WORK_PER_THREAD))
     pieces = threads * (4 if threads > 1 and work > 100 * WORK_PER_THREAD else 1)
@@ -103,7 +111,7 @@ class _Attention(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, d_out: Tensor) -> Any:
         saved = ctx.saved_tensors
-        (q, k, v, edge_q, edge_k, edge_v, keep), results = saved[:7], [ctx.out, *saved[7:]]
+        (q, k, v, edge_q, edge_k, edge_v), results = saved[:6], [ctx.out, *saved[7:]]
         # Someone differentiates the gradients in turn, asks for many at once, or changed `out`.
         if (
             torch.is_grad_enabled()
@@ -119,22 +127,9 @@ class _Attention(torch.autograd.Function):
         apart = edge_v is not None and not ctx.shared and (wanted[1] or wanted[2])
         d_edge_v = _empty(edge_v) if apart else None
         d_out = d_out.contiguous()
-        notes = _empty(
-            q, ctx.graph.num_edges, q.shape[1], 2
-        )  # each weight, and its score's gradient
+        notes = _empty(q, ctx.graph.num_edges, q.shape[1], 2)  # weights, and scores' gradients
 
-        inputs = [
-            q,
-            k,
-            v,
-            edge_q,
-            edge_k,
-            edge_v,
-            keep,
-            q.new_full((1,), ctx.scale),
-            *results,
-            d_out,
-        ]
+        inputs = [*saved[:7], q.new_full((1,), ctx.scale), *results, d_out]
         outputs = [d_q, d_edge_q, d_edge_k, d_edge_v, notes]
         _launch(_load().backward_in, ctx.graph, "dst", inputs, outputs, q, v)
         inputs = [q, edge_q, d_out, notes]
