@@ -349,7 +349,7 @@ no encoding. On the two large sets with clear differences, NCI1 and `zinc_12k`, 
 have both a positional encoding and a view of each node's neighbours.
 
 Now look at molhiv. In lesson 3, `gt` scored 0.77 there, and merely counting atoms scored 0.72. Here
-the *best* model is about as good as counting atoms. These runs see an eighth as many molecules as
+the *best* model is about as good as counting atoms. These runs see a twelfth as many molecules as
 lesson 3's did, and that change of budget matters as much as the whole choice of model.
 
 Now the node tasks. "Refused" means that a quadratic model declined a graph as too large.

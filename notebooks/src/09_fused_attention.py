@@ -623,8 +623,9 @@ A few dozen lines on one thread usually beat plain PyTorch on several. gtutor's 
 `backend="auto"` takes wherever it can, has the same three loops. It can also add a vector for each
 edge to the keys and values, as lesson 3's model does with bonds, and has been tuned in four ways.
 
-- **Whole vectors at once.** It is compiled for each $D$, and handles a vector with one or two
-  instructions. `mixed` stays inside the processor until the node is done.
+- **Whole vectors at once.** One instruction can add or multiply up to 16 numbers, and the kernel is
+  compiled for each $D$ to make use of that. It takes several heads together, so that their scores
+  share instructions too. `mixed` stays inside the processor until the node is done.
 - **One exp for each edge.** Of `shrink` and `weight`, one is always 1. The other comes from a
   polynomial, without a call to a library.
 - **Prefetching.** The list of sources says which keys will be needed soon, so it asks the memory
