@@ -929,16 +929,16 @@ figure(
 
 # %% [markdown]
 r"""
-The first four rows overlap. On the validation set, positions help by about 0.03. On the test set
-they do not help at all, and the model without them is even a little ahead. **What wins a search on
-validation data need not win on the test set.** The two sets hold other kinds of molecule, and about
-a hundred actives each. It would be easy to change our design now, and just as wrong, for the test
-score would then mean nothing. None of this contradicts section 2. Pairs like decalin and
-bicyclopentyl are simply rare in real data, where most atoms already differ by their elements and
-bonds. A model that *can* express more does not always *score* more.
+The first four rows overlap. On the validation set, positions help by two or three hundredths. On
+the test set they do not help at all. **What wins a search on validation data need not win on the
+test set.** The two sets hold other kinds of molecule, and about a hundred actives each. It would be
+easy to change our design now, and just as wrong, for the test score would then mean nothing. None
+of this contradicts section 2. Pairs like decalin and bicyclopentyl are simply rare in real data,
+where most atoms already differ by their elements and bonds. A model that *can* express more does
+not always *score* more.
 
 The clear result is in the last two rows. With the working recipe, which above all means sixteen
-times as many actives, the very same `gt-reference` goes from 0.62 to 0.75. It was never a bad
+times as many actives, the very same `gt-reference` goes from 0.62 to 0.76. It was never a bad
 model. It is about level with `gt` on the validation set. And on BACE, for which we tuned nothing,
 the result file has it ahead of `gt`. What wins on one data set need not win on the next.
 """
