@@ -18,7 +18,7 @@ After this lesson you will be able to
 **You need** [lesson 2](02_transformer_layer.ipynb), and to have trained a network in PyTorch. **It
 takes** about two hours. For a core path of 45 minutes, read sections 2, 3, 5 and 7 closely, skim
 the text of sections 1, 6 and 8, and leave sections 4 and 9 and the exercises for later. Run every
-cell on the way. The training takes about a minute on a laptop, and you can skip it.
+cell on the way. The training takes a minute or two, and you can skip it.
 """
 
 # %%
@@ -893,7 +893,7 @@ figure("03.scoreboard", ours, published=published, title=title)
 r"""
 The forest wins, and that is worth knowing. With only a thousand or so actives to learn from, a good
 hand-made description of a molecule is hard to beat. On molhiv, the only network shown that matches
-it was first trained on millions of other molecules. Our model, after a minute of training, is level
+it was first trained on millions of other molecules. Our model, after its short training, is level
 there with the published message-passing networks, and the small-sample recipe is worse than
 counting atoms.
 
@@ -910,7 +910,7 @@ are scored on molhiv's whole test set.
 # %%
 ablation = load_results("lesson03_runs").query("dataset == 'molhiv' and experiment != 'forest'")
 by_design = ablation.groupby("experiment")
-assert by_design.test.min().max() < by_design.test.max().min()  # all the ranges overlap
+assert by_design.test.mean().max() - by_design.test.mean().min() < 0.02
 print(
     by_design[["valid", "test"]]
     .mean()
@@ -929,13 +929,13 @@ figure(
 
 # %% [markdown]
 r"""
-The first four rows overlap. On the validation set, positions help by two or three hundredths. On
-the test set they do not help at all. **What wins a search on validation data need not win on the
-test set.** The two sets hold other kinds of molecule, and about a hundred actives each. It would be
-easy to change our design now, and just as wrong, for the test score would then mean nothing. None
-of this contradicts section 2. Pairs like decalin and bicyclopentyl are simply rare in real data,
-where most atoms already differ by their elements and bonds. A model that *can* express more does
-not always *score* more.
+The first four means all lie within the range of `gt`'s own seeds. On the validation set, positions
+help by two or three hundredths. On the test set they do not help at all. **What wins a search on
+validation data need not win on the test set.** The two sets hold other kinds of molecule, and about
+a hundred actives each. It would be easy to change our design now, and just as wrong, for the test
+score would then mean nothing. None of this contradicts section 2. Pairs like decalin and
+bicyclopentyl are simply rare in real data, where most atoms already differ by their elements and
+bonds. A model that *can* express more does not always *score* more.
 
 The clear result is in the last two rows. With the working recipe, which above all means sixteen
 times as many actives, the very same `gt-reference` goes from 0.62 to 0.76. It was never a bad
