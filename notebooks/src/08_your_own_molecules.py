@@ -550,8 +550,8 @@ figure("08.explanations", molecule, panels, title="Two answers to the question w
 # %% [markdown]
 r"""
 The attributions explain the way from the first number to the second. The first is the output for a
-skeleton of blank atoms, which the model has never seen, and it can be high. So even a molecule with
-a high prediction can be mostly red.
+skeleton of blank atoms, which the model has never seen, and it could be anything. So the colours
+say what raises the output from there, and not whether the prediction is high.
 
 The two pictures are not the same. Which should we believe? Here is an experiment that settles part
 of it. We copy the model, and negate its last layer. The copy is wrong wherever the original is
@@ -613,12 +613,13 @@ figure(
 
 # %% [markdown]
 r"""
-On BACE, the atoms that attribution picks move the output most. Attention's picks may start well,
-but soon do little more than random ones. The test does favour attribution, which is built from the
-same blanking. And attribution has limits of its own. A blank atom is no real atom, and another
-starting point would give other numbers. The bonds and positions are never faded, so they get no
-share. Above all, **it explains the model, and not the chemistry**. If the model has learned an
-accident of your table, attribution will faithfully show you the accident.
+On BACE, the atoms that attribution picks move the output most. Attention's picks beat random ones,
+but fall well short of that, and they cannot tell you in which direction. The test does favour
+attribution, which is built from the same blanking. And attribution has limits of its own. A blank
+atom is no real atom, and another starting point would give other numbers. The bonds and positions
+are never faded, so they get no share. Above all, **it explains the model, and not the chemistry**.
+If the model has learned an accident of your table, attribution will faithfully show you the
+accident.
 
 Now type a molecule of your own, and press Enter. **Change one atom of the starting molecule, say an
 `N` into a `C`. Does the prediction move as its colour suggested? Then try caffeine,
