@@ -28,7 +28,7 @@ def test_embedding_equals_ogbs_atom_encoder(tiny):
 def test_virtual_node_reaches_the_whole_graph_and_no_batch_mate(tiny):
     chain, other = Graph.from_smiles("C" * 12), Graph.from_smiles("CCO")
     for virtual in (False, True):
-        body = build_model("gt", tiny, virtual_node=virtual).eval().body
+        body = build_model("gt", tiny, layers=2, virtual_node=virtual).eval().body
         h = torch.randn(15, body.width, requires_grad=True)
         body(body.prepare(batch([chain, other])), h)[0, 0].backward()
         assert h.grad.any(1).sum() == (12 if virtual else 3)
@@ -81,12 +81,13 @@ def test_gt_does_not_depend_on_the_numbering(tiny):
     assert_close(a, b)
 
 
+@pytest.mark.parametrize("rings", [False, True])
 @pytest.mark.parametrize("encoding", ["none", "random_walk", "laplacian"])
-def test_only_positions_tell_decalin_from_bicyclopentyl(encoding, tiny):
-    model = build_model("gt", tiny, encoding=encoding).double().eval()
+def test_only_positions_or_rings_tell_decalin_from_bicyclopentyl(encoding, rings, tiny):
+    model = build_model("gt", tiny, encoding=encoding, rings=rings).double().eval()
     twins = batch(map(Graph.from_smiles, ["C1CCC2CCCCC2C1", "C1CCC(C1)C1CCCC1"]))
     a, b = model(model.prepare(twins))
-    assert ((a - b).abs() < 1e-12) == (encoding == "none")
+    assert ((a - b).abs() < 1e-12) == (encoding == "none" and not rings)
 
 
 def test_laplacian_signs_flip_by_graph_and_only_in_training():

@@ -59,6 +59,10 @@ from rdkit import Chem, rdBase
 from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 from torch.testing import assert_close
 
+torch.manual_seed(0)
+rdBase.DisableLog("rdApp.*")  # we will report faulty molecules ourselves
+
+# %%
 from gtutor import Graph
 from gtutor.datasets import example_table, from_networkx, read_molecules
 from gtutor.exercises import check, hint, quiz, solution, tally  # noqa: F401
@@ -78,9 +82,6 @@ from gtutor.training import (
     train,
 )
 from gtutor.widgets import LiveCurve, TableUpload, widget
-
-torch.manual_seed(0)
-rdBase.DisableLog("rdApp.*")  # we will report faulty molecules ourselves
 
 # %% [markdown]
 r"""
