@@ -21,7 +21,8 @@ import importlib.util
 import subprocess
 import sys
 
-if "google.colab" in sys.modules and not importlib.util.find_spec("gtutor"):
+installed = importlib.util.find_spec("gtutor")  # a mere folder of that name has no origin
+if "google.colab" in sys.modules and not (installed and installed.origin):
 {source}
     needs = {needs}
     lacking = [need for need in needs if not importlib.util.find_spec(need.split("==")[0])]

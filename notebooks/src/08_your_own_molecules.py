@@ -26,7 +26,8 @@ import importlib.util
 import subprocess
 import sys
 
-if "google.colab" in sys.modules and not importlib.util.find_spec("gtutor"):
+installed = importlib.util.find_spec("gtutor")  # a mere folder of that name has no origin
+if "google.colab" in sys.modules and not (installed and installed.origin):
     from pathlib import Path
 
     from google.colab import files

@@ -67,6 +67,7 @@ def test_without_an_address_it_asks_for_a_wheel_once(colab, wheel, tmp_path):
     notebook.write_text(
         set_address.rewritten(ROOT, "", "")[ROOT / "notebooks" / LESSONS[4]], "utf-8"
     )
+    (tmp_path / "gtutor").mkdir()  # what `git clone` leaves is not an installed package
     with pytest.raises(CellExecutionError, match=r"RuntimeError.*Upload gtutor"):
         colab.execute(notebook, before=AS_ON_COLAB.format([]), cells=2)
     assert colab.added() == set()
