@@ -3,6 +3,7 @@
 import base64
 import zlib
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 from gtutor._notebook import show_note
@@ -60,10 +61,7 @@ class Handout:
         for trial, each in zip(trials, verdicts, strict=True):
             if each.state == "not yet right":
                 message = with_likelier_cause(each.message, answer)
-                title, verdict = (
-                    f"{name}, {trial.title}",
-                    Verdict(**vars(each) | {"message": message}),
-                )
+                title, verdict = f"{name}, {trial.title}", replace(each, message=message)
                 break
         if trials and all(each.state == "not attempted" for each in verdicts):
             verdict = verdicts[0]
