@@ -136,6 +136,15 @@ def test_averaging_ends_with_the_mean_of_the_last_weights(tiny):
     assert_close(run(0.5)[-1], run(0.0)[4:].mean(0))
 
 
+def test_validating_less_often_changes_no_weight(tiny):
+    often, seldom = build_model("gt", tiny), build_model("gt", tiny)
+    recipe = replace(QUICK, epochs=5)
+    every = train(often, tiny, recipe, device="cpu")
+    some = train(seldom, tiny, replace(recipe, validate_every=3), device="cpu")
+    assert some == [every[0], every[3], every[4]]
+    assert_close(seldom.state_dict(), often.state_dict(), atol=0, rtol=0)
+
+
 def test_split_with_one_class_is_refused_before_training(tiny):
     labels, reports = tiny.labels.clone(), []
     labels[tiny.split["valid"]] = 0

@@ -97,7 +97,8 @@ def run(args: Namespace) -> int:
         check_destination(args.out)  # now, not after the training
     dataset, own = _read(args)
     model = build_model(args.model, dataset, seed=args.seed)
-    recipe = training.recipe_for(dataset) if own else recipe_of(model)
+    # Validating molhiv after each epoch would take a fifth of the run, and change no weight.
+    recipe = training.recipe_for(dataset) if own else replace(recipe_of(model), validate_every=5)
     if args.epochs is not None:
         recipe = replace(recipe, epochs=args.epochs)
 

@@ -75,7 +75,8 @@ def fit(
     whole = None if training.nodes is None else (training.graph.to(where), training.nodes)
     per_epoch = math.ceil((len(always) + quota) / batch_size)
     steps = recipe.steps or recipe.epochs * per_epoch
-    epochs, checks = math.ceil(steps / per_epoch), {*range(per_epoch, steps, per_epoch), steps}
+    epochs = math.ceil(steps / per_epoch)
+    checks = {*range(per_epoch, steps, per_epoch * recipe.validate_every), steps}
     if count := recipe.keep_best_of:
         checks = {math.ceil(steps * (i + 1) / count) for i in range(count)}
 

@@ -22,14 +22,15 @@ class Recipe:
     # drawn afresh. None makes it the whole training set.
     negatives_per_positive: int | None = 3
     steps: int | None = None  # if given, train for so many batches, and ignore `epochs`
-    # None validates after each epoch, and keeps the last weights. A number validates so many
-    # times, evenly spaced, and keeps the best.
+    validate_every: int = 1  # epochs, counted from the first; the last is always validated
+    # None keeps the last weights. A number ignores `validate_every`, validates so many times,
+    # evenly spaced, and keeps the best.
     keep_best_of: int | None = None
     average_last: float = 0.0  # end with the mean of the weights over this share of the steps
 
     def __post_init__(self) -> None:
-        as_count("epochs", self.epochs, least=1)
-        as_count("batch_size", self.batch_size, least=1)
+        for name in ("epochs", "batch_size", "validate_every"):
+            as_count(name, getattr(self, name), least=1)
         for name in ("negatives_per_positive", "steps", "keep_best_of"):
             if getattr(self, name) is not None:
                 as_count(name, getattr(self, name), least=1)
