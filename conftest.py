@@ -20,6 +20,8 @@ def pytest_configure(config):
     """Compare the lessons' outputs where they were made; elsewhere still run every cell."""
     config.option.nbval_sanitize_with = str(config.rootpath / "notebooks" / "nbval.cfg")
     config.option.nbval_cell_timeout = 900
+    if getattr(config.option, "numprocesses", None):
+        os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # or one worker's idle threads slow the other
     if config.option.nbval and what_is_missing():
         config.option.nbval, config.option.nbval_lax = False, True
 

@@ -36,7 +36,9 @@ CHECKS = (
     ["-m", "ruff", "format", "--check", "."],
     ["-m", "mypy"],
     ["-c", "from importlinter.cli import lint_imports; raise SystemExit(lint_imports())"],
-    ["-m", "pytest", "--nbval", "--nbval-current-env"],
+    ["-m", "pytest", "tests", "--numprocesses=2", "--dist=loadfile"],
+    # One at a time, because some lessons measure speed.
+    ["-m", "pytest", "--nbval", "--nbval-current-env", "notebooks", "instructor"],
 )
 JOURNEYS = (
     ["-m", "pip", "install", "--quiet", "--editable", ".[site,browser]"],
