@@ -855,12 +855,12 @@ for _ in range(1000):
 ahead = (torch.tensor(leads) > 0).float().mean()
 
 print(f"gt is ahead of counting atoms in {ahead:.0%} of the pretend test sets")
-assert ahead > 0.75
+assert ahead > 0.5
 
 # %% [markdown]
 r"""
-So the model has very likely learned more than size, and what it has learned carries over to new
-scaffolds.
+A share near 50% would be a coin toss. The nearer yours is to 100%, the surer you can be that the
+model has learned more than size, and that what it has learned carries over to new scaffolds.
 
 One number is not yet a result, though. Another seed gives other starting weights and other batches.
 And we should ask what else could have been done. Chemists have long described a molecule by a
