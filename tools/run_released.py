@@ -1,0 +1,43 @@
+"""Run the released lessons on today's package, as learners' copies of them will be run.
+
+    python tools/run_released.py          all of them
+    python tools/run_released.py 03 08    these
+
+It needs git and the project's history. With real DGL and the lessons' data sets, the outputs must
+also equal the released ones.
+"""
+
+import argparse
+import io
+import subprocess
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+RELEASED = "9532231"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("lessons", nargs="*", metavar="NN", help="default: all")
+    parser.add_argument("--commit", default=RELEASED, help=f"default: {RELEASED}")
+    args = parser.parse_args()
+    archive = ["git", "-C", str(ROOT), "archive", "--format=zip", f"{args.commit}:notebooks"]
+    packed = subprocess.run(archive, capture_output=True)
+    if packed.returncode:
+        parser.error(f"this clone lacks commit {args.commit}. Try `git fetch --unshallow`.")
+    # Inside the project, so that its conftest.py sets nbval up as it does for today's lessons.
+    with tempfile.TemporaryDirectory(prefix="released-", dir=ROOT) as folder:
+        zipfile.ZipFile(io.BytesIO(packed.stdout)).extractall(folder)
+        notebooks = {path.name[:2]: path for path in sorted(Path(folder).glob("*.ipynb"))}
+        if unknown := set(args.lessons) - notebooks.keys():
+            parser.error(f"commit {args.commit} has no lesson {unknown.pop()}")
+        chosen = [str(notebooks[number]) for number in args.lessons or notebooks]
+        nbval = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env"]
+        return subprocess.call([*nbval, *chosen], cwd=ROOT)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
