@@ -7,9 +7,9 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from gtutor import Graph
-from gtutor._task import Features, Task
 from gtutor.models import Network, build_model
-from gtutor.training._loop import choose_device
+from gtutor.task import Features, Task
+from gtutor.training.loop import choose_device
 
 Setting = tuple[Network, Graph, Tensor, torch.optim.Optimizer]
 

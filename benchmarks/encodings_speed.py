@@ -8,7 +8,7 @@ from collections.abc import Callable
 import torch
 from _timing import Row, interleaved, main
 
-from gtutor.compat._detect import find_dgl
+from gtutor.compat.detect import find_dgl
 from gtutor.datasets import load
 from gtutor.encodings import laplacian_pe
 

@@ -13,8 +13,8 @@ import jupytext
 import nbformat
 from _timing import Row, main, summary
 
-from gtutor.classroom._assign import assign
-from gtutor.classroom._master import Master
+from gtutor.classroom.authoring.master import Master
+from gtutor.classroom.authoring.notebooks import assign
 
 
 def measure(quick: bool) -> list[Row]:

@@ -13,10 +13,10 @@ from torch import Tensor
 
 from gtutor import Graph
 from gtutor.attention import sparse_attention
-from gtutor.compat._detect import find_dgl
+from gtutor.compat.detect import find_dgl
 from gtutor.datasets import load
 from gtutor.models import build_model
-from gtutor.models._layers import SelfAttention
+from gtutor.models.parts.layers import SelfAttention
 
 
 def as_in_pyg(graph: Graph, q: Tensor, k: Tensor, v: Tensor) -> Tensor:

@@ -6,9 +6,10 @@ from scipy.sparse import csr_matrix, identity
 from scipy.sparse.csgraph import connected_components, dijkstra
 from torch import Tensor
 
-from gtutor._undirected import bare, count_pieces, undirected
-from gtutor.graph import Graph, Indices, as_count, as_indices
-from gtutor.ops._checks import check_graph
+from gtutor.core.counts import Indices, as_count, as_indices
+from gtutor.graph import Graph
+from gtutor.ops.checks import check_graph
+from gtutor.ops.undirected import bare, count_pieces, undirected
 
 __all__ = ["anchor_distances", "capped_dominating_set", "greedy_dominating_set", "sapd"]
 

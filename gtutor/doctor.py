@@ -7,12 +7,13 @@ from typing import Any
 import torch
 
 import gtutor
-from gtutor._notebook import show_note
 from gtutor.attention import sparse_attention
-from gtutor.compat._detect import find_dgl
-from gtutor.datasets._download import DataUnavailable, cache_folder, offline
-from gtutor.datasets._table import DOWNLOADED, EMBEDDED, IN_LESSONS
-from gtutor.ops._operations import BACKENDS
+from gtutor.compat.detect import find_dgl
+from gtutor.datasets.catalogue import DOWNLOADED, EMBEDDED
+from gtutor.datasets.download import DataUnavailable, cache_folder, offline
+from gtutor.lessons.data import IN_LESSONS
+from gtutor.messages import show_note
+from gtutor.ops.operations import BACKENDS
 
 __all__ = ["check_setup"]
 

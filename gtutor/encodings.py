@@ -5,10 +5,11 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from gtutor._threads import run_all
-from gtutor._undirected import bare, count_pieces, stacks
-from gtutor.graph import Graph, as_count
-from gtutor.ops._checks import check_graph
+from gtutor.core.counts import as_count
+from gtutor.core.threads import run_all
+from gtutor.graph import Graph
+from gtutor.ops.checks import check_graph
+from gtutor.ops.undirected import bare, count_pieces, stacks
 
 __all__ = ["laplacian_pe", "random_walk_pe", "ring_pe"]
 

@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from gtutor import _smiles
-from gtutor.compat._detect import require_dgl
+from gtutor import chemistry
+from gtutor.compat.detect import require_dgl
+from gtutor.core.counts import Indices, as_count, as_indices
+from gtutor.core.segments import runs, starts
 
 __all__ = ["Graph", "batch"]
-
-Indices = Sequence[int] | np.ndarray | Tensor
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -100,15 +98,10 @@ class Graph:
         """[nodes]: which graph of the batch each node is in."""
         return torch.repeat_interleave(self.sizes)
 
-    @cached_property
-    def _first_node(self) -> Tensor:
-        """[graphs]: the number of each graph's first node."""
-        return _starts(self.sizes)
-
     @classmethod
     def from_smiles(cls, text: str) -> Graph:
         """A molecule: a node for each atom but hydrogen, two edges for each bond, ogb features."""
-        edges, atoms, bonds = map(torch.from_numpy, _smiles.to_arrays(text))
+        edges, atoms, bonds = map(torch.from_numpy, chemistry.to_arrays(text))
         return cls(edges[0], edges[1], len(atoms), node_features=atoms, edge_features=bonds)
 
     @classmethod
@@ -177,9 +170,9 @@ class Graph:
         chosen = chosen.to(self.src.device)
         edge_order, edge_counts = self._edges_by_graph
         sizes = self.sizes[chosen]
-        nodes = _runs(self.sizes, chosen)
-        edges = edge_order[_runs(edge_counts, chosen)]
-        shift = _starts(sizes) - self._first_node[chosen]  # how far each graph's nodes move
+        nodes = runs(self.sizes, chosen)
+        edges = edge_order[runs(edge_counts, chosen)]
+        shift = starts(sizes) - starts(self.sizes)[chosen]  # how far each graph's nodes move
         shift = shift.repeat_interleave(edge_counts[chosen])
 
         def pick(rows: Tensor | None, ids: Tensor) -> Any:
@@ -218,7 +211,7 @@ def batch(graphs: Iterable[Graph]) -> Graph:
     graphs = [] if isinstance(graphs, Graph) else list(graphs)
     if not graphs or not all(isinstance(graph, Graph) for graph in graphs):
         raise ValueError("batch takes a list of one or more Graph objects: batch([a, b]).")
-    offsets = _starts(torch.tensor([graph.num_nodes for graph in graphs])).tolist()
+    offsets = starts(torch.tensor([graph.num_nodes for graph in graphs])).tolist()
     derived = [graph.derived for graph in graphs if graph.derived is not None]
     if 0 < len(derived) < len(graphs):
         raise ValueError("Only some of these graphs are prepared. Batch them first, then prepare.")
@@ -230,38 +223,6 @@ def batch(graphs: Iterable[Graph]) -> Graph:
         derived=batch(derived) if derived else None,
         **{name: _joined(name, [getattr(graph, name) for graph in graphs]) for name in _ROWS},
     )
-
-
-def as_count(name: str, value: Any, *, least: int = 0) -> int:
-    """`value` as an int, or a ValueError if it is no whole number of at least `least`."""
-    try:
-        if operator.index(value) >= least:
-            return operator.index(value)
-    except TypeError:
-        pass
-    raise ValueError(f"{name} must be a whole number, {least} or more, not {value!r}.")
-
-
-def as_indices(
-    name: str, values: Indices, *, below: int | None = None, what: str = "node"
-) -> Tensor:
-    """A copy of `values` as a flat int64 tensor, checked to lie in range(below)."""
-    try:
-        tensor = values if isinstance(values, Tensor) else torch.from_numpy(np.array(values))
-    except (TypeError, ValueError):
-        raise ValueError(f"{name} must be a flat list or tensor of whole numbers.") from None
-    if tensor.dim() != 1:
-        raise ValueError(f"{name} must be flat, but its shape is {list(tensor.shape)}.")
-    if len(tensor) and (tensor.is_floating_point() or tensor.dtype == torch.bool):
-        raise ValueError(f"{name} must hold whole numbers, but it holds {tensor.dtype}.")
-    tensor = tensor.to(torch.long, copy=True, memory_format=torch.contiguous_format)
-    if below is not None and (outside := (tensor < 0) | (tensor >= below)).any():
-        at = int(outside.nonzero()[0])
-        raise ValueError(
-            f"{name}[{at}] is {what} {int(tensor[at])}, but there are {below} {what}s, "
-            f"numbered from 0."
-        )
-    return tensor
 
 
 def _one_row_each(name: str, rows: Tensor | None, count: int, what: str) -> Tensor | None:
@@ -280,15 +241,3 @@ def _joined(name: str, parts: list[Tensor | None]) -> Any:
                 f"Give all the graphs of a batch the same kind, or none."
             )
     return None if shapes[0] is None else torch.cat([part for part in parts if part is not None])
-
-
-def _starts(counts: Tensor) -> Tensor:
-    """Where each run starts when runs of these lengths are laid end to end."""
-    return counts.cumsum(0) - counts
-
-
-def _runs(counts: Tensor, chosen: Tensor) -> Tensor:
-    """The places of the chosen runs: counts [2, 1, 3] and chosen [2, 0] give 3, 4, 5, 0, 1."""
-    lengths = counts[chosen]
-    jump = (_starts(counts)[chosen] - _starts(lengths)).repeat_interleave(lengths)
-    return torch.arange(len(jump), device=counts.device) + jump

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from gtutor.datasets import load
-from gtutor.datasets._nodes import node_dataset
+from gtutor.datasets.nodes import node_dataset
 
 
 @pytest.fixture(scope="session")

@@ -8,8 +8,8 @@ import pytest
 import torch
 
 from gtutor import Graph
-from gtutor.compat._detect import find_dgl
-from gtutor.datasets._molhiv import MOLHIV
+from gtutor.compat.detect import find_dgl
+from gtutor.datasets.molhiv import MOLHIV
 
 needs_dgl = pytest.mark.skipif(find_dgl().module is None, reason="needs real DGL")
 needs_molhiv = pytest.mark.skipif(MOLHIV.find() is None, reason="needs molhiv in GTUTOR_DATA")

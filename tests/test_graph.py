@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from gtutor import Graph, _smiles, batch
+from gtutor import Graph, batch, chemistry
 from gtutor.ops import pool
 from tests.helpers import needs_dgl, random_graph
 
@@ -76,7 +76,7 @@ def test_bad_smiles_is_a_value_error_and_prints_nothing(text, capfd):
 
 
 def test_metal_complex_and_odd_chirality_get_the_other_category():
-    atom_sizes, bond_sizes = _smiles.feature_sizes()
+    atom_sizes, bond_sizes = chemistry.feature_sizes()
     platinum = Graph.from_smiles("[NH3]->[Pt@SP1](Cl)(Cl)<-[NH3]")
     assert platinum.node_features[1, 1] == atom_sizes[1] - 1
     assert platinum.edge_features[0, 0] == bond_sizes[0] - 1

@@ -18,7 +18,7 @@ import jupytext
 import nbclient
 import nbformat
 
-from gtutor._files import write_whole
+from gtutor.core.files import write_whole
 
 NOTEBOOKS = Path(__file__).resolve().parent.parent / "notebooks"
 COMMAND = "python tools/build_lessons.py"
@@ -48,8 +48,9 @@ def drift(source: Path) -> str | None:
 
 def what_is_missing() -> str | None:
     """Why this environment's outputs would not be the reference ones, if they would not."""
-    from gtutor.compat._detect import find_dgl
-    from gtutor.datasets._table import DOWNLOADED, IN_LESSONS
+    from gtutor.compat.detect import find_dgl
+    from gtutor.datasets.catalogue import DOWNLOADED
+    from gtutor.lessons.data import IN_LESSONS
 
     absent = [name for name in IN_LESSONS if DOWNLOADED[name].find() is None]
     return find_dgl().reason or (f"{absent[0]} is not on this computer" if absent else None)

@@ -19,7 +19,7 @@ from typing import Any
 import nbformat
 
 import gtutor
-from gtutor.exercises import _find, _solution_code
+from gtutor.exercises.lookup import find_exercise
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))  # for tools/
@@ -55,9 +55,9 @@ def for_reading(notebook: Any, name: str) -> Any:
             run = f"To run this lesson, {where}[install the course](../docs/installing.md)."
             cells.append(nbformat.v4.new_markdown_cell(run))
         elif found := re.search(r'^check\("([^"]+)".*', cell.source, re.M):
-            exercise, cell.outputs = _find(found[1], "EXERCISES"), []
+            exercise, cell.outputs = find_exercise(found[1]), []
             helps = [folded(f"Hint {i}", hint) for i, hint in enumerate(exercise.hints, 1)]
-            helps.append(folded("Solution", f"```python\n{_solution_code(exercise)}\n```"))
+            helps.append(folded("Solution", f"```python\n{exercise.solution_code()}\n```"))
             cells += [cell, nbformat.v4.new_markdown_cell("\n".join(helps))]
         elif not cell.source.startswith("tally("):
             if cell.source.startswith("quiz("):
@@ -71,11 +71,18 @@ def for_reading(notebook: Any, name: str) -> Any:
     return notebook
 
 
+def public_modules() -> dict[str, list[str]]:
+    """Each module that offers names, with its `__all__`. Those of `graph` are `gtutor`'s."""
+    inside = [m.name for m in pkgutil.iter_modules(gtutor.__path__)]
+    names = ["gtutor", *(f"gtutor.{name}" for name in inside if name not in ("graph", "__main__"))]
+    offered = {name: getattr(importlib.import_module(name), "__all__", []) for name in names}
+    return {name: members for name, members in offered.items() if members}
+
+
 def api_page() -> str:
-    names = [m.name for m in pkgutil.iter_modules(gtutor.__path__) if not m.name.startswith("_")]
     page = "API reference\n=============\n\nOnly the names on this page are public.\n"
-    for name in ["gtutor", *(f"gtutor.{name}" for name in names if name != "graph")]:
-        members = [m for m in importlib.import_module(name).__all__ if m != "dgl"]
+    for name, offered in public_modules().items():
+        members = [member for member in offered if member != "dgl"]
         page += f"\n{name}\n{'-' * len(name)}\n\n.. automodule:: {name}\n"
         page += f"   :members: {', '.join(members)}\n   :undoc-members:\n"
     return page

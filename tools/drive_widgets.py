@@ -8,7 +8,7 @@ from unittest import mock
 
 import torch
 
-from gtutor.widgets._panel import Panel
+from gtutor.widgets.panel import Panel
 
 
 def panels_of(source: Path) -> dict[str, Panel]:

@@ -23,8 +23,9 @@ import pandas as pd
 import torch
 
 from gtutor import datasets
-from gtutor._files import shipped, write_whole
-from gtutor.datasets._results import FORMAT_VERSION
+from gtutor.compare.grid import PAPER, STAND_INS
+from gtutor.core.files import shipped, write_whole
+from gtutor.lessons.data import FORMAT_VERSION
 from gtutor.models import build_model
 from gtutor.training import (
     Recipe,
@@ -35,9 +36,8 @@ from gtutor.training import (
     save_model,
     train,
 )
-from gtutor.training._baselines import forest_scores
-from gtutor.training._grid import PAPER, STAND_INS
-from gtutor.training._metrics import METRICS
+from gtutor.training.baselines import forest_scores
+from gtutor.training.metrics import METRICS
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))  # for tools/
 

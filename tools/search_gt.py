@@ -12,12 +12,12 @@ from typing import Any
 import torch
 from rdkit import Chem, rdBase
 
-from gtutor import _smiles
+from gtutor import chemistry
 from gtutor.datasets import Dataset, load
 from gtutor.models import build_model
 from gtutor.training import Recipe
-from gtutor.training._loop import fit
-from gtutor.training._predict import Part, prepare_parts, score_part
+from gtutor.training.inference import Part, prepare_parts, score_part
+from gtutor.training.loop import fit
 
 START: dict[str, Any] = {"width": 48, "layers": 2, "dropout": 0.1, "pooling": "mean"}
 START |= {"rings": False, "virtual_node": False}
@@ -64,7 +64,7 @@ def without_test_set() -> Dataset:
     ids = dataset.split["train"].sort().values
     with rdBase.BlockLogs():
         molecules = (Chem.MolFromSmiles(dataset.smiles[i]) for i in ids.tolist())
-        scaffolds = [_smiles.scaffold(molecule) if molecule else "" for molecule in molecules]
+        scaffolds = [chemistry.scaffold(molecule) if molecule else "" for molecule in molecules]
     counts = Counter(scaffolds)
     held = ids[torch.tensor([counts[scaffold] == 1 for scaffold in scaffolds])][-4113:]
     split = {"train": ids[~torch.isin(ids, held)], "valid": dataset.split["valid"], "held": held}

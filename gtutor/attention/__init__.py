@@ -1,10 +1,10 @@
 """Attention over all pairs, over edges, and in linear time. q, k and v are [nodes, heads, dim]."""
 
-from gtutor.attention._anchor import anchor_attention
-from gtutor.attention._dense import dense_attention
-from gtutor.attention._features import kernel_error, max_kernel_error, random_features
-from gtutor.attention._linear import factor_bias, linear_attention
-from gtutor.attention._sparse import sparse_attention
+from gtutor.attention.anchor import anchor_attention
+from gtutor.attention.dense import dense_attention
+from gtutor.attention.features import kernel_error, max_kernel_error, random_features
+from gtutor.attention.linear import factor_bias, linear_attention
+from gtutor.attention.sparse import sparse_attention
 
 __all__ = [
     "anchor_attention",

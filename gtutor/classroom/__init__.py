@@ -1,7 +1,7 @@
 """Assignments. A master makes an `Assignment`; in a student's notebook a `Handout` stands in."""
 
-from gtutor.classroom._assignment import Assignment, Problem
-from gtutor.classroom._handout import Handout
-from gtutor.exercises._exercise import Draw
+from gtutor.classroom.authoring.problems import Assignment, Problem
+from gtutor.classroom.handout import Handout
+from gtutor.exercises.exercise import Draw
 
 __all__ = ["Assignment", "Draw", "Handout", "Problem"]

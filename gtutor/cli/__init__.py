@@ -5,16 +5,16 @@ import sys
 
 from gtutor import __version__
 from gtutor.cli import (
-    _assign,
-    _autograder,
-    _compare,
-    _course,
-    _doctor,
-    _grade,
-    _lab,
-    _lecture,
-    _predict,
-    _train,
+    assign,
+    autograder,
+    compare,
+    course,
+    doctor,
+    grade,
+    lab,
+    lecture,
+    predict,
+    train,
 )
 
 __all__ = ["main"]
@@ -26,18 +26,18 @@ def main(argv: list[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=f"gtutor {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for module in (
-        _lab,
-        _doctor,
-        _train,
-        _predict,
-        _compare,
-        _course,
-        _lecture,
-        _assign,
-        _grade,
-        _autograder,
+        lab,
+        doctor,
+        train,
+        predict,
+        compare,
+        course,
+        lecture,
+        assign,
+        grade,
+        autograder,
     ):
-        name = module.__name__.rpartition("._")[2]
+        name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(
             name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
         )
@@ -49,6 +49,6 @@ def main(argv: list[str] | None = None) -> int:
     except (ValueError, OSError) as error:
         print(f"gtutor: {error}", file=sys.stderr)
         return 2
-    except KeyboardInterrupt:
-        print("gtutor: interrupted.", file=sys.stderr)
+    except KeyboardInterrupt as interruption:
+        print(f"gtutor: interrupted. {interruption}".strip(), file=sys.stderr)
         return 130

@@ -6,8 +6,8 @@ does not, and prints one line that says which.
 
 from typing import Any
 
-from gtutor.compat._detect import find_dgl
-from gtutor.compat._ogb import ogb_evaluator
+from gtutor.compat.detect import find_dgl
+from gtutor.compat.guarded_ogb import ogb_evaluator
 
 __all__ = ["dgl", "ogb_evaluator"]
 

@@ -1,13 +1,26 @@
 """Real data sets by name, your own tables and graphs, and the result tables of the course."""
 
-from gtutor.datasets._bace import example_table
-from gtutor.datasets._dataset import Dataset
-from gtutor.datasets._download import DataUnavailable
-from gtutor.datasets._own_graph import from_networkx
-from gtutor.datasets._own_table import read_molecules
-from gtutor.datasets._protein import load_ubiquitin
-from gtutor.datasets._results import load_results
-from gtutor.datasets._table import load, load_or_fall_back
+from typing import TYPE_CHECKING
+
+from gtutor.core.lazy import lazy_names
+from gtutor.datasets.bace import example_table
+from gtutor.datasets.catalogue import load
+from gtutor.datasets.dataset import Dataset
+from gtutor.datasets.download import DataUnavailable
+from gtutor.datasets.networks import from_networkx
+from gtutor.datasets.protein import load_ubiquitin
+
+# These were released here. Their code is in the teaching kit and the tools.
+if TYPE_CHECKING:
+    from gtutor.lessons.data import load_or_fall_back, load_results
+    from gtutor.tables.reader import read_molecules
+else:
+    __getattr__, __dir__ = lazy_names(
+        __name__,
+        load_or_fall_back="gtutor.lessons.data:load_or_fall_back",
+        load_results="gtutor.lessons.data:load_results",
+        read_molecules="gtutor.tables.reader:read_molecules",
+    )
 
 __all__ = [
     "DataUnavailable",

@@ -1,17 +1,13 @@
 """Exercises and quizzes, fetched by key, such as "01.sddmm". A wrong answer never raises."""
 
-import importlib
-import inspect
-import pkgutil
 from collections import Counter
 from collections.abc import Callable
-from typing import Any
 
-from gtutor._notebook import show_note
-from gtutor.exercises._checker import judge
-from gtutor.exercises._exercise import Exercise, Quiz
-from gtutor.exercises._feedback import show_verdict
-from gtutor.exercises._quiz import QuizView
+from gtutor.exercises.checker import judge
+from gtutor.exercises.feedback import show_verdict
+from gtutor.exercises.lookup import exercises_of, find_exercise, find_quiz, quizzes_of
+from gtutor.exercises.quiz_view import QuizView
+from gtutor.messages import show_note
 
 __all__ = ["check", "hint", "quiz", "solution", "tally"]
 
@@ -19,9 +15,9 @@ _states: dict[str, str] = {}  # how each exercise and quiz stands, since the ker
 _hints_given: Counter[str] = Counter()
 
 
-def check(key: str, answer: Callable[..., Any]) -> None:
+def check(key: str, answer: Callable[..., object]) -> None:
     """Run your function on edge cases and fresh random ones, and say how it did."""
-    exercise = _find(key, "EXERCISES")
+    exercise = find_exercise(key)
     verdict = judge(exercise, answer)
     _states[key] = verdict.state
     help_ = f'For help, run `hint("{key}")` or `solution("{key}")` in a new cell.'
@@ -30,7 +26,7 @@ def check(key: str, answer: Callable[..., Any]) -> None:
 
 def hint(key: str) -> None:
     """Show a hint. Each call shows one more."""
-    hints = _find(key, "EXERCISES").hints
+    hints = find_exercise(key).hints
     _hints_given[key] = given = min(_hints_given[key] + 1, len(hints))
     more = (
         "Run this again for another." if given < len(hints) else f'`solution("{key}")` has it all.'
@@ -40,20 +36,13 @@ def hint(key: str) -> None:
 
 def solution(key: str) -> None:
     """Show one correct answer."""
-    exercise: Exercise = _find(key, "EXERCISES")
-    show_note("neutral", f"One solution: {exercise.title}", code=_solution_code(exercise))
-
-
-def _solution_code(exercise: Exercise) -> str:
-    code = inspect.getsource(exercise.solution).replace(": Tensor", "").replace(" -> Tensor", "")
-    for annotation in (": int", ": float", ": Any"):  # the lessons do not annotate
-        code = code.replace(annotation, "")
-    return code.rstrip()
+    exercise = find_exercise(key)
+    show_note("neutral", f"One solution: {exercise.title}", code=exercise.solution_code())
 
 
 def quiz(key: str) -> None:
     """Ask a question. Every answer, right or wrong, is explained."""
-    question: Quiz = _find(key, "QUIZZES")
+    question = find_quiz(key)
 
     def record(right: bool) -> None:
         if _states.get(key) != "passed":
@@ -64,33 +53,10 @@ def quiz(key: str) -> None:
 
 def tally(lesson: str) -> None:
     """Show how you stand on the exercises and quizzes of a lesson, such as "01"."""
-    module = _lesson(lesson)
-    rows = [(f"{lesson}.{name}", "exercise") for name in module.EXERCISES]
-    rows += [(f"{lesson}.{name}", "quiz") for name in module.QUIZZES]
+    rows = [(f"{lesson}.{name}", "exercise") for name in exercises_of(lesson)]
+    rows += [(f"{lesson}.{name}", "quiz") for name in quizzes_of(lesson)]
     states = [_states.get(key, "not attempted") for key, _ in rows]
     lines = [f"{kind:<10}{key:<24}{state}" for (key, kind), state in zip(rows, states, strict=True)]
     done = states.count("passed")
     title = f"Lesson {lesson}: {done} of {len(rows)} done"
     show_note("good" if done == len(rows) else "neutral", title, code="\n".join(lines))
-
-
-def lessons() -> list[str]:
-    names = [module.name for module in pkgutil.iter_modules(__path__)]
-    return sorted(name.removeprefix("_lesson") for name in names if name.startswith("_lesson"))
-
-
-def _lesson(lesson: str) -> Any:
-    if lesson not in lessons():
-        raise ValueError(
-            f"There is no lesson {lesson!r}. Choose {', '.join(map(repr, lessons()))}."
-        )
-    return importlib.import_module(f"{__name__}._lesson{lesson}")
-
-
-def _find(key: str, table: str) -> Any:
-    lesson, _, name = str(key).partition(".")
-    entries = getattr(_lesson(lesson), table)
-    if name not in entries:
-        known = ", ".join(f"{lesson}.{name}" for name in entries)
-        raise ValueError(f"{key!r} is not among the {table.lower()} of lesson {lesson}: {known}.")
-    return entries[name]

@@ -1,10 +1,10 @@
 """Graph transformer layers, and whole models by name."""
 
-from gtutor.models._embedding import FeatureEmbedding
-from gtutor.models._layers import GraphTransformerLayer, TransformerLayer
-from gtutor.models._network import Network, TooLarge
-from gtutor.models._sat import queries_and_keys
-from gtutor.models._table import build_model
+from gtutor.models.network import Network, TooLarge
+from gtutor.models.parts.embedding import FeatureEmbedding
+from gtutor.models.parts.layers import GraphTransformerLayer, TransformerLayer
+from gtutor.models.registry import build_model
+from gtutor.models.sat import queries_and_keys
 
 __all__ = [
     "FeatureEmbedding",

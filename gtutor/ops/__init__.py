@@ -1,6 +1,6 @@
 """The three operations of sparse attention, on any back end, and pooling."""
 
-from gtutor.ops._operations import edge_softmax, sddmm, spmm
-from gtutor.ops._pool import pool
+from gtutor.ops.operations import edge_softmax, sddmm, spmm
+from gtutor.ops.pooling import pool
 
 __all__ = ["edge_softmax", "pool", "sddmm", "spmm"]

@@ -1,15 +1,23 @@
 """Train a model, score it, save it and load it."""
 
-from gtutor.training._attribute import attribute
-from gtutor.training._baselines import fingerprints, forest_scores
-from gtutor.training._calibrate import calibrate
-from gtutor.training._cell import run_cell
-from gtutor.training._checkpoints import load_model, load_pretrained, save_model
-from gtutor.training._loop import Progress, train
-from gtutor.training._metrics import bootstrap_interval, roc_auc, score
-from gtutor.training._predict import evaluate, predict
-from gtutor.training._recipe import Recipe, recipe_for
-from gtutor.training._report import Report, report
+from typing import TYPE_CHECKING
+
+from gtutor.core.lazy import lazy_names
+from gtutor.models.checkpoints import load_model, load_pretrained, save_model
+from gtutor.training.attribution import attribute
+from gtutor.training.baselines import fingerprints, forest_scores
+from gtutor.training.calibration import calibrate
+from gtutor.training.inference import evaluate, predict
+from gtutor.training.loop import Progress, train
+from gtutor.training.metrics import bootstrap_interval, roc_auc, score
+from gtutor.training.recipe import Recipe, recipe_for
+from gtutor.training.verdicts import Report, report
+
+# This was released here. Its code is in the tools.
+if TYPE_CHECKING:
+    from gtutor.compare.cell import run_cell
+else:
+    __getattr__, __dir__ = lazy_names(__name__, run_cell="gtutor.compare.cell:run_cell")
 
 __all__ = [
     "Progress",

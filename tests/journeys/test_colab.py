@@ -7,7 +7,7 @@ import nbformat
 import pytest
 from nbclient.exceptions import CellExecutionError
 
-from tests.classes import solved
+from tests.classroom.classes import solved
 from tests.journeys.machines import LESSONS, ROOT, Machine
 from tools import set_address
 

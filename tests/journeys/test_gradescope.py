@@ -6,7 +6,7 @@ import shutil
 import zipfile
 
 from gtutor.cli import main
-from tests.classes import hand_in, master, solved
+from tests.classroom.classes import hand_in, master, solved
 from tests.journeys.machines import run
 
 

@@ -3,16 +3,15 @@
 import ast
 import importlib
 import inspect
-import pkgutil
 from pathlib import Path
 
 import pytest
 
-import gtutor
-from gtutor import exercises
-from gtutor.models._table import MODELS
-from gtutor.plots import FIGURES
-from gtutor.widgets import WIDGETS
+from gtutor import keys
+from gtutor.exercises.lookup import exercises_of, quizzes_of
+from gtutor.models.registry import MODELS
+from gtutor.plots import GENERAL
+from tools.build_site import public_modules
 
 TESTS = Path(__file__).parent.parent
 PINNED = TESTS / "public_api.txt"
@@ -25,9 +24,8 @@ def signature(function):
 
 
 def surface():
-    names = [m.name for m in pkgutil.iter_modules(gtutor.__path__) if not m.name.startswith("_")]
-    for module in ["gtutor", *(f"gtutor.{name}" for name in names if name != "graph")]:
-        for name in importlib.import_module(module).__all__:
+    for module, names in public_modules().items():
+        for name in names:
             thing = getattr(importlib.import_module(module), name)
             plain = not callable(thing) or (inspect.isclass(thing) and issubclass(thing, Exception))
             yield f"{module}.{name}{'' if plain else signature(thing)}"
@@ -36,15 +34,15 @@ def surface():
                     value = getattr(thing, member)
                     yield f"{module}.{name}.{member}{signature(value) if callable(value) else ''}"
     # Learners' copies of the lessons fetch these by key, so the keys are public too.
-    for kind, table in [("figure", FIGURES), ("widget", WIDGETS)]:
+    drawn = {"figure": GENERAL | keys.functions("figures"), "widget": keys.functions("widgets")}
+    for kind, table in drawn.items():
         yield from (f"{kind} {key}{signature(function)}" for key, function in table.items())
     for name, model in MODELS.items():
         yield f"model {name}({', '.join(list(inspect.signature(model).parameters)[1:])})"
-    for lesson in exercises.lessons():
-        module = exercises._lesson(lesson)
-        for name, exercise in module.EXERCISES.items():
+    for lesson in keys.lessons():
+        for name, exercise in exercises_of(lesson).items():
             yield f"exercise {lesson}.{name}{signature(exercise.solution)}"
-        yield from (f"quiz {lesson}.{name}" for name in module.QUIZZES)
+        yield from (f"quiz {lesson}.{name}" for name in quizzes_of(lesson))
 
 
 def test_public_surface_is_as_pinned():

@@ -12,7 +12,7 @@ import start
 from gtutor.cli import main
 from gtutor.models import build_model
 from gtutor.training import Recipe, evaluate, load_model, predict, save_model, train
-from tests.classes import read_csv
+from tests.classroom.classes import read_csv
 from tests.released.write_fixtures import inputs, node_tasks
 
 STORED = Path(__file__).parent.parent / "fixtures" / "9532231"

@@ -104,7 +104,7 @@ def write_learners_folder(folder):
     main(["lab", str(folder), "--copy-only"])
     first, *others = sorted(folder.iterdir())
     text = first.read_text("utf-8")
-    answer = "return torch.bincount(dst, minlength=num_nodes)"
+    answer = "return x[index]"
     (folder / "my first lesson.ipynb").write_text(
         text.replace("  raise NotImplementedError", f"  {answer}", 1)
     )

@@ -3,7 +3,7 @@
 from typing import Any
 
 from gtutor.compat.standin import ops, sparse
-from gtutor.compat.standin._graph import graph, missing
+from gtutor.compat.standin.graphs import graph, missing
 
 __all__ = ["graph", "ops", "sparse"]
 

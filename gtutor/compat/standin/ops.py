@@ -4,8 +4,8 @@ from typing import Any
 
 from torch import Tensor
 
-from gtutor._segments import segment_softmax, segment_sum
-from gtutor.compat.standin._graph import DGLGraph, missing
+from gtutor.compat.standin.graphs import DGLGraph, missing
+from gtutor.core.segments import segment_softmax, segment_sum
 
 __all__ = [
     "copy_e_sum",

@@ -8,8 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from gtutor._segments import segment_softmax, segment_sum
-from gtutor.compat.standin._graph import checked_size, missing
+from gtutor.compat.standin.graphs import checked_size, missing
+from gtutor.core.segments import segment_softmax, segment_sum
 
 __all__ = ["SparseMatrix", "bsddmm", "bspmm", "sddmm", "softmax", "spmatrix", "spmm", "val_like"]
 

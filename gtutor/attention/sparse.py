@@ -1,0 +1,103 @@
+"""Attention over edges: a score for each edge, a softmax at each node, a weighted sum."""
+
+from typing import Any
+
+from torch import Tensor
+from torch.nn import functional as F
+
+from gtutor.core.segments import segment_sum
+from gtutor.graph import Graph
+from gtutor.ops import edge_softmax, fused, sddmm, spmm
+from gtutor.ops.checks import check_qkv, check_shape, working_dtype
+
+SMALL = 100_000  # edges × heads × dim; below it, plain torch is done before numba has loaded
+
+
+def sparse_attention(
+    graph: Graph,
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    *,
+    backend: str = "auto",
+    scale: float | None = None,
+    edge_q: Tensor | None = None,
+    edge_k: Tensor | None = None,
+    edge_v: Tensor | None = None,
+    dropout: float = 0.0,
+    return_weights: bool = False,
+) -> Any:
+    """Let each node attend to the nodes that send it an edge.
+
+    An edge e from j to i scores `(q[i]·k[j] + q[i]·edge_k[e] + edge_q[e]·k[j]) * scale` and
+    carries `v[j] + edge_v[e]`. A node with no incoming edge gets zeros. An edge that is listed
+    twice counts twice.
+
+    Args:
+        q, k, v: [nodes, heads, dim]; v may have another dim.
+        backend: "torch", "fused", or with real DGL "dgl.ops" or "dgl.sparse". "auto" is "fused"
+            where that can be used and the graph is not tiny, and otherwise "torch".
+        scale: dim ** -0.5 unless given.
+        edge_q, edge_k, edge_v: [edges, heads, dim], each optional.
+        dropout: the chance that a weight is dropped. Pass 0 in evaluation.
+        return_weights: also return the weights before dropout, [edges, heads]. That needs the
+            three separate steps, so nothing is fused.
+    """
+    check_qkv(q, k, v, graph)
+    given, dtype = q.dtype, working_dtype(q)
+    q, k, v = q.to(dtype), k.to(dtype), v.to(dtype)
+
+    terms: dict[int, Tensor] = {}  # by identity, so that a tensor given twice stays one
+    for name, term, like in [("edge_q", edge_q, q), ("edge_k", edge_k, k), ("edge_v", edge_v, v)]:
+        if term is not None:
+            check_shape(name, term, edges=graph.num_edges, heads=like.shape[1], dim=like.shape[2])
+            terms[id(term)] = term.to(dtype)
+    scale = q.shape[-1] ** -0.5 if scale is None else scale
+    keep = F.dropout(q.new_ones(graph.num_edges, q.shape[1]), dropout) if dropout else None
+    tensors = q, k, v, terms.get(id(edge_q)), terms.get(id(edge_k)), terms.get(id(edge_v)), keep
+
+    if not _fuses(backend, graph, scale, q, k, v, *terms.values()) or return_weights:
+        out, weights = _three_steps(graph, scale, backend, *tensors)
+        return (out.to(given), weights.to(given)) if return_weights else out.to(given)
+
+    def unfused(*tensors: Any) -> Tensor:
+        return _three_steps(graph, scale, "torch", *tensors)[0]
+
+    return fused.attend(graph, scale, unfused, *tensors).to(given)
+
+
+def _fuses(backend: str, graph: Graph, scale: Any, q: Tensor, *others: Tensor) -> bool:
+    if backend == "auto" and graph.num_edges * q.shape[1] * q.shape[2] < SMALL:
+        return False
+    if backend not in ("auto", "fused") or isinstance(scale, Tensor):  # that may be learned
+        return False
+    if (obstacle := fused.obstacle(q, *others)) and backend == "fused":
+        raise ValueError(f"backend='fused' cannot be used: {obstacle}. 'auto' works everywhere.")
+    return not obstacle
+
+
+def _three_steps(
+    graph: Graph,
+    scale: float,
+    backend: str,
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    edge_q: Tensor | None,
+    edge_k: Tensor | None,
+    edge_v: Tensor | None,
+    keep: Tensor | None,
+) -> tuple[Tensor, Tensor]:
+    scores = sddmm(graph, q, k, backend=backend)  # [edges, heads]
+    if edge_k is not None:
+        scores = scores + (q.index_select(0, graph.dst) * edge_k).sum(-1)
+    if edge_q is not None:
+        scores = scores + (edge_q * k.index_select(0, graph.src)).sum(-1)
+
+    weights = edge_softmax(graph, scores * scale, backend=backend)  # sum to 1 at each dst
+    kept = weights if keep is None else weights * keep
+
+    out = spmm(graph, kept, v, backend=backend)  # [nodes, heads, dim]
+    if edge_v is not None:
+        out = out + segment_sum(kept.unsqueeze(-1) * edge_v, graph.dst, graph.num_nodes)
+    return out, weights

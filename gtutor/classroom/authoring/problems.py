@@ -1,0 +1,172 @@
+"""What a master says about its problems: their solutions, tests, known mistakes and points."""
+
+import inspect
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from torch import Tensor
+
+from gtutor.classroom.trial import Trial, as_result, assess, attempt
+from gtutor.exercises.checker import message_of
+from gtutor.exercises.exercise import Draw
+
+Function = Callable[..., Any]
+RESERVED = {"student", "total", "status", "flags", "file", "adjustment", "comment"}
+RESERVED |= {"format_version"}  # the other columns of the grades and of the marks
+
+
+class _Test(NamedTuple):
+    cases: Callable[[Draw], Iterable[Sequence[Any]]]
+    points: float
+    hidden: bool
+    max_megabytes: float | None
+
+
+class Written(NamedTuple):
+    points: float
+    rubric: Sequence[str]
+
+
+class Problem:
+    """A function for students to write. `Assignment.problem` makes one."""
+
+    def __init__(self, solution: Function, hints: Sequence[str], forbid: Sequence[str]) -> None:
+        self._solution, self._hints, self._forbid = solution, list(hints), list(forbid)
+        self._tests: list[_Test] = []
+        self._mistakes: list[Function] = []
+
+    def test(
+        self, points: float, *, hidden: bool = False, max_megabytes: float | None = None
+    ) -> Callable[[Function], Function]:
+        """Decorates a function from a `Draw` to tuples of arguments. Its docstring is its title.
+
+        An answer earns the points if it equals the solution on every tuple, and if on the last
+        one its tensors stay within `max_megabytes`. Students can run a test that is not `hidden`,
+        on other random cases than those of the grading.
+        """
+        points = _checked_points(points)
+
+        def register(cases: Function) -> Function:
+            self._tests.append(_Test(cases, points, hidden, max_megabytes))
+            return cases
+
+        return register
+
+    def mistake(self, function: Function) -> Function:
+        """Decorates a wrong answer. A student whose results are the same is shown its docstring."""
+        if not message_of(function):
+            raise ValueError(f"Give the mistake {function.__name__} a docstring, as its message.")
+        self._mistakes.append(function)
+        return function
+
+    def _trials(self, purpose: str) -> list[Trial]:
+        name, trials = self._solution.__name__, []
+        for number, test in enumerate(self._tests):
+            title = message_of(test.cases) or test.cases.__name__
+            drawn = list(test.cases(Draw(f"{purpose} {name} {number}")))
+            if not drawn or not all(isinstance(case, tuple) for case in drawn):
+                raise ValueError(f"The test {title!r} of {name} must yield tuples of arguments.")
+            cases = [list(case) for case in drawn]
+            expected = attempt(self._solution, cases, False)["results"] or ["It is not written."]
+            for result in expected:
+                if not isinstance(result, Tensor):
+                    raise ValueError(f"The solution of {name} fails its test {title!r}. {result}")
+            wrong = {message_of(m): attempt(m, cases, False)["results"] for m in self._mistakes}
+            parameters = list(inspect.signature(self._solution).parameters)[: len(cases[0])]
+            about = (parameters, wrong, self._forbid, test.max_megabytes)
+            trials.append(Trial(name, title, test.points, test.hidden, expected, cases, *about))
+        return trials
+
+
+class Assignment:
+    """The problems of a master, which must call it `assignment`."""
+
+    def __init__(self, name: str) -> None:
+        if not isinstance(name, str) or not name.replace("-", "").replace("_", "").isalnum():
+            raise ValueError(f"An assignment's name is letters, digits, - and _, not {name!r}.")
+        self._name, self._student, self._explore = name, "", True
+        self._items: dict[str, Problem | Trial | Written] = {}
+
+    def problem(
+        self, solution: Function, *, hints: Sequence[str] = (), forbid: Sequence[str] = ()
+    ) -> Problem:
+        """A function to write, which returns a tensor or a number, using no name in `forbid`."""
+        if not inspect.isfunction(solution):
+            raise ValueError("Pass the solution itself to `problem`, with no brackets after it.")
+        self._add(solution.__name__, problem := Problem(solution, hints, forbid))
+        return problem
+
+    def result(
+        self,
+        name: str,
+        value: Any,
+        points: float,
+        *,
+        tolerance: float = 0.001,
+        mistakes: Mapping[str, Any] | None = None,
+    ) -> None:
+        """A variable to compute from the student's own data. `mistakes` maps messages to values."""
+        if not isinstance(expected := as_result(value, None), Tensor):
+            raise ValueError(f"The result {name}: {expected}")
+        wrong = {text: [as_result(x, None)] for text, x in (mistakes or {}).items()}
+        title, points = "the value for your own data", _checked_points(points)
+        self._add(
+            name, Trial(name, title, points, True, [expected], mistakes=wrong, tolerance=tolerance)
+        )
+
+    def written(self, name: str, points: float, *, rubric: Sequence[str]) -> None:
+        """A question for the instructor to mark. Students get a cell for it, and not the rubric."""
+        self._add(name, Written(_checked_points(points), list(rubric)))
+
+    def draw(self, label: str) -> Draw:
+        """Random data of the student's own. The same label always gives the same."""
+        return own_draw(self._name, self._student, label)
+
+    def passed(self, *names: str) -> bool:
+        """Whether these problems' checks have passed: a guard for cells that use the answers."""
+        if unknown := [name for name in names if name not in self._items]:
+            raise ValueError(f"There is no problem {unknown[0]!r} above this cell.")
+        return self._explore
+
+    def verify(self) -> None:
+        """Raise an error unless each solution passes its tests, and each mistake fails one."""
+        if not any(not isinstance(item, Written) for item in self._items.values()):
+            raise ValueError(f"{self._name} has no problem yet. docs/teaching.md shows one.")
+        for name, problem in self._items.items():
+            if not isinstance(problem, Problem):
+                continue
+            if not (trials := problem._trials("grading")):
+                raise ValueError(f"{name} has no test. Add one with @problem.test(points).")
+            for trial in trials:
+                verdict = assess(trial, attempt(problem._solution, **trial.question()))
+                if verdict.state != "passed":
+                    raise ValueError(f"The solution of {name} fails its test. {verdict.message}")
+            for mistake in problem._mistakes:
+                said = [assess(t, attempt(mistake, **t.question())).message for t in trials]
+                if message_of(mistake) not in said:
+                    raise ValueError(
+                        f"No test of {name} tells the mistake {mistake.__name__} from the solution "
+                        f"and the other mistakes. Add a case that does."
+                    )
+
+    def _add(self, name: str, item: Problem | Trial | Written) -> None:
+        if not name.isidentifier() or name.lower() in RESERVED:
+            raise ValueError(f"{name!r} cannot name a problem. Choose another Python name.")
+        if name in self._items and self._explore is False:  # an author may run a cell again
+            raise ValueError(f"There are two problems named {name}. Rename one.")
+        self._items[name] = item
+
+
+def own_draw(assignment: str, student: str, label: str) -> Draw:
+    return Draw(f"{assignment}\n{student}\n{label}")
+
+
+def points_of(item: Problem | Trial | Written) -> float:
+    return sum(test.points for test in item._tests) if isinstance(item, Problem) else item.points
+
+
+def _checked_points(points: Any) -> float:
+    if not isinstance(points, int | float) or not 0 < points < math.inf:
+        raise ValueError(f"points must be a number above 0, as in test(2), not {points!r}.")
+    return points

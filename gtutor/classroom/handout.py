@@ -1,0 +1,119 @@
+"""An assignment as a student has it: the visible checks as data, and nothing else."""
+
+import base64
+import zlib
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+from gtutor.classroom import codec
+from gtutor.classroom.authoring.problems import own_draw
+from gtutor.classroom.trial import Trial, as_result, assess, attempt
+from gtutor.exercises.checker import Verdict, with_likelier_cause
+from gtutor.exercises.exercise import Draw
+from gtutor.exercises.feedback import show_verdict
+from gtutor.messages import show_note
+
+FORMAT_VERSION = 1
+
+
+def pack(checks: dict[str, Any]) -> str:
+    data = codec.dumps({"format_version": FORMAT_VERSION, "checks": checks})
+    return base64.b64encode(zlib.compress(data, 9)).decode()
+
+
+class Handout:
+    """Stands for the `Assignment` in a student's notebook. `gtutor assign` writes the call."""
+
+    _grading = False  # the grader runs its own tests, so there the checks do nothing
+
+    def __init__(self, name: str, *, student: str, edition: str, checks: str) -> None:
+        self._name, self._student = name, student
+        self._states: dict[str, str] = {}
+        self._hints_given: Counter[str] = Counter()
+        if self._grading:
+            return
+        try:
+            content = codec.loads(zlib.decompress(base64.b64decode(checks)))
+        except (ValueError, zlib.error):
+            raise ValueError(
+                "This cell has been changed by accident. Copy it again from the notebook that you "
+                "were given. Your answers are not affected."
+            ) from None
+        if content["format_version"] > FORMAT_VERSION:
+            raise ValueError("This assignment was made by a newer gtutor. Update gtutor.")
+        self._checks: dict[str, Any] = content["checks"]
+
+    def check(self, name: str, answer: Any) -> None:
+        """Run a problem's visible tests on your answer. Grading uses other cases, and more."""
+        if self._grading:
+            return
+        entry = self._find(name)
+        if "size" in entry:
+            self._check_result(name, answer, entry["size"])
+            return
+        trials = [Trial(**fields) for fields in entry["trials"]]
+        verdicts = [assess(trial, attempt(answer, **trial.question())) for trial in trials]
+        hidden = f" Hidden tests give {entry['hidden']:g} more." if entry["hidden"] else ""
+        earned = sum(t.points for t, v in zip(trials, verdicts, strict=True) if v.state == "passed")
+        standing = f"{earned:g} of {sum(t.points for t in trials):g} visible points.{hidden}"
+        title, verdict = name, Verdict("passed", standing)
+        for trial, each in zip(trials, verdicts, strict=True):
+            if each.state == "not yet right":
+                message = with_likelier_cause(each.message, answer)
+                title, verdict = f"{name}, {trial.title}", replace(each, message=message)
+                break
+        if trials and all(each.state == "not attempted" for each in verdicts):
+            verdict = verdicts[0]
+        self._states[name] = verdict.state
+        hint = f' For help, run `assignment.hint("{name}")` in a new cell.' * bool(entry["hints"])
+        show_verdict(title, verdict, standing + hint)
+
+    def _check_result(self, name: str, answer: Any, size: int) -> None:
+        value = as_result(answer, None)
+        self._states[name] = "not attempted" if answer is None else "not yet right"
+        if answer is None:
+            show_note("neutral", f"{name}: not attempted", "Replace `None` with your calculation.")
+        elif isinstance(value, str) or value.numel() != size:
+            wanted = "one number" if size == 1 else f"{size} numbers"
+            show_note("bad", f"{name}: not yet right", f"This should be {wanted}.")
+        else:
+            self._states[name] = "answered"
+            show_note("good", f"{name}: answered", "Only the grading checks its value.")
+
+    def hint(self, name: str) -> None:
+        """Show a hint. Each call shows one more."""
+        if self._grading:
+            return
+        hints = self._find(name).get("hints", [])
+        self._hints_given[name] = given = min(self._hints_given[name] + 1, len(hints))
+        title = f"Hint {given} of {len(hints)}" if hints else f"{name} has no hints"
+        show_note("neutral", title, *hints[:given])
+
+    def draw(self, label: str) -> Draw:
+        """Random data of your own. The same label always gives the same."""
+        return own_draw(self._name, self._student, label)
+
+    def passed(self, *names: str) -> bool:
+        """Whether the checks of these problems have passed."""
+        waiting = [name for name in names if self._states.get(name) != "passed"]
+        if self._grading:
+            return True
+        if waiting:
+            show_note("neutral", f"This cell runs once the check of `{waiting[0]}` has passed")
+        return not waiting
+
+    def tally(self) -> None:
+        """Show how you stand."""
+        if self._grading:
+            return
+        states = {name: self._states.get(name, "not attempted") for name in self._checks}
+        done = sum(state in ("passed", "answered") for state in states.values())
+        lines = "\n".join(f"{name:<28}{state}" for name, state in states.items())
+        title = f"Assignment {self._name}: {done} of {len(states)} done"
+        show_note("good" if done == len(states) else "neutral", title, code=lines)
+
+    def _find(self, name: str) -> Any:
+        if name not in self._checks:
+            raise ValueError(f"There is no problem {name!r}. Choose {', '.join(self._checks)}.")
+        return self._checks[name]

@@ -1,0 +1,1 @@
+"""From results to grades: the table, the marks, the pages and Gradescope."""

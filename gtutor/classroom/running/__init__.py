@@ -1,0 +1,1 @@
+"""Run submissions under limits, and judge what they return."""

@@ -1,0 +1,28 @@
+"""Write an assignment's autograder for Gradescope."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from gtutor.cli.grade import add_limits
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "name", metavar="NAME", help="a1 to a5, or the path of a master of your own"
+    )
+    parser.add_argument("--out", required=True, type=Path, metavar="FILE.zip")
+    add_limits(parser)
+
+
+def run(args: Namespace) -> int:
+    from gtutor.classroom.authoring.master import Master
+    from gtutor.classroom.reporting.gradescope import export
+    from gtutor.classroom.running.supervisor import Limits
+
+    master = Master(args.name)
+    export(master, args.out, Limits(args.timeout, args.memory))
+    points = sum(points for name, points in master.points.items() if name not in master.written)
+    print(
+        f"Wrote {args.out}, which holds the solutions. Set the autograder's points to {points:g}."
+    )
+    return 0

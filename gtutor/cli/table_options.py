@@ -1,0 +1,52 @@
+"""The options that settle what is ambiguous in someone's table, and what the reading found."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, TextIO
+
+if TYPE_CHECKING:
+    from gtutor.datasets import Dataset
+
+MOST_LINES = 200  # of skipped rows, and of notes
+
+
+def add_table_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("for a table, where it is ambiguous").add_argument
+    add("--smiles", metavar="COL", help="the column of SMILES")
+    add(
+        "--target", action="append", metavar="COL", help="a column of labels; * stands for anything"
+    )
+    add("--kind", choices=["binary", "multiclass", "regression"])
+    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
+    add("--censored", choices=["missing", "bound"], help="what a label such as >10 counts as")
+
+
+def open_with_options(name_or_file: str, args: Namespace, stream: TextIO) -> Dataset:
+    """The data set. For a table, what was read and what was left out is printed to `stream`."""
+    from gtutor.workflow import is_own, open_dataset
+
+    dataset = open_dataset(
+        name_or_file,
+        smiles=args.smiles,
+        targets=args.target,
+        kind=args.kind,
+        decimal=args.decimal,
+        censored=args.censored,
+    )
+    if is_own(dataset):
+        parts = " / ".join(f"{len(ids):,}" for ids in dataset.split.values())
+        print(f"Read {len(dataset):,} molecules, split by scaffold into {parts}.", file=stream)
+        print(f"Target ({dataset.task.kind}): {', '.join(dataset.task.targets)}", file=stream)
+        _print_some([f"Skipped line {row.line}: {row.reason}" for row in dataset.skipped], stream)
+        _print_some(dataset.notes, stream)
+    return dataset
+
+
+def _print_some(lines: Sequence[str], stream: TextIO) -> None:
+    for line in lines[:MOST_LINES]:
+        print(line, file=stream)
+    if (more := len(lines) - MOST_LINES) > 0:
+        print(f"... and {more:,} more; `gtutor train --json` has them all.", file=stream)
+    stream.flush()

@@ -1,0 +1,114 @@
+"""Train a model on a data set or on your own table, and score it once on the test set."""
+
+from __future__ import annotations
+
+import json
+import sys
+import time
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gtutor.cli.table_options import add_table_options, open_with_options
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
+
+    from gtutor.training import Progress
+    from gtutor.workflow import Outcome
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("dataset", metavar="NAME_OR_FILE", help="such as molhiv or bace; or a table of molecules")
+    add("--model", default="gt", metavar="M", help="default: gt")
+    add("--seed", default=0, type=int, metavar="S", help="default: 0")
+    add("--epochs", type=int, metavar="E", help="default: to suit the data")
+    add("--device", default="auto", help="cpu, cuda, ...; default: a GPU if any")
+    add("--out", type=Path, metavar="MODEL", help="save the model to this file")
+    add("--json", action="store_true", help="print the result as JSON")
+    add_table_options(parser)
+
+
+class _Bar:
+    """A progress bar that appears with the first step, and closes with the last."""
+
+    def __init__(self, title: str) -> None:
+        self.title = title
+        self.bar: tqdm | None = None
+
+    def __call__(self, progress: Progress) -> None:
+        from tqdm import tqdm
+
+        if self.bar is None:
+            self.bar = tqdm(desc=self.title, total=progress.steps, mininterval=1)
+        if progress.valid is not None:
+            scores = {"loss": f"{progress.loss:.3f}", "valid": f"{progress.valid:.3f}"}
+            self.bar.set_postfix(scores, refresh=False)
+        self.bar.update()
+        if progress.step == progress.steps:
+            self.close()
+
+    def close(self) -> None:
+        if self.bar is not None:
+            self.bar.close()
+
+
+def run(args: Namespace) -> int:
+    start = time.perf_counter()
+    from gtutor.workflow import check_settings, train_and_score
+
+    check_settings(args.model, args.device, args.out)
+    dataset = open_with_options(args.dataset, args, sys.stderr if args.json else sys.stdout)
+    bar = _Bar(f"{args.model} on {dataset.name}")
+    try:
+        outcome = train_and_score(
+            dataset,
+            args.model,
+            seed=args.seed,
+            epochs=args.epochs,
+            device=args.device,
+            out=args.out,
+            callback=bar,
+        )
+    finally:
+        bar.close()
+    seconds = round(time.perf_counter() - start, 1)
+    if args.json:
+        print(json.dumps(_as_json(outcome, args.seed, seconds)))
+        return 0
+    size = f"{len(dataset):,} {dataset.task.level}s"
+    print(f"{outcome.model.name} on {dataset.name} ({size}), {seconds:.0f} s")
+    print(f"{dataset.task.metric}: validation {outcome.valid:.3f}, test {outcome.test:.3f}")
+    if outcome.report:
+        print(outcome.report)
+    if args.out:
+        print(f"Saved to {args.out}")
+    return 0
+
+
+def _as_json(outcome: Outcome, seed: int, seconds: float) -> dict[str, object]:
+    dataset = outcome.dataset
+    result: dict[str, object] = {
+        "dataset": dataset.name,
+        "graphs": dataset.graph.num_graphs,
+        "skipped": len(dataset.skipped),
+        "model": outcome.model.name,
+        "seed": seed,
+        "epochs": outcome.recipe.epochs,
+        "metric": dataset.task.metric,
+        "valid": outcome.valid,
+        "test": outcome.test,
+        "seconds": seconds,
+    }
+    if outcome.report:
+        ours, trivial, forest = outcome.report.scores.values()
+        result |= {
+            "interval": ours[1:],
+            "trivial": trivial[0],
+            "forest": forest[0],
+            "verdicts": outcome.report.verdicts,
+            "notes": dataset.notes,
+            "skipped_rows": [row._asdict() for row in dataset.skipped],
+        }
+    return result

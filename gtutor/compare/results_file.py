@@ -1,0 +1,97 @@
+"""The file that `gtutor compare` writes: a row for each cell, replaced whole after each result."""
+
+import csv
+import io
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gtutor.core.files import write_whole
+from gtutor.lessons.data import FORMAT_VERSION
+
+COLUMNS = ["dataset", "model", "seed", "metric", "valid", "test", "seconds", "status"]
+COLUMNS += [
+    "reason",
+    "trivial",
+    "cpu_seconds",
+    "parameters",
+    "steps",
+    "budget",
+    "device",
+    "format_version",
+]
+
+
+class Cell(NamedTuple):
+    dataset: str
+    model: str
+    seed: int
+
+
+class GridFile:
+    """Keeps every row and column that is already in the file, unless a cell is run again."""
+
+    def __init__(self, path: Path, budget: float) -> None:
+        if not path.parent.is_dir() or path.is_dir():
+            raise ValueError(f"Cannot write {path}. Give a file name in a folder that exists.")
+        self.path, self.budget, self.columns = path.resolve(), budget, COLUMNS
+        self.rows: dict[Cell, dict[str, str]] = {}
+        self._read()
+
+    def is_done(self, cell: Cell) -> bool:
+        return cell in self.rows and self.rows[cell]["status"] == "ok"
+
+    def add(self, cell: Cell, result: dict[str, Any]) -> None:
+        self._read()  # another run may be filling in other cells
+        if self.is_done(cell) and result["status"] != "ok":
+            return
+        new = (
+            cell._asdict()
+            | result
+            | {"budget": repr(self.budget), "format_version": FORMAT_VERSION}
+        )
+        row = self.rows.get(cell, {}) | dict.fromkeys(COLUMNS, "")
+        self.rows[cell] = row | {
+            k: f"{x:.4f}" if isinstance(x, float) else str(x) for k, x in new.items()
+        }
+        text = io.StringIO()
+        writer = csv.DictWriter(text, self.columns, lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(self.rows[key] for key in sorted(self.rows))
+        write_whole(self.path, text.getvalue().encode())
+
+    def _read(self) -> None:
+        if not self.path.exists() or not (content := self.path.read_bytes()).strip():
+            return
+        try:
+            text = content.decode("utf-8-sig")
+            table = csv.DictReader(io.StringIO(text, newline=""))
+            if absent := [name for name in COLUMNS if name not in (table.fieldnames or ())]:
+                raise ValueError(f"it has no column {absent[0]!r} among commas")
+            self.columns = list(table.fieldnames or ())
+            if len(set(self.columns)) < len(self.columns):
+                raise ValueError("two of its columns have the same name, or none")
+            rows = [(table.line_num, row) for row in table if any(row.values())]
+            if rows and not text.endswith("\n") and not rows[-1][1]["format_version"]:
+                rows.pop()  # a copy that was cut off in its last line
+            found = dict(self._checked(line, row) for line, row in rows)
+            if len(found) < len(rows):
+                raise ValueError("two of its rows are about the same cell")
+        except (ValueError, csv.Error) as error:
+            raise ValueError(
+                f"Cannot add to {self.path}: {error}. It is unchanged. Mend it, or choose "
+                f"another --out."
+            ) from error
+        self.rows |= found
+
+    def _checked(self, line: int, row: dict[Any, Any]) -> tuple[Cell, dict[str, str]]:
+        if None in row or None in row.values():
+            raise ValueError(f"line {line} does not have {len(self.columns)} fields")
+        try:
+            version, budget, seed = (float(row[x]) for x in ("format_version", "budget", "seed"))
+        except ValueError:
+            raise ValueError(f"line {line} lacks a number for seed, budget or version") from None
+        if version > FORMAT_VERSION:
+            raise ValueError("a newer gtutor wrote it")
+        if budget != self.budget:
+            raise ValueError(f"its cells have --budget {budget:g}, not {self.budget:g}")
+        return Cell(row["dataset"].strip(), row["model"].strip(), int(seed)), row

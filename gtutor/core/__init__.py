@@ -1,0 +1,1 @@
+"""What the rest of the library stands on: grouped sums, checks of numbers, threads and files."""

@@ -1,0 +1,20 @@
+"""Where the files that ship with gtutor are, and how to write a file whole or not at all."""
+
+import os
+from pathlib import Path
+
+
+def shipped(folder: str) -> Path:
+    """Such as `data` or `notebooks`: inside an installed package, and beside it in a checkout."""
+    package = Path(__file__).resolve().parents[1]
+    return package / folder if (package / folder).is_dir() else package.parent / folder
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Write `content` so that an interruption leaves what was at `path` as it was."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

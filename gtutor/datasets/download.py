@@ -1,0 +1,140 @@
+"""Find a data set's files: in GTUTOR_DATA, then in the cache, then by download."""
+
+import http.client
+import os
+import pickle
+import shutil
+import tempfile
+import urllib.request
+import zipfile
+import zlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import platformdirs
+from tqdm import tqdm
+
+from gtutor.datasets.dataset import Dataset
+
+TIMEOUT = 20  # seconds of silence from a server
+# What reading a cut, damaged or foreign file raises.
+_DAMAGE = (
+    OSError,
+    EOFError,
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    RuntimeError,
+    pickle.UnpicklingError,
+    zlib.error,
+    zipfile.BadZipFile,
+)
+
+
+class DataUnavailable(ValueError):
+    """A data set's files are missing or damaged. The message says what to put where."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """A data set that is published as a zip archive, as single files, or as both."""
+
+    name: str
+    folder: str  # its folder in GTUTOR_DATA or the cache
+    url: str | None  # of the archive
+    folder_in_archive: str
+    files: tuple[str, ...]  # those that `read` needs; no others are unpacked
+    read: Callable[[Path], Dataset]  # raises if the files are not whole
+    singles: Mapping[str, str] = field(default_factory=dict)  # the address of each other file
+    other_folders: tuple[str, ...] = ()  # where else its files may be
+
+    def find(self) -> Path | None:
+        """The folder that holds all of this data set's files, if there is one."""
+        return next((place for place in self._places() if not self._absent(place)), None)
+
+    def _places(self) -> list[Path]:
+        roots = [Path(data).expanduser()] if (data := os.environ.get("GTUTOR_DATA")) else []
+        names = (self.folder, self.folder_in_archive, *self.other_folders)
+        places = [root / name for root in [*roots, cache_folder()] for name in names]
+        return [place for place in places if place.is_dir()]
+
+    def _absent(self, folder: Path) -> list[str]:
+        return [name for name in (*self.files, *self.singles) if not (folder / name).is_file()]
+
+    def load(self) -> Dataset:
+        folder = self.find()
+        if folder is None and (cache_folder() / self.folder).is_dir():
+            folder = cache_folder() / self.folder  # incomplete, and in the way of a download
+        if folder is not None:
+            try:
+                return self.read(folder)
+            except _DAMAGE as error:
+                raise DataUnavailable(
+                    f"The copy of {self.name} in {folder} is incomplete or damaged ({error}). "
+                    f"Move that folder away and try again. {self._by_hand()}"
+                ) from error
+        missing = f"{self.name} is not on this computer"
+        for place in self._places()[:1]:
+            missing = f"The copy of {self.name} in {place} lacks {self._absent(place)[0]}"
+        if offline():
+            raise DataUnavailable(
+                f"{missing}, and GTUTOR_OFFLINE forbids a download. {self._by_hand()}"
+            )
+        try:
+            return self._download()
+        except (*_DAMAGE, http.client.HTTPException) as error:
+            raise DataUnavailable(
+                f"{missing}, and its download failed ({error}). {self._by_hand()}"
+            ) from error
+
+    def _by_hand(self) -> str:
+        steps = [f"download {self.url} and unzip it"] if self.url else []
+        if self.singles:
+            address = next(iter(self.singles.values())).rpartition("/")[0]  # they lie together
+            steps.append(f"download {', '.join(self.singles)} from {address}/")
+        return (
+            f"To add it by hand, {', and '.join(steps)}. The files go in a folder "
+            f"'{self.folder_in_archive}' in {cache_folder()}, or in the folder that the "
+            f"environment variable GTUTOR_DATA names."
+        )
+
+    def _download(self) -> Dataset:
+        """Unpack and read in a scratch folder, so that the cache only ever gets a whole copy."""
+        cache_folder().mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=cache_folder(), prefix=".partial-") as scratch:
+            archive, unpacked = Path(scratch, "archive.zip"), Path(scratch, self.folder_in_archive)
+            unpacked.mkdir()
+            if self.url:
+                _fetch(self.url, archive, f"Downloading {self.name}")
+                with zipfile.ZipFile(archive) as opened:
+                    opened.extractall(scratch, [f"{unpacked.name}/{f}" for f in self.files])
+            for name, url in self.singles.items():
+                _fetch(url, unpacked / name, f"Downloading {name}")
+            dataset = self.read(unpacked)
+            try:
+                unpacked.rename(cache_folder() / self.folder)
+            except OSError:
+                if self.find() is None:  # otherwise another process has just done the same
+                    raise
+        return dataset
+
+
+def cache_folder() -> Path:
+    return Path(
+        os.environ.get("GTUTOR_CACHE") or platformdirs.user_cache_dir("gtutor")
+    ).expanduser()
+
+
+def offline() -> bool:
+    return os.environ.get("GTUTOR_OFFLINE", "").strip().lower() not in ("", "0", "false", "no")
+
+
+def _fetch(url: str, path: Path, label: str) -> None:
+    with urllib.request.urlopen(url, timeout=TIMEOUT) as response, path.open("wb") as file:
+        total = response.length
+        with tqdm.wrapattr(file, "write", total=total, desc=label) as counted:
+            shutil.copyfileobj(response, counted)
+        if total is not None and file.tell() < total:
+            raise OSError(f"the connection closed after {file.tell():,} of {total:,} bytes")

@@ -1,0 +1,15 @@
+"""One protein as a graph. Ships with gtutor."""
+
+import pandas as pd
+import torch
+
+from gtutor.core.files import shipped
+from gtutor.graph import Graph
+
+
+def load_ubiquitin() -> Graph:
+    """Ubiquitin (PDB entry 1UBI): its 76 amino acids, with edges between those within 6 Å."""
+    table = pd.read_csv(shipped("data") / "ubiquitin.csv")
+    places = torch.tensor(table[["x", "y", "z"]].to_numpy())
+    src, dst = (torch.cdist(places, places) < 6).fill_diagonal_(False).nonzero().T
+    return Graph(src, dst, len(places))

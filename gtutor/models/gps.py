@@ -1,0 +1,70 @@
+"""`gps` and `gps-no-gnn`: message passing and linear attention, side by side."""
+
+from torch import Tensor, nn
+
+from gtutor.attention import linear_attention, random_features
+from gtutor.core.counts import as_count
+from gtutor.graph import Graph
+from gtutor.models.network import Readout
+from gtutor.models.parts.gin import GIN, Neighbours, neighbours
+from gtutor.models.parts.layers import QKV, NodeBatchNorm, feed_forward, head_dim
+from gtutor.models.parts.positions import PositionEmbedding
+from gtutor.task import Features
+
+
+class GPSLayer(nn.Module):
+    features: Tensor
+
+    def __init__(
+        self, gnn: GIN | None, width: int, heads: int, num_features: int, dropout: float
+    ) -> None:
+        super().__init__()
+        self.qkv, self.out = QKV(width, heads), nn.Linear(width, width)
+        self.register_buffer("features", random_features(head_dim(width, heads), num_features))
+        self.gnn, self.local_norm = gnn, NodeBatchNorm(width) if gnn else None
+        self.global_norm, self.norm = NodeBatchNorm(width), NodeBatchNorm(width)
+        self.ffn, self.dropout = feed_forward(width, 2 * width, 0.0), nn.Dropout(dropout)
+
+    def forward(self, h: Tensor, graph: Graph, near: Neighbours) -> Tensor:
+        q, k, v = self.qkv.split(h)
+        far = self.out(linear_attention(q, k, v, self.features, graph=graph).flatten(1))
+        both = self.global_norm(h + self.dropout(far))
+        if self.gnn and self.local_norm:
+            both = both + self.local_norm(h + self.dropout(self.gnn(h, near)))
+        return self.norm(both + self.dropout(self.ffn(both)))
+
+
+class GPS(nn.Module):
+    """The model of Rampášek et al. (2022). Without its `gnn`, only the encoding sees the edges."""
+
+    def __init__(
+        self,
+        features: Features,
+        *,
+        gnn: bool = True,
+        width: int = 32,
+        heads: int = 4,
+        layers: int = 2,
+        dropout: float = 0.1,
+        num_features: int = 32,
+        encoding: str = "random_walk",
+        encoding_size: int = 16,
+        pooling: tuple[str, ...] = ("mean",),
+    ) -> None:
+        super().__init__()
+        self.width, self.edge_sizes = width, features.edge_sizes
+        self.readout = Readout(tuple(pooling), hidden=(width,), dropout=dropout)
+        self.position = PositionEmbedding(encoding, encoding_size, width)
+        self.layers = nn.ModuleList()
+        for _ in range(as_count("layers", layers, least=1)):
+            local = GIN(self.edge_sizes, width) if gnn else None
+            self.layers.append(GPSLayer(local, width, heads, num_features, dropout))
+
+    def prepare(self, graph: Graph) -> Graph:
+        return self.position.prepare(graph)
+
+    def forward(self, graph: Graph, h: Tensor) -> Tensor:
+        h, near = h + self.position.embed(graph), neighbours(graph, self.edge_sizes, h.dtype)
+        for layer in self.layers:
+            h = layer(h, graph, near)
+        return h

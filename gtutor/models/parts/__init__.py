@@ -1,0 +1,1 @@
+"""What the models are built from, and share."""

@@ -1,0 +1,72 @@
+"""From a node's or an edge's features to a vector."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from gtutor.core.segments import sparse_matrix
+
+
+class FeatureEmbedding(nn.Module):
+    """A learned vector for each category of each column, summed over the columns.
+
+    This is ogb's AtomEncoder and BondEncoder, with the columns' tables stacked into one.
+    """
+
+    sizes: Tensor
+
+    def __init__(self, sizes: Sequence[int], width: int) -> None:
+        super().__init__()
+        tables = [nn.init.xavier_uniform_(torch.empty(size, width)) for size in sizes]
+        self.weight = nn.Parameter(torch.cat(tables))  # [all categories, width]
+        self.register_buffer("sizes", torch.tensor(sizes), persistent=False)
+
+    def forward(self, features: Tensor | None) -> Tensor:
+        """[rows, columns] of category numbers to [rows, width]."""
+        # One product with a matrix of 0s and 1s picks the rows and sums them.
+        return one_hot(features, self.sizes).to(self.weight.dtype) @ self.weight
+
+
+def one_hot(features: Tensor | None, sizes: Tensor) -> Tensor:
+    """[rows, all categories], with a 1 for each column of `features`."""
+    if features is None or features.shape[1:] != sizes.shape:
+        got = "none" if features is None else f"shape {list(features.shape)}"
+        raise ValueError(
+            f"Expected features with {len(sizes)} columns, but got {got}. "
+            f"Graph.from_smiles makes a graph with a molecule's features."
+        )
+    if features.is_floating_point() or ((features < 0) | (features >= sizes)).any():
+        raise ValueError(
+            f"Features must be whole numbers from 0 to below {sizes.tolist()}, column by "
+            f"column. Use the featuriser that the model was built for."
+        )
+    zeros = torch.zeros(len(features), int(sizes.sum()), device=features.device)
+    return zeros.scatter_(1, features + (sizes.cumsum(0) - sizes), 1)
+
+
+class RealEmbedding(nn.Module):
+    """For real features, such as a paper's words: scale each row to length 1, and map it linearly.
+
+    Training drops half of the entries, since such tasks have far more features than labels.
+    """
+
+    def __init__(self, columns: int, width: int) -> None:
+        super().__init__()
+        # Small, since a rare word's vector is hardly trained, and would otherwise stay noise.
+        self.weight = nn.Parameter(0.002 * torch.randn(columns, width))
+
+    def forward(self, features: Tensor | None) -> Tensor:
+        if features is None or features.shape[1:] != self.weight.shape[:1]:
+            got = "none" if features is None else f"shape {list(features.shape)}"
+            raise ValueError(f"Expected features with {len(self.weight)} columns, but got {got}.")
+        features = features.to(self.weight.dtype)
+        lengths = features.norm(dim=1, keepdim=True).clamp(min=1e-12)
+        if not self.training:
+            return features @ self.weight / lengths
+        if features[:64].count_nonzero() > 0.1 * features[:64].numel():
+            return F.dropout(features, 0.5) @ self.weight / lengths
+        rows, columns = features.nonzero().T  # mostly zeros, which need no coin tossed
+        kept = sparse_matrix(rows, columns, F.dropout(features[rows, columns], 0.5), features.shape)
+        return kept @ self.weight / lengths

@@ -1,0 +1,96 @@
+"""`sapdgt` and `sapdgt-softmin`: linear attention, biased by distances through anchors."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from gtutor.anchors import anchor_distances, capped_dominating_set
+from gtutor.attention import anchor_attention, linear_attention, random_features
+from gtutor.core.counts import as_count
+from gtutor.graph import Graph
+from gtutor.models.network import Readout
+from gtutor.models.parts.layers import GraphTransformerLayer
+from gtutor.task import Features
+
+
+class AnchorAttention(nn.Module):
+    """Takes the place of a layer's sparse attention. `graph.positions` are the anchor distances."""
+
+    features: Tensor
+
+    def __init__(
+        self, width: int, heads: int, num_features: int, *, softmin: bool, distance_bias: bool
+    ) -> None:
+        super().__init__()
+        self.heads, self.softmin = heads, softmin
+        self.qkv = nn.Linear(width, 3 * width)
+        self.out = nn.Linear(width, width)
+        # Drawn once and saved with the weights, so that a model always gives the same answer.
+        self.register_buffer("features", random_features(width // heads, num_features))
+        # The heads start with different reach: c runs from about -0.3 to -2.
+        self.steepness = nn.Parameter(torch.linspace(-1, 2, heads)) if distance_bias else None
+
+    def c(self) -> Tensor:
+        """[heads]: negative, whatever training does to the parameter."""
+        assert self.steepness is not None
+        return -F.softplus(self.steepness) - 1e-4
+
+    def forward(self, graph: Graph, h: Tensor) -> tuple[Tensor, None]:
+        """The update [nodes, width]. There are no attention weights to return."""
+        assert graph.positions is not None
+        q, k, v = self.qkv(h).unflatten(1, (3, self.heads, -1)).unbind(1)  # [nodes, heads, dim]
+        if self.steepness is None:
+            mixed = linear_attention(q, k, v, self.features, graph=graph)
+        else:
+            mixed = anchor_attention(
+                q, k, v, self.features, graph.positions, self.c(), softmin=self.softmin, graph=graph
+            )
+        return self.out(mixed.flatten(1)), None
+
+
+class SAPDGT(nn.Module):
+    """The model of Wu et al. (2023). The edges reach it only through the anchor distances.
+
+    `radius` is the k of the dominating set; it is raised in a graph that would need more than
+    `max_anchors`. With `distance_bias=False` the model sees a bag of nodes, which is the control.
+    """
+
+    def __init__(
+        self,
+        features: Features,
+        *,
+        softmin: bool = False,
+        width: int = 32,
+        heads: int = 4,
+        layers: int = 2,
+        dropout: float = 0.1,
+        num_features: int = 16,
+        radius: int = 2,
+        max_anchors: int = 8,
+        distance_bias: bool = True,
+        pooling: tuple[str, ...] = ("mean",),
+    ) -> None:
+        super().__init__()
+        self.width, self.radius, self.max_anchors = width, radius, max_anchors
+        self.readout = Readout(tuple(pooling), hidden=(width,), dropout=dropout)
+        self.layers = nn.ModuleList()
+        for _ in range(as_count("layers", layers, least=1)):
+            layer = GraphTransformerLayer(width, heads, dropout=dropout)
+            layer.add_module(
+                "attention",
+                AnchorAttention(
+                    width, heads, num_features, softmin=softmin, distance_bias=distance_bias
+                ),
+            )
+            self.layers.append(layer)
+
+    def prepare(self, graph: Graph) -> Graph:
+        anchors, _ = capped_dominating_set(graph, self.radius, self.max_anchors)
+        distances = anchor_distances(graph, anchors)
+        unused = self.max_anchors - distances.shape[1]  # so that any prepared graphs can be batched
+        return graph.replace(positions=F.pad(distances, (0, unused), value=torch.inf))
+
+    def forward(self, graph: Graph, h: Tensor) -> Tensor:
+        for layer in self.layers:
+            h = layer(graph, h)
+        return h

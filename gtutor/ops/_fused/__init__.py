@@ -1,5 +1,0 @@
-"""Sparse attention in one pass over each node's edges, on the CPU. numba loads on first use."""
-
-from gtutor.ops._fused._function import attend, obstacle
-
-__all__ = ["attend", "obstacle"]

@@ -1,0 +1,34 @@
+"""The three operations from `dgl.ops`, where the destination is the query, as in gtutor."""
+
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from torch import Tensor
+
+from gtutor.compat.detect import require_dgl
+from gtutor.graph import Graph
+
+# DGL sorts the edges on a graph's first use, so its graph is kept for as long as ours lives.
+_converted: WeakKeyDictionary[Graph, Any] = WeakKeyDictionary()
+
+
+def _in_dgl(graph: Graph) -> tuple[Any, Any]:
+    dgl = require_dgl("backend='dgl.ops'")
+    if graph not in _converted:
+        _converted[graph] = dgl.graph((graph.src, graph.dst), num_nodes=graph.num_nodes)
+    return dgl.ops, _converted[graph]
+
+
+def sddmm(graph: Graph, q: Tensor, k: Tensor) -> Tensor:
+    ops, g = _in_dgl(graph)
+    return ops.u_dot_v(g, k, q).squeeze(-1)
+
+
+def edge_softmax(graph: Graph, scores: Tensor) -> Tensor:
+    ops, g = _in_dgl(graph)
+    return ops.edge_softmax(g, scores.contiguous())
+
+
+def spmm(graph: Graph, weights: Tensor, v: Tensor) -> Tensor:
+    ops, g = _in_dgl(graph)
+    return ops.u_mul_e_sum(g, v, weights.unsqueeze(-1))

@@ -1,0 +1,19 @@
+"""From a vector for each node to a vector for each graph."""
+
+from torch import Tensor
+
+from gtutor.core.segments import segment_max, segment_sum
+from gtutor.graph import Graph
+from gtutor.ops.checks import check_graph, check_shape
+
+
+def pool(graph: Graph, h: Tensor, how: str = "mean") -> Tensor:
+    """The "sum", "mean" or "max" of h [nodes, width] over each graph. [graphs, width]."""
+    check_graph(graph)
+    check_shape("h", h, nodes=graph.num_nodes, width=None)
+    if how not in ("sum", "mean", "max"):
+        raise ValueError(f"how must be 'sum', 'mean' or 'max', not {how!r}.")
+    if how == "max":
+        return segment_max(h, graph.graph_id, graph.num_graphs)
+    total = segment_sum(h, graph.graph_id, graph.num_graphs)
+    return total if how == "sum" else total / graph.sizes.clamp(min=1)[:, None]

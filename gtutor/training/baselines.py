@@ -1,0 +1,71 @@
+"""What a model must beat: one constant answer, and fingerprints with a random forest."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gtutor.datasets import Dataset
+
+MAX_ROWS = 50_000  # that the forest is fitted on
+
+
+def fingerprints(smiles: Sequence[str]) -> Tensor:
+    """[molecules, 2048], as bytes: Morgan counts of the fragments within two bonds of each atom."""
+    from rdkit import Chem, rdBase
+    from rdkit.Chem import rdFingerprintGenerator
+
+    morgan = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=2048)
+    counts = np.zeros((len(smiles), 2048), dtype=np.uint8)
+    with rdBase.BlockLogs():
+        for i, text in enumerate(smiles):
+            molecule = Chem.MolFromSmiles(text)
+            if molecule is None:  # today's RDKit objects to a valence in 7 of molhiv's molecules
+                if (molecule := Chem.MolFromSmiles(text, sanitize=False)) is None:
+                    raise ValueError(f"RDKit cannot read the SMILES {text!r}.")
+                molecule.UpdatePropertyCache(strict=False)
+                Chem.FastFindRings(molecule)
+            counts[i] = morgan.GetCountFingerprintAsNumPy(molecule).clip(max=255)
+    return torch.from_numpy(counts)
+
+
+def forest_scores(
+    dataset: Dataset, ids: Tensor | None = None, *, trees: int = 500, seed: int = 0
+) -> Tensor:
+    """As `predict` gives them, for these molecules or all, from a forest on the training part."""
+    from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+
+    if not dataset.smiles:
+        raise ValueError("The forest needs molecules with SMILES.")
+    task, rows = dataset.task, dataset.split["train"]
+    if len(rows) > MAX_ROWS:
+        rows = rows[
+            torch.randperm(len(rows), generator=torch.Generator().manual_seed(seed))[:MAX_ROWS]
+        ]
+    ids = torch.arange(len(dataset)) if ids is None else ids
+    known, asked = (
+        fingerprints([dataset.smiles[i] for i in x.tolist()]).numpy() for x in (rows, ids)
+    )
+    options = {"min_samples_leaf": 2, "n_jobs": -1, "random_state": seed}
+    columns = []
+    for y in dataset.labels[rows].T.numpy():
+        out = np.zeros((len(ids), 1 if task.kind == "regression" else task.classes or 2))
+        if (has := ~np.isnan(y)).any() and task.kind == "regression":
+            forest = RandomForestRegressor(trees, max_features=0.1, **options)
+            out[:, 0] = forest.fit(known[has], y[has]).predict(asked)
+        elif has.any():
+            forest = RandomForestClassifier(trees, criterion="entropy", **options)
+            chances = forest.fit(known[has], y[has]).predict_proba(asked)
+            out[:, forest.classes_.astype(int)] = chances
+        columns.append(out[:, 1:] if task.kind == "binary" else out)
+    return torch.from_numpy(np.hstack(columns)).float()
+
+
+def trivial_answer(dataset: Dataset) -> Tensor:
+    """The best single prediction for the training part: the classes' shares, or the median."""
+    labels = dataset.labels[dataset.split["train"]]
+    if dataset.task.kind == "multiclass":
+        counts = labels[~labels.isnan()].long().bincount(minlength=dataset.task.classes)
+        return counts / counts.sum()
+    return labels.nanmean(0) if dataset.task.kind == "binary" else labels.nanmedian(0).values

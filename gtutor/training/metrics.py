@@ -1,0 +1,109 @@
+"""Scores. Labels and predictions are [examples] or [examples, targets]; a NaN label is left out."""
+
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gtutor.core.counts import as_count
+
+
+def roc_auc(labels: Any, scores: Any) -> float:
+    """The chance that a random positive outscores a random negative, with ties as one half.
+
+    Several targets are averaged, leaving out any that has only one class, as ogb does.
+    """
+    labels, scores = _tables(labels, scores)
+    if not np.isin(labels[~np.isnan(labels)], (0, 1)).all():
+        raise ValueError("Labels must be 0 or 1, or NaN where missing. The labels come first.")
+    results = []
+    for y, s in zip(labels.T, scores.T, strict=True):
+        y, s = y[~np.isnan(y)], s[~np.isnan(y)]
+        positives, negatives = y.sum(), (1 - y).sum()
+        if positives and negatives:
+            below = np.sort(s[y == 0])  # a positive beats those on its left, and ties by half
+            wins = sum(below.searchsorted(s[y == 1], side).sum() for side in ("left", "right")) / 2
+            results.append(wins / (positives * negatives))
+    if not results:
+        raise ValueError(
+            f"ROC-AUC needs both positives and negatives, but these {len(labels)} examples have "
+            f"only one class. Use more examples, or another split."
+        )
+    return float(np.mean(results))
+
+
+def accuracy(labels: Tensor, probabilities: Tensor) -> float:
+    if probabilities.shape[1:] > labels.shape[1:]:  # a column for each class
+        best, chosen = probabilities.max(1)
+        wanted, got = _known(labels, best.where(best.isnan(), chosen))
+        return float(np.mean(wanted == got))
+    wanted, got = _known(labels, probabilities)
+    return float(np.mean(wanted == (got > 0.5)))
+
+
+def mean_absolute_error(labels: Any, predictions: Any) -> float:
+    labels, predictions = _known(labels, predictions)
+    return float(np.mean(np.abs(labels - predictions)))
+
+
+def _known(labels: Any, predictions: Any) -> tuple[np.ndarray, np.ndarray]:
+    labels, predictions = _tables(labels, predictions)
+    if np.isnan(labels).all():
+        raise ValueError(f"None of these {len(labels)} examples has a label. Use another split.")
+    return labels[~np.isnan(labels)], predictions[~np.isnan(labels)]
+
+
+METRICS: dict[str, Callable[[Tensor, Tensor], float]] = {
+    "roc_auc": roc_auc,
+    "accuracy": accuracy,
+    "mae": mean_absolute_error,
+}
+
+
+def score(metric: str, labels: Tensor, predictions: Tensor) -> float:
+    """A task's metric, "roc_auc", "accuracy" or "mae", for predictions as `predict` gives them."""
+    if metric not in METRICS:
+        raise ValueError(f"There is no metric {metric!r}. Choose {', '.join(METRICS)}.")
+    return METRICS[metric](labels, predictions)
+
+
+def bootstrap_interval(
+    labels: Any, scores: Any, *, draws: int = 1000, seed: int = 0
+) -> tuple[float, float]:
+    """A 95% interval for ROC-AUC: how far it would move with another test set of this size."""
+    roc_auc(labels, scores)  # says what is wrong with the input, if anything is
+    labels, scores = map(torch.from_numpy, _tables(labels, scores))
+    low, high = np.quantile(resampled("roc_auc", labels, [scores], draws, seed)[0], [0.025, 0.975])
+    return float(low), float(high)
+
+
+def resampled(
+    metric: str, labels: Tensor, answers: list[Tensor], draws: int = 1000, seed: int = 0
+) -> np.ndarray:
+    """[answers, draws]: each one's score on the same pretend test sets, drawn with repeats."""
+    METRICS[metric](labels, answers[0])  # or no draw could be scored, and this would never end
+    generator = np.random.default_rng(seed)
+    results: list[list[float]] = []
+    while len(results) < as_count("draws", draws, least=1):
+        rows = torch.from_numpy(generator.integers(len(labels), size=len(labels)))
+        with contextlib.suppress(ValueError):  # a draw with one class, or with no label
+            results.append([METRICS[metric](labels[rows], answer[rows]) for answer in answers])
+    return np.array(results).T
+
+
+def _tables(labels: Any, scores: Any) -> tuple[np.ndarray, np.ndarray]:
+    y, s = (
+        x.detach().cpu().double().numpy() if isinstance(x, torch.Tensor) else np.array(x, float)
+        for x in (labels, scores)
+    )
+    y, s = (x[:, None] if x.ndim == 1 else x for x in (y, s))
+    if y.shape != s.shape or y.ndim != 2:
+        raise ValueError(
+            f"Give one prediction for each label: got shapes {list(s.shape)} and {list(y.shape)}."
+        )
+    if np.isnan(s).any():
+        raise ValueError("Some predictions are NaN. If training diverged, lower the learning rate.")
+    return y, s

@@ -1,0 +1,85 @@
+"""A test score beside its baselines, with error bars, and what may be said of it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gtutor.datasets import Dataset
+from gtutor.models import Network
+from gtutor.training.baselines import forest_scores, trivial_answer
+from gtutor.training.inference import predict
+from gtutor.training.metrics import METRICS, resampled
+
+TRIVIAL = {"binary": "guessing", "multiclass": "the commonest class", "regression": "the median"}
+FOREST = "fingerprints and a forest"
+FEW = 30  # test examples; and a third as many of the rarer class
+
+
+@dataclass(frozen=True)
+class Report:
+    """`scores` has (score, low, high), a 95% interval, for the model and then each baseline."""
+
+    metric: str
+    scores: dict[str, tuple[float, float, float]]
+    verdicts: tuple[str, ...]
+
+    def __str__(self) -> str:
+        better = "lower" if self.metric == "mae" else "higher"
+        lines = [f"Test {self.metric} ({better} is better), with 95% bootstrap intervals:"]
+        for name, (score, low, high) in self.scores.items():
+            lines.append(f"  {name:<27}{score:.3f}  ({low:.3f} to {high:.3f})")
+        return "\n".join([*lines, *self.verdicts])
+
+
+def report(model: Network, dataset: Dataset, *, seed: int = 0) -> Report:
+    """Score the model on the test part, beside a trivial answer and, for molecules, a forest."""
+    task, ids = dataset.task, dataset.split["test"]
+    ids = ids[(~dataset.labels[ids].isnan()).any(1)]
+    labels, whole = dataset.labels[ids], task.level == "node"
+    ours = (
+        predict(model, dataset.graph)[ids] if whole else predict(model, dataset.graph.select(ids))
+    )
+    answers = {model.name: ours}
+    answers[TRIVIAL[task.kind]] = trivial_answer(dataset).nan_to_num().expand(len(ids), -1)
+    if dataset.smiles:
+        answers[FOREST] = forest_scores(dataset, ids, trees=200, seed=seed)
+
+    draws = dict(zip(answers, resampled(task.metric, labels, list(answers.values())), strict=True))
+    scores = {
+        name: (METRICS[task.metric](labels, answer), *_interval(draws[name]))
+        for name, answer in answers.items()
+    }
+    sign, verdicts = -1 if task.metric == "mae" else 1, []
+    if small := _too_small(labels, task.kind):
+        verdicts.append(f"The data is too small to tell which is better: {small}.")
+    for name in list(answers)[1:]:  # both are scored on each pretend test set
+        low, high = _interval(sign * (draws[model.name] - draws[name]))
+        ahead = sign * (scores[model.name][0] - scores[name][0])
+        rival = "the forest" if name == FOREST else name
+        if not small and (low > 0 or high < 0):
+            verdicts.append(
+                f"{model.name} beats {rival}." if low > 0 else f"{rival.capitalize()} wins."
+            )
+        elif not small or (name == FOREST and ahead < 0):
+            lead = (
+                f"{rival.capitalize()} wins on this test set"
+                if ahead < 0
+                else f"{model.name} is level with {rival} or ahead"
+            )
+            verdicts.append(f"{lead}, but the data is too small to tell them apart.")
+    return Report(task.metric, scores, tuple(verdicts))
+
+
+def _interval(draws: np.ndarray) -> tuple[float, float]:
+    low, high = np.quantile(draws, [0.025, 0.975])
+    return float(low), float(high)
+
+
+def _too_small(labels: Tensor, kind: str) -> str:
+    if len(labels) < FEW:
+        return f"the test part has only {len(labels)} examples"
+    rarer = int(torch.minimum((labels == 0).sum(0), (labels == 1).sum(0)).max())
+    few = kind == "binary" and rarer < FEW / 3
+    return f"the test part has only {rarer} examples of the rarer class" if few else ""

@@ -1,0 +1,198 @@
+import pytest
+import torch
+
+from gtutor import exercises, keys
+from gtutor.exercises import check, feedback, hint, quiz, quiz_view, solution, tally
+from gtutor.exercises.checker import judge
+from gtutor.exercises.exercise import any_dgl
+from gtutor.exercises.lookup import exercises_of, quizzes_of
+from tests.lessons.answers import ANSWERS
+
+
+def everything(entries_of):
+    return {
+        f"{lesson}.{name}": entry
+        for lesson in keys.lessons()
+        for name, entry in entries_of(lesson).items()
+    }
+
+
+EXERCISES, QUIZZES = everything(exercises_of), everything(quizzes_of)
+MISTAKES = {f"{key}-{m.__name__}": (key, m) for key, e in EXERCISES.items() for m in e.mistakes}
+SEEDS = range(4)
+
+
+@pytest.fixture(autouse=True)
+def _new_kernel():
+    exercises._states.clear()
+    exercises._hints_given.clear()
+
+
+def untouched(*args):
+    raise NotImplementedError
+
+
+@pytest.mark.parametrize("key", EXERCISES)
+def test_solution_and_a_different_right_answer_pass(key):
+    for seed in SEEDS:
+        for answer in (EXERCISES[key].solution, ANSWERS[key]):
+            verdict = judge(EXERCISES[key], answer, seed)
+            assert verdict.state == "passed", verdict
+
+
+@pytest.mark.parametrize("name", MISTAKES)
+def test_known_mistake_fails_with_its_own_message(name):
+    key, mistake = MISTAKES[name]
+    for seed in SEEDS:
+        verdict = judge(EXERCISES[key], lambda *args: mistake(*args), seed)
+        assert verdict.state == "not yet right"
+        assert verdict.message == " ".join(mistake.__doc__.split())
+
+
+@pytest.mark.parametrize("key", EXERCISES)
+def test_every_kind_of_feedback_can_be_shown(key, capsys):
+    assert len(EXERCISES[key].mistakes) >= 2
+    check(key, untouched)
+    assert "not attempted" in capsys.readouterr().out
+    check(key, EXERCISES[key].mistakes[0])
+    assert "The smallest case that fails" in capsys.readouterr().out
+    hint(key)
+    assert EXERCISES[key].hints[0] in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("key", EXERCISES)
+def test_shown_solution_runs_in_a_lesson_and_passes(key, capsys):
+    solution(key)
+    lesson = {"torch": torch, "dgl": any_dgl()}
+    exec(capsys.readouterr().out.split("\n", 1)[1], lesson)
+    assert judge(EXERCISES[key], lesson[key[3:]]).state == "passed"
+
+
+def test_mistake_is_recognised_however_it_is_written():
+    def by_source(src, dst, scores, num_nodes):
+        out = torch.zeros(len(src))
+        for node in range(num_nodes):
+            out[src == node] = scores[src == node].softmax(0)
+        return out
+
+    assert "outgoing edges" in judge(EXERCISES["01.edge_softmax"], by_source).message
+
+
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [
+        (lambda a, b: None, "returned None"),
+        (lambda a, b: "text", "returned a str"),
+        (lambda a, b: a[0], "has shape [2], but should have [2, 2]"),
+        (lambda a, b: a @ b.T / 0, "NaN or infinity"),
+        (lambda a, b: a @ b.T + 1, "the numbers are not"),
+        (lambda a, b: print("<debug>") or 1 / 0, "Your function printed:\n<debug>"),
+        (lambda a, b: a.nothing, "raised AttributeError at `(lambda a, b: a.nothing"),
+        (lambda a: a, "raised TypeError"),
+        (lambda a, b: exit(), "raised SystemExit"),
+        (torch.ones(2), "Pass the function itself"),
+    ],
+)
+def test_other_wrong_answers_are_described_and_never_raise(answer, message, capsys):
+    check("00.all_dots", answer)
+    assert message in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("key", "answer", "message"),
+    [
+        ("05.anchor_factors", lambda d, c: (c * d).exp(), "gradient of c is NaN"),
+        ("05.anchor_factors", lambda d, c: (c * d).exp().where(d < 99, 0), "gradient of c is NaN"),
+        ("05.anchor_factors", lambda d, c: (c.item() * d).exp(), "no gradient reaches c"),
+        ("05.anchor_factors", lambda d, c: torch.tensor(c.numpy() * d.numpy()).exp(), "raised"),
+        (
+            "05.softmin_linear",
+            lambda x, y, v, u: (x @ y.T * (u @ u.T)).log().softmax(1) @ v,
+            "all pairs",
+        ),
+        (
+            "04.safe_attention",
+            lambda x, y, v: (x[:, None] + y).double().logsumexp(2).softmax(1) @ v.double(),
+            "all pairs",
+        ),
+    ],
+)
+def test_right_numbers_are_not_enough_where_the_task_asks_for_more(key, answer, message, capsys):
+    check(key, answer)
+    printed = capsys.readouterr().out
+    assert "not yet right" in printed and "numbers are right" in printed and message in printed
+
+
+DIM = 2
+
+
+def test_variable_borrowed_from_the_notebook_is_named():
+    verdict = judge(EXERCISES["01.sddmm"], lambda s, d, q, k: (q[d] * k[s]).sum(1) / DIM**0.5)
+    assert verdict.message.startswith("Your function reads `DIM` from the notebook")
+
+
+def test_loop_passes_with_a_remark_where_the_task_is_to_avoid_it():
+    exercise = EXERCISES["00.add_rows"]
+    assert "Python loop" in judge(exercise, ANSWERS["00.add_rows"]).message
+    assert "Python loop" not in judge(exercise, exercise.solution).message
+
+
+def test_graph_with_no_edges_is_shown_only_if_nothing_else_fails():
+    exercise = EXERCISES["01.spmm"]
+    assert len(judge(exercise, lambda s, d, w, v: v.sum(2)).inputs["src"]) == 1
+    only_empty = judge(exercise, lambda s, d, w, v: exercise.solution(s, d, w, v) + 0 * w.max())
+    assert len(only_empty.inputs["src"]) == 0
+
+
+def test_smallest_failing_case_is_shown_with_a_picture(monkeypatch):
+    shown = []
+    monkeypatch.setattr(feedback, "show", shown.append)
+    check("00.all_dots", lambda a, b: print("<b>") or -a @ b.T)
+    assert "[[1., 2.]" in shown[0]["text/plain"]
+    assert "<img" in shown[0]["text/html"] and "&lt;b&gt;" in shown[0]["text/html"]
+
+
+def test_cases_are_fresh_each_time_and_leave_torchs_generator_alone():
+    seen, state = [], torch.get_rng_state()
+    for _ in range(2):
+        check("00.all_dots", lambda a, b: seen.append(a.tolist()) or torch.rand(1))
+    assert seen[1:16] != seen[17:] and torch.equal(state, torch.get_rng_state())
+
+
+def test_hints_come_one_at_a_time(capsys):
+    first, second = EXERCISES["01.spmm"].hints
+    hint("01.spmm")
+    assert second not in capsys.readouterr().out
+    hint("01.spmm")
+    hint("01.spmm")
+    assert capsys.readouterr().out.count(f"Hint 2 of 2\n{first}\n{second}") == 2
+
+
+@pytest.mark.parametrize("key", QUIZZES)
+def test_quiz_explains_every_answer_and_counts_in_the_tally(key, monkeypatch, capsys):
+    views = []
+    monkeypatch.setattr(quiz_view.QuizView, "show", lambda view: views.append(view))
+    quiz(key)
+    (view,), right = views, QUIZZES[key].right
+    replies = set()
+    for choice in sorted(range(len(view.buttons)), key=lambda choice: choice == right):
+        view.buttons[choice].click()
+        replies.add(view.reply.value)
+        assert ("is right" in view.reply.value.split("</b>")[0]) == (choice == right)
+        tally(key[:2])
+        assert f": {int(choice == right)} of" in capsys.readouterr().out
+    assert len(replies) == len(view.buttons) >= 3
+
+
+def test_tally_follows_the_latest_check(capsys):
+    for answer, done in [(ANSWERS["00.all_dots"], 1), (lambda a, b: a, 0)]:
+        check("00.all_dots", answer)
+        tally("00")
+        assert f"Lesson 00: {done} of 6 done" in capsys.readouterr().out
+
+
+def test_unknown_keys_list_the_known_ones():
+    with pytest.raises(ValueError, match=r"01\.sddmm"):
+        check("01.sdmm", untouched)
+    with pytest.raises(ValueError, match="Choose '00'"):
+        tally(1)
