@@ -2,14 +2,14 @@
 
 import numpy as np
 import torch
-from scipy.sparse import csr_matrix, identity
+from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import connected_components, dijkstra
 from torch import Tensor
 
 from gtutor.core.counts import Indices, as_count, as_indices
 from gtutor.graph import Graph
 from gtutor.ops.checks import check_graph
-from gtutor.ops.undirected import bare, count_pieces, undirected
+from gtutor.ops.undirected import bare, count_pieces, grow_balls, undirected
 
 __all__ = ["anchor_distances", "capped_dominating_set", "greedy_dominating_set", "sapd"]
 
@@ -26,19 +26,12 @@ def greedy_dominating_set(graph: Graph, k: int) -> Tensor:
     with the total size of the balls.
     """
     check_graph(graph)
-    step = undirected(graph) + identity(graph.num_nodes, dtype=bool, format="csr")
-    balls = identity(graph.num_nodes, dtype=bool, format="csr")  # row i: the nodes within reach
-    for _ in range(as_count("k", k)):
-        if (balls @ np.diff(step.indptr).astype(float)).clip(
-            max=graph.num_nodes
-        ).sum() > MAX_BALL_ENTRIES:
-            raise ValueError(
-                f"Balls of radius {k} around {graph.num_nodes:,} nodes would not fit in memory. "
-                f"Use a smaller k, or fewer graphs at a time."
-            )
-        before, balls = balls.nnz, balls @ step
-        if balls.nnz == before:
-            break
+    balls = grow_balls(graph, as_count("k", k), MAX_BALL_ENTRIES)
+    if balls is None:
+        raise ValueError(
+            f"Balls of radius {k} around {graph.num_nodes:,} nodes would not fit in memory. "
+            f"Use a smaller k, or fewer graphs at a time."
+        )
     return _by_graph(graph, torch.tensor(_greedy_cover(balls), dtype=torch.long))
 
 

@@ -7,7 +7,7 @@ from gtutor.core.counts import as_count
 from gtutor.graph import Graph
 from gtutor.models.network import Readout, TooLarge
 from gtutor.models.parts.embedding import one_hot
-from gtutor.models.parts.layers import QKV, Block
+from gtutor.models.parts.layers import QKV, GraphTransformerLayer
 from gtutor.models.parts.orderings import katz, orderings
 from gtutor.task import Features
 
@@ -27,7 +27,7 @@ class DeformableAttention(nn.Module):
             start = spread.view(samples, heads).T.logit()[:, None].expand(self.shape)
             self.offsets.bias.copy_(start.flatten())
 
-    def forward(self, h: Tensor, lists: Tensor) -> Tensor:
+    def forward(self, graph: Graph, h: Tensor, lists: Tensor) -> Tensor:
         """lists is [nodes, 3, length], of node numbers."""
         (v,), length = self.values.split(h), lists.shape[2]
         weights = self.weights(h).unflatten(1, (self.shape[0], -1)).softmax(-1)
@@ -71,10 +71,10 @@ class DGT(nn.Module):
         self.position = nn.Sequential(
             nn.Linear(encoding_size, width), nn.ReLU(), nn.Linear(width, width)
         )
-        self.layers = nn.ModuleList(
-            Block(DeformableAttention(width, heads, samples), width, dropout)
-            for _ in range(as_count("layers", layers, least=1))
-        )
+        self.layers = nn.ModuleList()
+        for _ in range(as_count("layers", layers, least=1)):
+            attention = DeformableAttention(width, heads, samples)
+            self.layers.append(GraphTransformerLayer(width, dropout=dropout, attention=attention))
 
     def prepare(self, graph: Graph) -> Graph:
         """`derived` has the same nodes, with their lists as features."""
@@ -97,5 +97,5 @@ class DGT(nn.Module):
         lists = graph.derived.node_features + torch.arange(len(h), device=h.device)[:, None, None]
         h = h + self.position(graph.positions.to(h))
         for layer in self.layers:
-            h = layer(h, lists)
+            h = layer(graph, h, lists=lists)
         return h

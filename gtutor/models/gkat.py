@@ -11,7 +11,7 @@ from gtutor.core.counts import as_count
 from gtutor.core.segments import segment_max, sparse_matrix
 from gtutor.graph import Graph
 from gtutor.models.network import Readout
-from gtutor.models.parts.layers import QKV, Block, head_dim
+from gtutor.models.parts.layers import QKV, GraphTransformerLayer, head_dim
 from gtutor.task import Features
 
 Mask = Callable[[Tensor], Tensor]  # multiplies by a matrix [nodes, nodes] that is never formed
@@ -27,7 +27,7 @@ class MaskedAttention(nn.Module):
         self.qkv = QKV(width, heads)
         self.register_buffer("features", random_features(head_dim(width, heads), num_features))
 
-    def forward(self, h: Tensor, graph: Graph, mask: Mask) -> Tensor:
+    def forward(self, graph: Graph, h: Tensor, mask: Mask) -> Tensor:
         q, k, v = self.qkv.split(h)
         x, y = q * q.shape[-1] ** -0.25, k * k.shape[-1] ** -0.25
         log_y = y @ self.features.T - y.square().sum(-1, keepdim=True) / 2  # [nodes, heads, r]
@@ -64,10 +64,10 @@ class GKAT(nn.Module):
             raise ValueError(f"discount must be from 0 to 1, not {discount}.")
         self.width, self.steps, self.discount = width, as_count("steps", steps), discount
         self.readout = Readout(tuple(pooling), hidden=(width,), dropout=dropout)
-        self.layers = nn.ModuleList(
-            Block(MaskedAttention(width, heads, num_features), width, dropout)
-            for _ in range(as_count("layers", layers, least=1))
-        )
+        self.layers = nn.ModuleList()
+        for _ in range(as_count("layers", layers, least=1)):
+            attention = MaskedAttention(width, heads, num_features)
+            self.layers.append(GraphTransformerLayer(width, dropout=dropout, attention=attention))
 
     def prepare(self, graph: Graph) -> Graph:
         return graph
@@ -87,5 +87,5 @@ class GKAT(nn.Module):
     def forward(self, graph: Graph, h: Tensor) -> Tensor:
         mask = self.mask(graph, h.dtype)
         for layer in self.layers:
-            h = layer(h, graph, mask)
+            h = layer(graph, h, mask=mask)
         return h

@@ -9,7 +9,7 @@ from gtutor.graph import Graph
 from gtutor.models.network import Readout, TooLarge
 from gtutor.models.parts.all_pairs import AllPairs, refuse_above
 from gtutor.models.parts.embedding import one_hot
-from gtutor.models.parts.layers import QKV, Block
+from gtutor.models.parts.layers import QKV, GraphTransformerLayer
 from gtutor.ops.undirected import stacks
 from gtutor.task import Features
 
@@ -21,7 +21,7 @@ class BiasedAttention(nn.Module):
         super().__init__()
         self.qkv = QKV(width, heads)
 
-    def forward(self, h: Tensor, pairs: AllPairs, biases: list[Tensor]) -> Tensor:
+    def forward(self, graph: Graph, h: Tensor, pairs: AllPairs, biases: list[Tensor]) -> Tensor:
         q, k, v = self.qkv.split(h)
         return pairs.attend(q, k, v, q.shape[-1] ** -0.5, biases)
 
@@ -60,10 +60,10 @@ class Graphormer(nn.Module):
         # With one kind of edge, a path's edges say no more than its length.
         steps = as_count("path_edges", path_edges) if kinds > 1 else 0
         self.path = nn.ParameterList(torch.zeros(heads, kinds) for _ in range(steps))
-        self.layers = nn.ModuleList(
-            Block(BiasedAttention(width, heads), width, dropout)
-            for _ in range(as_count("layers", layers, least=1))
-        )
+        self.layers = nn.ModuleList()
+        for _ in range(as_count("layers", layers, least=1)):
+            attention = BiasedAttention(width, heads)
+            self.layers.append(GraphTransformerLayer(width, dropout=dropout, attention=attention))
 
     def prepare(self, graph: Graph) -> Graph:
         """`derived` gets a node for each pair, whose features are those of `shortest_paths`."""
@@ -105,7 +105,7 @@ class Graphormer(nn.Module):
         pairs = AllPairs(graph.sizes)
         biases = [self.bias(square) for square in pairs.square(graph.derived.node_features)]
         for layer in self.layers:
-            h = layer(h, pairs, biases)
+            h = layer(graph, h, pairs=pairs, biases=biases)
         return h
 
 

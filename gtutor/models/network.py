@@ -90,13 +90,15 @@ class Network(nn.Module):
         """[layers, edges, heads]: the weights on the edges of a prepared graph, in evaluation."""
         if not (layers := [each for each in self.modules() if isinstance(each, SelfAttention)]):
             raise ValueError(f"{self.name} never forms attention weights on edges, so it has none.")
+        weights: list[Tensor] = []
         try:
             for layer in layers:
-                layer.with_weights = True
-            return torch.stack([w for _, w in self._outputs_of(SelfAttention, graph)]).cpu()
+                layer.recorded = weights
+            self._outputs_of(SelfAttention, graph)
         finally:
             for layer in layers:
-                layer.with_weights = False
+                layer.recorded = None
+        return torch.stack(weights).cpu()
 
     def _outputs_of(self, kind: type[nn.Module], graph: Graph) -> list[Any]:
         """What each module of this kind returns, when a prepared graph is evaluated."""

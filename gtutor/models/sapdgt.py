@@ -35,8 +35,8 @@ class AnchorAttention(nn.Module):
         assert self.steepness is not None
         return -F.softplus(self.steepness) - 1e-4
 
-    def forward(self, graph: Graph, h: Tensor) -> tuple[Tensor, None]:
-        """The update [nodes, width]. There are no attention weights to return."""
+    def forward(self, graph: Graph, h: Tensor) -> Tensor:
+        """The update [nodes, width]."""
         assert graph.positions is not None
         q, k, v = self.qkv(h).unflatten(1, (3, self.heads, -1)).unbind(1)  # [nodes, heads, dim]
         if self.steepness is None:
@@ -45,7 +45,7 @@ class AnchorAttention(nn.Module):
             mixed = anchor_attention(
                 q, k, v, self.features, graph.positions, self.c(), softmin=self.softmin, graph=graph
             )
-        return self.out(mixed.flatten(1)), None
+        return self.out(mixed.flatten(1))
 
 
 class SAPDGT(nn.Module):

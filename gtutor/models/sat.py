@@ -11,7 +11,7 @@ from gtutor.graph import Graph
 from gtutor.models.network import Network, Readout
 from gtutor.models.parts.all_pairs import AllPairs, refuse_above
 from gtutor.models.parts.gin import GIN, Neighbours, neighbours
-from gtutor.models.parts.layers import QKV, Block, NodeBatchNorm, head_dim
+from gtutor.models.parts.layers import QKV, GraphTransformerLayer, NodeBatchNorm, head_dim
 from gtutor.models.parts.positions import PositionEmbedding
 from gtutor.models.parts.subgraphs import subgraphs
 from gtutor.task import Features
@@ -65,7 +65,7 @@ class StructureAttention(nn.Module):
         # SAT keeps them too, unused, so that either model can load the other's weights.
         self.register_buffer("features", random_features(2 * head_dim(width, heads), num_features))
 
-    def forward(self, h: Tensor, s: Tensor, graph: Graph, pairs: AllPairs | None) -> Tensor:
+    def forward(self, graph: Graph, h: Tensor, s: Tensor, pairs: AllPairs | None) -> Tensor:
         x, y, v = self.projections(h, s)
         if pairs is not None:
             return pairs.attend(x, y, v, scale=1.0)
@@ -111,7 +111,7 @@ class SAT(nn.Module):
         for _ in range(as_count("layers", layers, least=1)):
             self.extractors.append(Extractor(self.edge_sizes, width, hops))
             attention = StructureAttention(width, heads, num_features, length)
-            self.layers.append(Block(attention, width, dropout))
+            self.layers.append(GraphTransformerLayer(width, dropout=dropout, attention=attention))
 
     def prepare(self, graph: Graph) -> Graph:
         self._check_size(graph)
@@ -127,7 +127,7 @@ class SAT(nn.Module):
         pairs = None if self.linear else AllPairs(graph.sizes)
         h = h + self.position.embed(graph)
         for extractor, layer in zip(self.extractors, self.layers, strict=True):
-            h = layer(h, extractor(h, graph, near), graph, pairs)
+            h = layer(graph, h, s=extractor(h, graph, near), pairs=pairs)
         return h
 
     def _check_size(self, graph: Graph) -> None:

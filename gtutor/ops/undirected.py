@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import torch
-from scipy.sparse import csr_matrix
+from scipy.sparse import csr_matrix, identity
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
@@ -39,3 +39,19 @@ def count_pieces(graph: Graph) -> Tensor:
     _, piece = connected_components(undirected(graph), directed=False)
     _, one_node_of_each = np.unique(piece, return_index=True)
     return graph.graph_id[one_node_of_each].bincount(minlength=graph.num_graphs)
+
+
+def grow_balls(graph: Graph, radius: int, limit: int) -> csr_matrix | None:
+    """Row i marks the nodes within `radius` edges of i. None if that could pass `limit` entries."""
+    balls = identity(graph.num_nodes, dtype=bool, format="csr")
+    step = undirected(graph) + balls
+    ways_on = np.diff(step.indptr).astype(float)  # from each node, staying put included
+    for _ in range(radius):
+        next_sizes = (balls @ ways_on).clip(max=graph.num_nodes)  # at most
+        if next_sizes.sum() > limit:
+            return None
+        grown = balls @ step
+        if grown.nnz == balls.nnz:
+            break
+        balls = grown
+    return balls

@@ -63,7 +63,7 @@ def test_heads_times_dim_need_not_be_the_width_and_dropout_is_honoured():
     without, with_ = (TransformerLayer(10, 3, 7, 16, dropout=p).train() for p in (0.0, 0.5))
     assert torch.equal(without(graph, h), without(graph, h))
     assert not torch.equal(with_.ffn(h), with_.ffn(h))
-    assert not torch.equal(with_.attention(graph, h)[0], with_.attention(graph, h)[0])
+    assert not torch.equal(with_.attention(graph, h), with_.attention(graph, h))
 
 
 @every_model

@@ -102,11 +102,11 @@ def test_sat_is_dense_attention_with_a_bias_and_lsat_its_kernel_estimate(tiny):
     sq, sk = attention.projections.structure.split(s)
     bias = torch.einsum("ihd,jhd->hij", sq, sk) / 2
     exact = dense_attention(q, k, v, bias=bias, graph=graph)
-    assert_same_values_and_gradients(attention(h, s, graph, AllPairs(graph.sizes)), exact, (h, s))
+    assert_same_values_and_gradients(attention(graph, h, s, AllPairs(graph.sizes)), exact, (h, s))
     x, y = (torch.cat(pair, -1) * 2**0.25 for pair in [(q, sq), (k, sk)])  # phi scales by 8^-¼
     same = graph.graph_id[:, None] == graph.graph_id
     estimate = kernel_attention(x, y, v, attention.features, same)
-    assert_same_values_and_gradients(attention(h, s, graph, None), estimate, (h, s))
+    assert_same_values_and_gradients(attention(graph, h, s, None), estimate, (h, s))
 
 
 def test_lsat_loads_sats_weights_and_nears_it_with_more_features(tiny):
@@ -158,7 +158,7 @@ def test_graphormers_bias_equals_a_walk_along_each_shortest_path(seed, tiny):
 
     h, layer = torch.randn(n, 8).double(), body.layers[0]
     seen = []
-    layer.attention.register_forward_hook(lambda _, args, out: seen.extend([args[0], out]))
+    layer.attention.register_forward_hook(lambda _, args, out: seen.extend([args[1], out]))
     body(graph, h)
     a = graph.adjacency().long()
     assert_close(seen[0], h + body.degree[0, a.sum(1)] + body.degree[1, a.sum(0)])
@@ -189,7 +189,7 @@ def test_gkat_equals_kernel_attention_times_its_dense_mask(seed, tiny):
     visits = sum((0.7 * a / a.sum(1, keepdim=True).clamp(min=1)).matrix_power(t) for t in range(4))
     h, attention = torch.randn(len(a), 8).double().requires_grad_(), body.layers[0].attention
     wanted = kernel_attention(*attention.qkv.split(h), attention.features, visits @ visits.T)
-    assert_same_values_and_gradients(attention(h, graph, body.mask(graph, h.dtype)), wanted, (h,))
+    assert_same_values_and_gradients(attention(graph, h, body.mask(graph, h.dtype)), wanted, (h,))
 
 
 @seeds
@@ -229,7 +229,7 @@ def test_dgts_sampling_equals_a_dense_matrix_built_by_loop(tiny):
         for j, share in zip(lists[i, c], kernel / kernel.sum(), strict=True):
             matrix[head, i, j] += weights[i, head, c, k] * share
     wanted = torch.einsum("hij,jhd->ihd", matrix, attention.values.split(h)[0])
-    assert_same_values_and_gradients(attention(h, lists), wanted, (h, attention.offsets.bias))
+    assert_same_values_and_gradients(attention(None, h, lists), wanted, (h, attention.offsets.bias))
 
 
 def test_gcn_equals_its_matrix_formula(club):

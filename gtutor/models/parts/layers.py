@@ -1,6 +1,6 @@
 """Transformer layers. Each is attention, then a small network for each node."""
 
-from typing import Any
+from functools import partial
 
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -18,30 +18,42 @@ class SelfAttention(nn.Module):
         self, width: int, heads: int, dim: int, *, bias: bool, dropout: float, backend: str
     ) -> None:
         super().__init__()
-        self.heads, self.dim, self.dropout, self.backend = heads, dim, dropout, backend
-        self.with_weights = False  # they cost the fused kernel, so only on request
+        self.heads = heads
+        self.dim = dim
+        self.dropout = dropout
+        self.backend = backend
+        # While this is a list, each call adds its weights [edges, heads], and so cannot be fused.
+        self.recorded: list[Tensor] | None = None
         self.q = nn.Linear(width, heads * dim, bias=bias)
         self.k = nn.Linear(width, heads * dim, bias=bias)
         self.v = nn.Linear(width, heads * dim, bias=bias)
         self.out = nn.Linear(heads * dim, width, bias=bias)
 
-    def forward(self, graph: Graph, h: Tensor, **edge_terms: Tensor) -> tuple[Tensor, Any]:
-        """The update [nodes, width], and the weights [edges, heads] if `with_weights`."""
+    def forward(
+        self, graph: Graph, h: Tensor, e: Tensor | None = None, p: Tensor | None = None
+    ) -> Tensor:
+        """[nodes, width]. On each edge, e is added to key and value, and p to query and key."""
         check_shape("h", h, nodes=None, width=self.q.in_features)
-        q, k, v = (f(h).unflatten(1, (self.heads, self.dim)) for f in (self.q, self.k, self.v))
-        result = sparse_attention(
-            graph,
-            q,
-            k,
-            v,
+        q = self.q(h).unflatten(1, (self.heads, self.dim))  # [nodes, heads, dim]
+        k = self.k(h).unflatten(1, (self.heads, self.dim))
+        v = self.v(h).unflatten(1, (self.heads, self.dim))
+        if e is not None:
+            check_shape("e", e, edges=graph.num_edges, width=self.heads * self.dim)
+            e = e.unflatten(1, (self.heads, self.dim))
+        attend = partial(
+            sparse_attention,
             backend=self.backend,
-            scale=self.dim**-0.5,
             dropout=self.dropout if self.training else 0.0,
-            return_weights=self.with_weights,
-            **edge_terms,
+            edge_q=p,
+            edge_k=e if p is None else p,
+            edge_v=e,
         )
-        mixed, weights = result if self.with_weights else (result, None)
-        return self.out(mixed.flatten(1)), weights
+        if self.recorded is None:
+            mixed = attend(graph, q, k, v)
+        else:
+            mixed, weights = attend(graph, q, k, v, return_weights=True)
+            self.recorded.append(weights)
+        return self.out(mixed.flatten(1))
 
 
 class NodeBatchNorm(nn.BatchNorm1d):
@@ -76,6 +88,10 @@ class TransformerLayer(nn.Module):
     It uses LayerNorm and no bias in the attention's projections. `heads * dim` need not equal
     `width`. `dropout` acts on the attention weights, on the attention's output, and inside the
     feed-forward network.
+
+    >>> from gtutor import Graph
+    >>> TransformerLayer(16, 2, 8, 32)(Graph.from_smiles("CCO"), torch.randn(3, 16)).shape
+    torch.Size([3, 16])
     """
 
     def __init__(
@@ -99,8 +115,7 @@ class TransformerLayer(nn.Module):
 
     def forward(self, graph: Graph, h: Tensor, p: Tensor | None = None) -> Tensor:
         """h is [nodes, width]; p, a relative position for each edge, is [edges, heads, dim]."""
-        terms = {} if p is None else {"edge_q": p, "edge_k": p}
-        update, _ = self.attention(graph, h, **terms)
+        update = self.attention(graph, h, p=p)
         h = self.norm1(h + self.dropout(update))
         return self.norm2(h + self.ffn(h))
 
@@ -108,45 +123,57 @@ class TransformerLayer(nn.Module):
 class GraphTransformerLayer(nn.Module):
     """The layer of Dwivedi and Bresson (2020): BatchNorm, and `width` shared out among the heads.
 
-    `dropout` acts on the output of the attention and of the feed-forward network.
+    ::
+
+        h = BatchNorm(h + Attention(graph, h))     [nodes, width]
+        h = BatchNorm(h + FeedForward(h))
+
+    `dropout` acts on the output of the attention and of the feed-forward network. The attention
+    runs along the edges, unless you give your own: a module from `(graph, h)` to the heads'
+    results [nodes, heads, dim], which the layer joins and projects.
+
+    >>> from gtutor import Graph
+    >>> GraphTransformerLayer(16, 2)(Graph.from_smiles("CCO"), torch.randn(3, 16)).shape
+    torch.Size([3, 16])
     """
 
     def __init__(
-        self, width: int = 80, heads: int = 8, *, dropout: float = 0.0, backend: str = "auto"
+        self,
+        width: int = 80,
+        heads: int = 8,
+        *,
+        dropout: float = 0.0,
+        backend: str = "auto",
+        attention: nn.Module | None = None,
     ) -> None:
         super().__init__()
-        self.attention = SelfAttention(
-            width, heads, head_dim(width, heads), bias=True, dropout=0.0, backend=backend
-        )
+        self.attention: nn.Module
+        self.out: nn.Module
+        if attention is None:
+            dim = head_dim(width, heads)
+            self.attention = SelfAttention(
+                width, heads, dim, bias=True, dropout=0.0, backend=backend
+            )
+            self.out = nn.Identity()  # SelfAttention has a projection of its own
+        else:
+            self.attention = attention
+            self.out = nn.Linear(width, width)
         self.dropout = nn.Dropout(dropout)
         self.norm1 = NodeBatchNorm(width)
         self.ffn = feed_forward(width, 2 * width, 0.0)
         self.norm2 = NodeBatchNorm(width)
 
-    def forward(self, graph: Graph, h: Tensor, e: Tensor | None = None) -> Tensor:
-        """h is [nodes, width]; e [edges, width] is added to the key and value on each edge."""
-        terms = {}
+    def forward(
+        self, graph: Graph, h: Tensor, e: Tensor | None = None, **context: object
+    ) -> Tensor:
+        """h is [nodes, width]; e [edges, width] is added to the key and value on each edge.
+
+        An attention of your own is handed `e`, if there is one, and the `context`, by name.
+        """
         if e is not None:
-            check_shape("e", e, edges=graph.num_edges, width=self.norm1.num_features)
-            e = e.unflatten(1, (self.attention.heads, self.attention.dim))
-            terms = {"edge_k": e, "edge_v": e}
-        update, _ = self.attention(graph, h, **terms)
+            context["e"] = e
+        update = self.out(self.attention(graph, h, **context).flatten(1))
         h = self.norm1(h + self.dropout(update))
-        return self.norm2(h + self.dropout(self.ffn(h)))
-
-
-class Block(nn.Module):
-    """`GraphTransformerLayer` around any other attention, a module from h and `context` to h."""
-
-    def __init__(self, attention: nn.Module, width: int, dropout: float) -> None:
-        super().__init__()
-        self.attention, self.out = attention, nn.Linear(width, width)
-        self.norm1, self.norm2 = NodeBatchNorm(width), NodeBatchNorm(width)
-        self.ffn, self.dropout = feed_forward(width, 2 * width, 0.0), nn.Dropout(dropout)
-
-    def forward(self, h: Tensor, *context: Any) -> Tensor:
-        mixed = self.attention(h, *context)  # [nodes, heads, dim]
-        h = self.norm1(h + self.dropout(self.out(mixed.flatten(1))))
         return self.norm2(h + self.dropout(self.ffn(h)))
 
 

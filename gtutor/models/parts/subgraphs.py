@@ -1,13 +1,11 @@
 """Each node's k-hop subgraph, as copies of its nodes and edges."""
 
-import numpy as np
 import torch
-from scipy.sparse import identity
 
 from gtutor.core.segments import runs, starts
 from gtutor.graph import Graph
 from gtutor.models.network import TooLarge
-from gtutor.ops.undirected import undirected
+from gtutor.ops.undirected import grow_balls
 
 MAX_ENTRIES = 100_000_000
 
@@ -18,25 +16,26 @@ def subgraphs(graph: Graph, hops: int) -> Graph:
     A copy's two features are the root of its subgraph and the node that it copies, both numbered
     within their own graph.
     """
-    device, graph, n = graph.src.device, graph.to("cpu"), graph.num_nodes
-    balls = identity(n, dtype=bool, format="csr")
-    step, degree = undirected(graph) + balls, graph.src.bincount(minlength=n)
-    for hop in range(hops + 1):
-        # The edges that leave the copies bound both the next balls and the edges to be copied.
-        if (entries := (balls @ np.diff(step.indptr).astype(float)).sum()) > MAX_ENTRIES:
-            raise TooLarge(
-                f"The {hops}-hop subgraphs could hold {entries:,.0f} edges or more, and the limit "
-                f"is {MAX_ENTRIES:,}. Use lsat, which copies nothing, or lower the option hops."
-            )
-        balls = balls @ step if hop < hops else balls.sorted_indices()
-    root, node = (torch.from_numpy(x).long() for x in balls.nonzero())
+    device, n = graph.src.device, graph.num_nodes
+    graph = graph.to("cpu")
+    degree = graph.src.bincount(minlength=n)
+    balls = grow_balls(graph, hops, MAX_ENTRIES)
+    # Each copy of a node counts once, and once more for each edge that leaves it.
+    if balls is None or (balls @ (degree + 1).double().numpy()).sum() > MAX_ENTRIES:
+        raise TooLarge(
+            f"The {hops}-hop subgraphs could hold more than the limit of {MAX_ENTRIES:,} edges. "
+            f"Use lsat, which copies nothing, or lower the option hops."
+        )
+    root, node = (torch.from_numpy(x).long() for x in balls.sorted_indices().nonzero())  # [copies]
 
     # Follow each edge out of each copy, and keep it if its end has a copy with the same root.
     edge = graph.src.argsort(stable=True)[runs(degree, node)]
     src = torch.repeat_interleave(degree[node])
-    known, wanted = root * n + node, root[src] * n + graph.dst[edge]
+    known = root * n + node  # each copy as one number, in rising order
+    wanted = root[src] * n + graph.dst[edge]
     dst = torch.searchsorted(known, wanted).clamp(max=len(known) - 1)
-    inside, owner = known[dst] == wanted, graph.graph_id[root]
+    inside = known[dst] == wanted
+    owner = graph.graph_id[root]
     return Graph(
         src[inside],
         dst[inside],
