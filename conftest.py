@@ -6,6 +6,7 @@ from unittest import mock
 
 import jupytext
 import pytest
+from hypothesis import HealthCheck, settings
 from nbval.plugin import IPyNbFile
 
 from tools.build_lessons import what_is_missing
@@ -14,6 +15,11 @@ os.environ["GTUTOR_OFFLINE"] = "1"  # no test downloads anything, except from it
 for name in ("GTUTOR_DATA", "GTUTOR_CACHE"):  # kernels and some tests run in other folders
     if os.environ.get(name):
         os.environ[name] = str(Path(os.environ[name]).expanduser().resolve())
+
+# The same examples in every run, and no verdict that depends on the machine's speed.
+QUICK = {"derandomize": True, "database": None, "deadline": None, "max_examples": 50}
+settings.register_profile("gtutor", **QUICK, suppress_health_check=[HealthCheck.too_slow])
+settings.load_profile("gtutor")
 
 
 def pytest_configure(config):

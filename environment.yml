@@ -20,6 +20,8 @@ dependencies:
   - rdkit
   - safetensors
   - platformdirs
+  - pooch
+  - charset-normalizer
   - tqdm
   - openpyxl
   - psutil

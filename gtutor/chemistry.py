@@ -1,13 +1,18 @@
 """SMILES strings to arrays, with the atom and bond features of the Open Graph Benchmark."""
 
 import re
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from gtutor.compat.guarded_ogb import import_ogb
 
+if TYPE_CHECKING:
+    from rdkit.Chem import Mol
+
 FEATURISER = "ogb-1.3.6"
+ATOM_SIZES = (119, 5, 12, 12, 10, 6, 6, 2, 2)  # the categories in each column of its features
+BOND_SIZES = (5, 6, 2)
 MAX_ATOMS = 1_000  # in a molecule of someone's table; scaffolds and encodings cost atoms³
 
 
@@ -24,13 +29,7 @@ class Molecule(NamedTuple):
     scaffold: str
 
 
-def feature_sizes() -> tuple[tuple[int, ...], tuple[int, ...]]:
-    """The number of categories in each column of the atom and of the bond features."""
-    features = import_ogb("ogb.utils.features")
-    return tuple(features.get_atom_feature_dims()), tuple(features.get_bond_feature_dims())
-
-
-def parse(text: str, max_atoms: int | None = None) -> Any:
+def parse(text: str, max_atoms: int | None = None) -> "Mol":
     """RDKit's molecule for a SMILES string, or a ValueError that says what is wrong with it."""
     from rdkit import Chem, rdBase
 
@@ -92,7 +91,7 @@ def describe(text: str) -> Molecule:
         ) from None
 
 
-def scaffold(molecule: Any) -> str:
+def scaffold(molecule: "Mol") -> str:
     """The Bemis-Murcko scaffold: a molecule's rings and what links them; '' if it has none."""
     from rdkit.Chem.Scaffolds import MurckoScaffold
 

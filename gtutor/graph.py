@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
@@ -15,7 +15,21 @@ from gtutor.compat.detect import require_dgl
 from gtutor.core.counts import Indices, as_count, as_indices
 from gtutor.core.segments import runs, starts
 
+if TYPE_CHECKING:
+    import dgl
+    import networkx
+    import torch_geometric.data as pyg
+
 __all__ = ["Graph", "batch"]
+
+
+@dataclass(frozen=True, eq=False)
+class CheckedEdges:
+    """Copies of a graph's tensors as they were when checked. Kernels that trust them read these."""
+
+    src: Tensor
+    dst: Tensor
+    sizes: Tensor
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -24,6 +38,10 @@ class Graph:
 
     In attention the destination is the query. A graph is never changed and its edges are never
     reordered: methods return a new one. A single graph is a batch of one.
+
+    >>> path = Graph([0, 1], [1, 2], 3)
+    >>> batch([path, Graph([0, 1], [1, 0], 2)])
+    Graph(graphs=2, nodes=5, edges=4)
     """
 
     src: Tensor  # [edges]
@@ -70,16 +88,15 @@ class Graph:
             positions=_one_row_each("positions", positions, num_nodes, "node"),
             sizes=sizes,
             derived=derived,
+            _checked=CheckedEdges(src.clone(), dst.clone(), sizes.clone()),
         )
-        if (
-            len(sizes) > 1
-            and len(src)
-            and (crossing := self.graph_id[src] != self.graph_id[dst]).any()
-        ):
-            e = int(crossing.nonzero()[0])
-            raise ValueError(
-                f"Edge {int(src[e])} -> {int(dst[e])} joins two graphs of a batch. Check sizes."
-            )
+        if len(sizes) > 1 and len(src):
+            crossing = self.graph_id[src] != self.graph_id[dst]
+            if crossing.any():
+                e = int(crossing.nonzero()[0])
+                raise ValueError(
+                    f"Edge {int(src[e])} -> {int(dst[e])} joins two graphs of a batch. Check sizes."
+                )
 
     def __repr__(self) -> str:
         graphs = "" if self.num_graphs == 1 else f"graphs={self.num_graphs}, "
@@ -105,7 +122,7 @@ class Graph:
         return cls(edges[0], edges[1], len(atoms), node_features=atoms, edge_features=bonds)
 
     @classmethod
-    def from_networkx(cls, g: Any) -> Graph:
+    def from_networkx(cls, g: networkx.Graph) -> Graph:
         """Nodes are numbered in g's order. An undirected edge becomes two, a self-loop one."""
         if not hasattr(g, "is_directed"):
             raise ValueError(f"Expected a networkx graph, not {type(g).__name__}.")
@@ -118,7 +135,7 @@ class Graph:
         return cls([u for u, _ in edges], [v for _, v in edges], len(number))
 
     @classmethod
-    def from_dgl(cls, g: Any) -> Graph:
+    def from_dgl(cls, g: dgl.DGLGraph) -> Graph:
         """The edges, the batch sizes and the features named "feat" of a DGL graph."""
         if not getattr(g, "is_homogeneous", False):
             raise ValueError(
@@ -134,16 +151,68 @@ class Graph:
             sizes=g.batch_num_nodes(),
         )
 
-    def to_dgl(self) -> Any:
-        """The same graph in real DGL, with its features under "feat"."""
-        g = require_dgl("Graph.to_dgl()").graph((self.src, self.dst), num_nodes=self.num_nodes)
+    def to_dgl(self) -> dgl.DGLGraph:
+        """The same graph in real DGL, with its features under "feat".
+
+        DGL wants the edges of a batch graph by graph. If ours are not, as after `add_self_loops`,
+        they are regrouped, and `edata[dgl.EID]` has their numbers in this graph.
+        """
+        real_dgl = require_dgl("Graph.to_dgl()")
+        edges = checked_edges(self)
+        order, counts = edges_by_graph(self)
+        g = real_dgl.graph((edges.src[order], edges.dst[order]), num_nodes=self.num_nodes)
         if self.node_features is not None:
             g.ndata["feat"] = self.node_features
         if self.edge_features is not None:
-            g.edata["feat"] = self.edge_features
-        g.set_batch_num_nodes(self.sizes)
-        g.set_batch_num_edges(self._edges_by_graph[1])
+            g.edata["feat"] = self.edge_features[order]
+        if (order.diff() < 0).any():
+            g.edata[real_dgl.EID] = order.clone()
+        g.set_batch_num_nodes(self.sizes.clone())
+        g.set_batch_num_edges(counts.clone())
         return g
+
+    @classmethod
+    def from_pyg(cls, data: pyg.Data) -> Graph:
+        """The edges of a PyG `Data` or `Batch`, with `x` and `edge_attr` as the features."""
+        if not hasattr(data, "is_node_attr") or hasattr(data, "edge_types"):
+            raise ValueError(
+                f"Expected a PyG Data or Batch with one type of node and edge, not this "
+                f"{type(data).__name__}. For a list or a data set, use gtutor.datasets.from_pyg."
+            )
+        if data.edge_index is None and ("adj_t" in data or "adj" in data):
+            raise ValueError("This Data has its edges in a sparse matrix. Give it an edge_index.")
+        src, dst = ([], []) if data.edge_index is None else data.edge_index
+        sizes = None
+        if "ptr" in data:
+            sizes = data.ptr.diff()
+        elif data.batch is not None:
+            if (data.batch.diff() < 0).any():
+                raise ValueError("The nodes of a batch must come graph by graph. Sort them.")
+            sizes = data.batch.bincount()
+        x = None if data.x is None else data.x.to_dense()
+        nodes = data.num_nodes or 0
+        return cls(src, dst, nodes, node_features=x, edge_features=data.edge_attr, sizes=sizes)
+
+    def to_pyg(self) -> pyg.Data:
+        """A PyG `Data`. Several graphs give a `Batch`, whose edges come graph by graph."""
+        try:
+            from torch_geometric.data import Batch, Data
+        except ImportError:
+            raise ValueError("Graph.to_pyg() needs PyG: pip install torch_geometric") from None
+        edges = checked_edges(self)
+        order, counts = edges_by_graph(self)
+        ends = torch.stack([edges.src, edges.dst])
+        parts = []
+        first = 0
+        for size, own in zip(self.sizes.tolist(), order.split(counts.tolist()), strict=True):
+            part = Data(edge_index=ends[:, own] - first, num_nodes=size)
+            if self.node_features is not None:
+                part.x = self.node_features[first : first + size]
+            if self.edge_features is not None:
+                part.edge_attr = self.edge_features[own]
+            parts.append(part)
+            first += size
+        return parts[0] if len(parts) == 1 else Batch.from_data_list(parts)
 
     def adjacency(self) -> Tensor:
         """[nodes, nodes]: entry (i, j) counts the edges j -> i, so that a row is a query."""
@@ -168,19 +237,19 @@ class Graph:
         """The batch of the graphs with these numbers, in this order."""
         chosen = as_indices("indices", indices, below=self.num_graphs, what="graph")
         chosen = chosen.to(self.src.device)
-        edge_order, edge_counts = self._edges_by_graph
+        edge_order, edge_counts = edges_by_graph(self)
         sizes = self.sizes[chosen]
         nodes = runs(self.sizes, chosen)
         edges = edge_order[runs(edge_counts, chosen)]
         shift = starts(sizes) - starts(self.sizes)[chosen]  # how far each graph's nodes move
         shift = shift.repeat_interleave(edge_counts[chosen])
 
-        def pick(rows: Tensor | None, ids: Tensor) -> Any:
+        def pick(rows: Tensor | None, ids: Tensor) -> Tensor | None:
             return None if rows is None else rows.index_select(0, ids.to(rows.device))
 
         return Graph(
-            pick(self.src, edges) + shift,
-            pick(self.dst, edges) + shift,
+            self.src.index_select(0, edges) + shift,
+            self.dst.index_select(0, edges) + shift,
             len(nodes),
             node_features=pick(self.node_features, nodes),
             edge_features=pick(self.edge_features, edges),
@@ -191,19 +260,10 @@ class Graph:
 
     def to(self, device: torch.device | str) -> Graph:
         """The same graph on another device."""
-        names = ("src", "dst", "sizes", "derived", *_ROWS)
+        names = ("src", "dst", "sizes", "derived", "node_features", "edge_features", "positions")
         tensors = {name: t for name in names if (t := getattr(self, name)) is not None}
         moved = {name: t.to(device) for name, t in tensors.items()}
         return self if all(moved[n] is tensors[n] for n in moved) else self.replace(**moved)
-
-    @cached_property
-    def _edges_by_graph(self) -> tuple[Tensor, Tensor]:
-        """The edge numbers grouped by graph, and how many each graph has."""
-        owner = self.graph_id[self.dst] if self.num_edges else self.dst
-        return owner.argsort(stable=True), owner.bincount(minlength=self.num_graphs)
-
-
-_ROWS = ("node_features", "edge_features", "positions")
 
 
 def batch(graphs: Iterable[Graph]) -> Graph:
@@ -211,6 +271,8 @@ def batch(graphs: Iterable[Graph]) -> Graph:
     graphs = [] if isinstance(graphs, Graph) else list(graphs)
     if not graphs or not all(isinstance(graph, Graph) for graph in graphs):
         raise ValueError("batch takes a list of one or more Graph objects: batch([a, b]).")
+    for graph in graphs:
+        checked_edges(graph)
     offsets = starts(torch.tensor([graph.num_nodes for graph in graphs])).tolist()
     derived = [graph.derived for graph in graphs if graph.derived is not None]
     if 0 < len(derived) < len(graphs):
@@ -221,8 +283,44 @@ def batch(graphs: Iterable[Graph]) -> Graph:
         sum(graph.num_nodes for graph in graphs),
         sizes=torch.cat([graph.sizes for graph in graphs]),
         derived=batch(derived) if derived else None,
-        **{name: _joined(name, [getattr(graph, name) for graph in graphs]) for name in _ROWS},
+        node_features=_joined("node_features", [graph.node_features for graph in graphs]),
+        edge_features=_joined("edge_features", [graph.edge_features for graph in graphs]),
+        positions=_joined("positions", [graph.positions for graph in graphs]),
     )
+
+
+def checked_edges(graph: Graph) -> CheckedEdges:
+    """Nothing keeps a tensor from being edited in place. If one was, check the graph afresh."""
+    known = graph.__dict__
+    seen = known["_checked"]
+    pairs = [(graph.src, seen.src), (graph.dst, seen.dst), (graph.sizes, seen.sizes)]
+    if not all(torch.equal(now, then) for now, then in pairs):
+        try:
+            known["_checked"] = graph.replace().__dict__["_checked"]
+        except ValueError as error:
+            raise ValueError(
+                f"This graph was edited in place, and is no longer valid: {error} To change a "
+                f"graph, use graph.replace(src=..., dst=...)."
+            ) from None
+        known.pop("graph_id", None)
+        known.pop("_by_graph", None)
+    return known["_checked"]
+
+
+def edges_by_graph(graph: Graph) -> tuple[Tensor, Tensor]:
+    """The edge numbers grouped by graph, and how many each graph has. It is computed once."""
+    known = graph.__dict__
+    # Each training step selects from a whole data set, so compare the edges only after an edit.
+    edits = None
+    if not graph.src.is_inference():
+        edits = (graph.src._version, graph.dst._version, graph.sizes._version)
+    if edits is None or edits != known.get("_edits"):
+        checked_edges(graph)
+        known["_edits"] = edits
+    if "_by_graph" not in known:
+        owner = graph.graph_id[graph.dst] if graph.num_edges else graph.dst
+        known["_by_graph"] = owner.argsort(stable=True), owner.bincount(minlength=graph.num_graphs)
+    return known["_by_graph"]
 
 
 def _one_row_each(name: str, rows: Tensor | None, count: int, what: str) -> Tensor | None:
@@ -232,7 +330,7 @@ def _one_row_each(name: str, rows: Tensor | None, count: int, what: str) -> Tens
     return rows
 
 
-def _joined(name: str, parts: list[Tensor | None]) -> Any:
+def _joined(name: str, parts: list[Tensor | None]) -> Tensor | None:
     shapes = [None if part is None else list(part.shape[1:]) for part in parts]
     for i, shape in enumerate(shapes):
         if shape != shapes[0]:

@@ -3,21 +3,20 @@
 import timeit
 import weakref
 from collections.abc import Callable
-from typing import Any
 
-from torch import Tensor
+from torch import Tensor, UntypedStorage
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 __all__ = ["megabytes", "milliseconds"]
 
 
-def milliseconds(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> float:
+def milliseconds(function: Callable[..., object], /, *args: object, **kwargs: object) -> float:
     """The time that a call takes on the CPU: the best of three."""
     return 1000 * min(timeit.repeat(lambda: function(*args, **kwargs), number=1, repeat=3))
 
 
-def megabytes(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> float:
+def megabytes(function: Callable[..., object], /, *args: object, **kwargs: object) -> float:
     """The most that the tensors made during a call hold at one time. Its inputs do not count."""
     with _Ledger() as ledger:
         function(*args, **kwargs)
@@ -32,7 +31,13 @@ class _Ledger(TorchDispatchMode):
         self.live: dict[int, int] = {}
         self.peak = 0
 
-    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_dispatch__(
+        self,
+        func: Callable[..., object],
+        types: object,
+        args: tuple[object, ...] = (),
+        kwargs: dict[str, object] | None = None,
+    ) -> object:
         result = func(*args, **kwargs or {})
         given = {storage.data_ptr() for storage in _storages((args, kwargs))}
         for storage in _storages(result):
@@ -43,7 +48,7 @@ class _Ledger(TorchDispatchMode):
         return result
 
 
-def _storages(tree: Any) -> list[Any]:
+def _storages(tree: object) -> list[UntypedStorage]:
     # A sparse tensor has no storage of its own, but the tensors that it was made of are counted.
     dense = [leaf for leaf in tree_leaves(tree) if isinstance(leaf, Tensor) and not leaf.is_sparse]
     return [tensor.untyped_storage() for tensor in dense]

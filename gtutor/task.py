@@ -1,17 +1,39 @@
 """What a data set tells a model: what goes in, and what should come out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
+
+Kind = Literal["binary", "multiclass", "regression"]
+Metric = Literal["roc_auc", "accuracy", "mae"]
+USUAL_METRIC: dict[Kind, Metric] = {
+    "binary": "roc_auc",
+    "multiclass": "accuracy",
+    "regression": "mae",
+}
+OWN_FEATURISER = "your own"  # of graphs that someone hands over ready made
 
 
 @dataclass(frozen=True)
 class Features:
-    """The inputs: how many categories each column of the node and edge features has."""
+    """The inputs. A node has either columns of categories or columns of numbers, as has an edge.
 
-    featuriser: str
-    node_sizes: tuple[int, ...]
+    Nodes or edges with no features count as having one column with one category.
+    """
+
+    featuriser: str  # what made them, such as "ogb-1.3.6"
+    node_sizes: tuple[int, ...]  # how many categories each column has
     edge_sizes: tuple[int, ...]
-    real_columns: int = 0  # if not 0, a node has this many real numbers, and no categories
+    real_columns: int = 0  # if not 0, a node has this many numbers, and no categories
+    real_edge_columns: int = 0  # the same for an edge
+
+    # The rest is how a model should take the numbers. Other data of the same form still fits it.
+    # With `words`, a node's numbers are like a paper's words: many, and only their ratios matter.
+    words: bool = field(default=False, compare=False)
+    # If these are given, a model's `prepare` standardises the numbers with them.
+    node_mean: tuple[float, ...] = field(default=(), compare=False, repr=False)
+    node_std: tuple[float, ...] = field(default=(), compare=False, repr=False)
+    edge_mean: tuple[float, ...] = field(default=(), compare=False, repr=False)
+    edge_std: tuple[float, ...] = field(default=(), compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -19,8 +41,8 @@ class Task:
     """The outputs: one prediction for each of `targets`, scored by `metric`."""
 
     level: Literal["graph", "node"]
-    kind: Literal["binary", "multiclass", "regression"]
+    kind: Kind
     targets: tuple[str, ...]
-    metric: Literal["roc_auc", "accuracy", "mae"]
+    metric: Metric
     classes: int = 0  # of a multiclass task, whose one label is the number of the class
     class_names: tuple[str, ...] = ()  # what the labels 0, 1, ... stand for, if the data said

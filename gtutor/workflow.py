@@ -7,13 +7,15 @@ from pathlib import Path
 
 from gtutor.datasets import Dataset, load
 from gtutor.datasets.catalogue import DOWNLOADED, EMBEDDED, canonical
+from gtutor.model_files import resolve_model
 from gtutor.models import Network, build_model
 from gtutor.models.checkpoints import check_destination, save_model
-from gtutor.models.registry import check_name
-from gtutor.tables.labels import Kind
 from gtutor.tables.reader import read_molecules
+from gtutor.tables.writing import as_text
+from gtutor.task import Kind
 from gtutor.training import Progress, Recipe, Report, calibrate, evaluate, recipe_for, report, train
-from gtutor.training.loop import best, check_enough, choose_device, kept
+from gtutor.training.fitness import check_enough
+from gtutor.training.loop import best, choose_device, kept
 from gtutor.training.recipe import recipe_of
 
 __all__ = ["Interrupted", "Outcome", "open_dataset", "train_and_score"]
@@ -48,12 +50,13 @@ def open_dataset(
     kind: Kind | None = None,
     decimal: str | None = None,
     censored: str | None = None,
+    encoding: str | None = None,
 ) -> Dataset:
     """A data set by its name, or a table of molecules. The options are `read_molecules`'s."""
     if not is_table(name_or_file):
         name = canonical(str(name_or_file))
         options = {"smiles": smiles, "target": targets, "kind": kind}
-        options |= {"decimal": decimal, "censored": censored}
+        options |= {"decimal": decimal, "censored": censored, "encoding": encoding}
         for option, value in options.items():
             if value:
                 raise ValueError(
@@ -61,9 +64,15 @@ def open_dataset(
                 )
         return load(name)
     dataset = read_molecules(
-        name_or_file, smiles=smiles, targets=targets, kind=kind, decimal=decimal, censored=censored
+        name_or_file,
+        smiles=smiles,
+        targets=targets,
+        kind=kind,
+        decimal=decimal,
+        censored=censored,
+        encoding=encoding,
     )
-    if not is_own(dataset):  # a file that is called bace, say
+    if not is_own(dataset) or as_text(dataset.name) != dataset.name:  # a file bace, or =a.csv
         return replace(dataset, name=f"./{dataset.name}")
     return dataset
 
@@ -72,12 +81,13 @@ def is_own(dataset: Dataset) -> bool:
     return dataset.name not in EMBEDDED and dataset.name not in DOWNLOADED
 
 
-def check_settings(model: str, device: str, out: str | Path | None) -> None:
-    """Refuse now what would otherwise fail after a long reading or training."""
+def check_settings(model: str, device: str, out: str | Path | None) -> str:
+    """Refuse now what would otherwise fail after a long reading or training. Gives the name."""
     choose_device(device)
-    check_name(model)
     if out:
         check_destination(Path(out))
+    name, _ = resolve_model(model)
+    return name
 
 
 def train_and_score(
@@ -94,8 +104,9 @@ def train_and_score(
 
     On data of your own, the model is also calibrated, and set against baselines. It is saved to
     `out`, if that is given. After Ctrl-C, the best model so far is saved in any case.
+    `model` is a name, or FILE.py:CLASS.
     """
-    check_settings(model, device, out)
+    model = check_settings(model, device, out)
     dataset = data if isinstance(data, Dataset) else open_dataset(data)
     check_enough(dataset)
     network = build_model(model, dataset, seed=seed)

@@ -4,6 +4,7 @@ import torch
 
 from gtutor.datasets import load
 from gtutor.datasets.nodes import node_dataset
+from gtutor.models.registry import REGISTERED
 
 
 @pytest.fixture(scope="session")
@@ -37,3 +38,9 @@ def no_data(monkeypatch, tmp_path):
     monkeypatch.delenv("GTUTOR_DATA", raising=False)
     monkeypatch.setenv("GTUTOR_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache"
+
+
+@pytest.fixture(autouse=True)
+def _no_registered_models():
+    yield
+    REGISTERED.clear()

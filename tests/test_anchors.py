@@ -5,11 +5,11 @@ import math
 import networkx as nx
 import pytest
 import torch
+from hypothesis import given
 
 from gtutor import Graph, anchors, batch
 from gtutor.anchors import anchor_distances, capped_dominating_set, greedy_dominating_set, sapd
-
-seeds = pytest.mark.parametrize("seed", range(25))
+from tests.strategies import networks
 
 
 def random_network(seed):
@@ -29,10 +29,9 @@ def greedy_by_sets(g, k):
     return chosen
 
 
-@seeds
 @pytest.mark.parametrize("k", [0, 1, 2, 3])
-def test_set_is_greedy_and_dominates_and_sapd_is_within_2k(seed, k):
-    g = random_network(seed)
+@given(g=networks())
+def test_set_is_greedy_and_dominates_and_sapd_is_within_2k(g, k):
     graph, spd = Graph.from_networkx(g), distances(g)
     chosen = greedy_dominating_set(graph, k)
     assert chosen.tolist() == greedy_by_sets(g, k)
@@ -86,11 +85,11 @@ def test_batch_has_each_graphs_own_anchors_padded():
 
 
 def test_cap_raises_k_graph_by_graph_and_reports_the_radius():
-    networks = [random_network(seed) for seed in range(25)]
-    together = batch(map(Graph.from_networkx, networks))
+    parts = [random_network(seed) for seed in range(25)]
+    together = batch(map(Graph.from_networkx, parts))
     chosen, radii = capped_dominating_set(together, 1, 3)
     starts = together.sizes.cumsum(0) - together.sizes
-    for i, g in enumerate(networks):
+    for i, g in enumerate(parts):
         own = (chosen[together.graph_id[chosen] == i] - starts[i]).tolist()
         enough = max(3, nx.number_connected_components(g))
         sets = (greedy_by_sets(g, k) for k in range(1, len(g)))

@@ -2,11 +2,13 @@ import networkx as nx
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
 from torch.testing import assert_close
 
 from gtutor import Graph, batch, encodings
 from gtutor.encodings import laplacian_pe, random_walk_pe, ring_pe
-from tests.helpers import needs_dgl, random_graph
+from tests.helpers import needs_dgl
+from tests.strategies import graphs, networks
 
 both = pytest.mark.parametrize("encode", [laplacian_pe, random_walk_pe])
 
@@ -20,9 +22,8 @@ def roughness(g, k):
     return (x.T @ laplacian(g) @ x).diagonal()
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_columns_are_the_smoothest_eigenvectors_above_zero(seed):
-    g = nx.gnp_random_graph(4 + seed, 0.15, seed=seed)  # often in pieces
+@given(g=networks(24))
+def test_columns_are_the_smoothest_eigenvectors_above_zero(g):
     values = torch.linalg.eigvalsh(laplacian(g))[nx.number_connected_components(g) :][:6]
     x = laplacian_pe(Graph.from_networkx(g), 6)
     used, padding = x[:, : len(values)], x[:, len(values) :]
@@ -82,9 +83,8 @@ def test_batch_equals_its_graphs_alone(encode, monkeypatch):
     assert_close(encode(batch(parts), 5), torch.cat([encode(part, 5) for part in parts]))
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_random_walk_equals_matrix_powers_on_directed_graphs(seed):
-    graph = random_graph(seed)
+@given(graph=graphs())
+def test_random_walk_equals_matrix_powers_on_directed_graphs(graph):
     a = graph.adjacency().T.double().numpy()
     step = a / np.maximum(a.sum(1, keepdims=True), 1)
     wanted = np.stack([np.linalg.matrix_power(step, t).diagonal() for t in range(1, 7)], axis=1)

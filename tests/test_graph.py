@@ -1,13 +1,22 @@
 import dataclasses
+import sys
 
 import networkx as nx
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch_geometric.data import Batch, Data, HeteroData
+from torch_geometric.utils import to_dense_adj
 
 from gtutor import Graph, batch, chemistry
+from gtutor.chemistry import ATOM_SIZES, BOND_SIZES
+from gtutor.compat.detect import find_dgl
+from gtutor.compat.guarded_ogb import import_ogb
 from gtutor.ops import pool
-from tests.helpers import needs_dgl, random_graph
+from tests.helpers import needs_dgl
+from tests.strategies import featured_graphs
 
 
 def edges(graph):
@@ -100,17 +109,9 @@ def test_self_loops_keep_a_batch_of_the_same_graphs():
         assert torch.equal(looped.select([i]).edge_features, part.add_self_loops().edge_features)
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_select_equals_batching_the_chosen_graphs(seed):
-    parts = [
-        random_graph(seed + n, n, n % 4 * 3).replace(
-            node_features=torch.randn(n, 2),
-            edge_features=torch.randn(n % 4 * 3),
-            positions=torch.randn(n, 3),
-        )
-        for n in range(2, 9)
-    ]
-    ids = torch.randint(len(parts), (6,)).tolist()
+@given(parts=st.lists(featured_graphs(), min_size=1, max_size=7), data=st.data())
+def test_select_equals_batching_the_chosen_graphs(parts, data):
+    ids = data.draw(st.lists(st.integers(0, len(parts) - 1), min_size=1, max_size=8))
     got = batch([batch(parts[:3]), *parts[3:]]).select(ids)
     wanted = batch(parts[i] for i in ids)
     for name in ("src", "dst", "sizes", "node_features", "edge_features", "positions"):
@@ -153,3 +154,78 @@ def test_derived_batch_must_match_and_follows_its_graphs():
         batch([a, Graph([0], [1], 2)])
     with pytest.raises(ValueError, match="batch of 1 graphs"):
         a.replace(derived=batch([a, b]))
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_mean_of_many_half_precision_ones_is_one(dtype):
+    mean = pool(Graph([], [], 100_000), torch.ones(100_000, 2, dtype=dtype), "mean")
+    assert mean.dtype == dtype and mean.tolist() == [[1, 1]]
+
+
+def test_edge_moved_in_place_to_another_graph_is_selected_with_that_one():
+    graph = batch([Graph([0], [1], 2), Graph([], [], 2)])
+    assert graph.select([0]).num_edges == 1
+    graph.src[0], graph.dst[0] = 3, 2
+    assert graph.select([0]).num_edges == 0 and graph.select([1]).src.tolist() == [1]
+    graph.src[0] = 0
+    for call in (lambda: graph.select([0]), lambda: batch([graph]), graph.to_pyg):
+        with pytest.raises(ValueError, match="joins two graphs"):
+            call()
+
+
+def test_graph_made_in_inference_mode_can_be_selected():
+    with torch.inference_mode():
+        assert batch([Graph([0], [1], 2)] * 3).select([2, 1]).src.tolist() == [0, 2]
+
+
+@needs_dgl
+def test_dgl_can_unbatch_a_batch_with_self_loops():
+    dgl, parts = find_dgl().module, [Graph.from_smiles("CCO"), Graph.from_smiles("C=C")]
+    looped = batch(parts).add_self_loops()
+    unbatched = dgl.unbatch(g := looped.to_dgl())
+    assert [each.num_edges() for each in unbatched] == [7, 4]
+    for each, part in zip(unbatched, parts, strict=True):
+        assert torch.equal(each.edges()[0], part.add_self_loops().src)
+        assert torch.equal(each.edata["feat"], part.add_self_loops().edge_features)
+    assert torch.equal(looped.src[g.edata[dgl.EID]], g.edges()[0])
+
+
+@given(parts=st.lists(featured_graphs(), min_size=1, max_size=4))
+def test_pyg_batches_as_we_do_and_the_round_trip_keeps_everything(parts):
+    parts = [part.add_self_loops() for part in parts]
+    theirs = Batch.from_data_list([part.to_pyg() for part in parts])
+    adjacency = to_dense_adj(theirs.edge_index, max_num_nodes=theirs.num_nodes)[0]
+    assert torch.equal(adjacency.T, batch(parts).adjacency())
+    for back in (Graph.from_pyg(theirs), Graph.from_pyg(batch(parts).to_pyg())):
+        for name in ("src", "dst", "sizes", "node_features", "edge_features"):
+            assert torch.equal(getattr(back, name), getattr(batch(parts), name))
+
+
+def test_pyg_can_unbatch_a_batch_with_self_loops():
+    looped = batch(map(Graph.from_smiles, ["CCO", "C", "CC"])).add_self_loops()
+    assert [data.num_edges for data in looped.to_pyg().to_data_list()] == [7, 1, 4]
+
+
+def test_pyg_data_without_edges_is_taken_and_other_things_are_named():
+    assert repr(Graph.from_pyg(Data(x=torch.ones(3, 1)))) == "Graph(nodes=3, edges=0)"
+    for wrong, said in [
+        (HeteroData(), "one type of node"),
+        ([Data()], "datasets.from_pyg"),
+        (Data(x=torch.ones(2, 1), adj_t=torch.eye(2).to_sparse()), "edge_index"),
+    ]:
+        with pytest.raises(ValueError, match=said):
+            Graph.from_pyg(wrong)
+
+
+def test_to_pyg_without_pyg_says_how_to_get_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch_geometric.data", None)
+    with pytest.raises(ValueError, match="pip install torch_geometric"):
+        Graph([0], [1], 2).to_pyg()
+
+
+def test_feature_sizes_are_ogbs():
+    ogb = import_ogb("ogb.utils.features")
+    assert (ogb.get_atom_feature_dims(), ogb.get_bond_feature_dims()) == (
+        [*ATOM_SIZES],
+        [*BOND_SIZES],
+    )

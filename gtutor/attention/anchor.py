@@ -23,6 +23,17 @@ def anchor_attention(
 ) -> Tensor:
     """Attention with the bias c · (d(i, a) + d(a, j)) for each anchor a, in time N · K · r · dim.
 
+    The plain form is `linear_attention` once for each anchor, and the mean of the results:
+
+    >>> from gtutor.attention import linear_attention, random_features
+    >>> q, k, v = torch.randn(3, 5, 2, 4)
+    >>> W = random_features(4, 64)
+    >>> distances = torch.tensor([[0.0, 4], [1, 3], [2, 2], [3, 1], [4, 0]])  # [nodes, anchors]
+    >>> each = [linear_attention(q, k, v, W, key_bias=-0.5 * d) for d in distances.T]
+    >>> plain = torch.stack(each).mean(0)
+    >>> torch.allclose(anchor_attention(q, k, v, W, distances, -0.5), plain, atol=1e-4)
+    True
+
     As published, each anchor has a softmax of its own, and a node averages over the anchors that it
     can reach; d(i, a) then cancels. With `softmin`, one softmax runs over keys and anchors alike,
     so the bias is a soft minimum over the anchors. A node that reaches no anchor gets zeros.

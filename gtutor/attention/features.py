@@ -1,5 +1,7 @@
 """Positive random features (Choromanski et al. 2021), and how far off they are."""
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -16,12 +18,14 @@ def random_features(
     Each row is standard normal. If `orthogonal`, each block of `dim` rows is at right angles too,
     which lowers the variance. With no `seed`, torch's own generator is used.
     """
-    dim, rows = as_count("dim", dim, least=1), as_count("num_features", num_features, least=1)
+    dim = as_count("dim", dim, least=1)
+    rows = as_count("num_features", num_features, least=1)
     generator = None if seed is None else torch.Generator().manual_seed(as_count("seed", seed))
     normal = torch.randn(rows, dim, generator=generator)
     if not orthogonal:
         return normal
-    q, r = torch.linalg.qr(torch.randn(-(-rows // dim), dim, dim, generator=generator))
+    blocks = math.ceil(rows / dim)
+    q, r = torch.linalg.qr(torch.randn(blocks, dim, dim, generator=generator))
     # QR's own choice of signs favours some directions, which would bias the estimate.
     directions = (q * r.diagonal(dim1=1, dim2=2).sign()[:, None, :]).mT.flatten(0, 1)[:rows]
     return directions * normal.norm(dim=1, keepdim=True)
@@ -50,8 +54,8 @@ def max_kernel_error(
     sizes = [len(q)] if graph is None else graph.sizes.tolist()
     largest = torch.zeros(len(sizes), q.shape[1], dtype=torch.float64, device=q.device)
     for g, (queries, keys) in enumerate(zip(q.split(sizes), k.split(sizes), strict=True)):
-        for some in queries.split(256) if len(queries) else ():  # never all N × N at once
-            c = _error(some.detach(), keys.detach(), num_features, scale)
+        for first in range(0, len(queries), 256):  # never all N × N at once
+            c = _error(queries[first : first + 256].detach(), keys.detach(), num_features, scale)
             largest[g] = largest[g].maximum(c.amax((1, 2)))
     return largest
 

@@ -25,6 +25,20 @@ def linear_attention(
 ) -> Tensor:
     """An estimate of `dense_attention` whose time and memory grow only as fast as the nodes.
 
+    The plain form, which this equals, but which overflows for long q and k:
+
+    >>> from gtutor.attention import random_features
+    >>> q, k, v = torch.randn(3, 5, 2, 4)
+    >>> W = random_features(4, 64)
+    >>> def phi(z):  # [nodes, heads, r]
+    ...     z = z / 4**0.25
+    ...     return (z @ W.T - z.square().sum(-1, keepdim=True) / 2).exp()
+    >>> values = torch.einsum("jhr,jhd->hrd", phi(k), v)  # all that the queries need of the keys
+    >>> totals = torch.einsum("ihr,hr->ih", phi(q), phi(k).sum(0))
+    >>> plain = torch.einsum("ihr,hrd->ihd", phi(q), values) / totals[..., None]
+    >>> torch.allclose(linear_attention(q, k, v, W), plain, atol=1e-4)
+    True
+
     The scores are `q[i]·k[j] * scale + bias_q[i]·bias_k[j] + key_bias[j]`. The error grows
     exponentially with the length of q and k: see `kernel_error`.
 
@@ -34,34 +48,48 @@ def linear_attention(
         graph: a batch; a node then attends within its own graph. The edges play no part.
         scale: dim ** -0.5 unless given.
         centre: handle each graph's mean query and mean key exactly, and estimate only the rest.
-        key_bias: [nodes, heads], applied exactly. It is all that is left of a bias b[i] + b[j].
-        bias_q, bias_k: [nodes, heads, rank], the factors of a bias, as from `factor_bias`.
+        key_bias: [nodes, heads] or [nodes], applied exactly. It is all that is left of a bias
+            b[i] + b[j].
+        bias_q, bias_k: [nodes, heads, rank], the factors of a bias. All heads share those of
+            shape [nodes, rank], as from `factor_bias`.
     """
     x, y, sizes = scaled(q, k, v, graph, scale)
     nodes, heads, _ = q.shape
     if (bias_q is None) != (bias_k is None):
         raise ValueError("Give both bias_q and bias_k, or neither.")
     if bias_q is not None and bias_k is not None:
+        bias_q = _for_each_head(bias_q, heads, axes=3)
+        bias_k = _for_each_head(bias_k, heads, axes=3)
         check_shape("bias_q", bias_q, nodes=nodes, heads=heads, rank=None)
         check_shape("bias_k", bias_k, nodes=nodes, heads=heads, rank=bias_q.shape[2])
         x, y = torch.cat([x, bias_q.to(x)], -1), torch.cat([y, bias_k.to(y)], -1)
     features = checked_features(features, x)
     bias = x.new_zeros(nodes, heads)
     if key_bias is not None:
+        key_bias = _for_each_head(key_bias, heads, axes=2)
         check_shape("key_bias", key_bias, nodes=nodes, heads=heads)
         bias = key_bias.to(x)
     if centre:
         owner = torch.repeat_interleave(sizes)
-        mean_x, mean_y = (
-            segment_sum(z, owner, len(sizes)).index_select(0, owner) / sizes[owner, None, None]
-            for z in (x, y)
-        )
-        x, y = x - mean_x, y - mean_y  # the mean key adds the same to a whole row, and cancels
+        counts = sizes[owner, None, None]
+        mean_x = segment_sum(x, owner, len(sizes)).index_select(0, owner) / counts
+        mean_y = segment_sum(y, owner, len(sizes)).index_select(0, owner) / counts
+        x = x - mean_x
+        y = y - mean_y  # the mean key adds the same to a whole row, and cancels
         bias = bias + (mean_x * y).sum(-1)  # the mean query adds the same to a whole column
 
     blocks = Blocks(sizes)
     summary = summarise(blocks, y, v.to(x), features, bias[..., None])
     return read(blocks, x, features, summary).to(v.dtype)
+
+
+def _for_each_head(shared: Tensor, heads: int, axes: int) -> Tensor:
+    """Repeat a tensor that has no axis of heads, or one of length 1. Leave any other as it is."""
+    if isinstance(shared, Tensor) and shared.dim() == axes - 1:
+        shared = shared.unsqueeze(1)
+    if isinstance(shared, Tensor) and shared.dim() == axes and shared.shape[1] == 1:
+        return shared.repeat_interleave(heads, dim=1)
+    return shared
 
 
 def factor_bias(bias: Tensor, rank: int) -> tuple[Tensor, Tensor]:

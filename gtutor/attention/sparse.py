@@ -26,8 +26,19 @@ def sparse_attention(
     edge_v: Tensor | None = None,
     dropout: float = 0.0,
     return_weights: bool = False,
-) -> Any:
+) -> Tensor | Any:  # a pair of tensors, with return_weights
     """Let each node attend to the nodes that send it an edge.
+
+    The plain form, which this equals, is three operations of `gtutor.ops`:
+
+    >>> import torch
+    >>> graph = Graph([0, 1, 2, 2], [1, 2, 0, 1], 3)
+    >>> q, k, v = torch.randn(3, 3, 2, 4)
+    >>> scores = sddmm(graph, q, k) / 4**0.5  # [edges, heads]
+    >>> weights = edge_softmax(graph, scores)  # sum to 1 at each dst
+    >>> plain = spmm(graph, weights, v)  # [nodes, heads, dim]
+    >>> torch.allclose(sparse_attention(graph, q, k, v), plain, atol=1e-5)
+    True
 
     An edge e from j to i scores `(q[i]·k[j] + q[i]·edge_k[e] + edge_q[e]·k[j]) * scale` and
     carries `v[j] + edge_v[e]`. A node with no incoming edge gets zeros. An edge that is listed
@@ -44,29 +55,32 @@ def sparse_attention(
             three separate steps, so nothing is fused.
     """
     check_qkv(q, k, v, graph)
-    given, dtype = q.dtype, working_dtype(q)
-    q, k, v = q.to(dtype), k.to(dtype), v.to(dtype)
-
-    terms: dict[int, Tensor] = {}  # by identity, so that a tensor given twice stays one
     for name, term, like in [("edge_q", edge_q, q), ("edge_k", edge_k, k), ("edge_v", edge_v, v)]:
         if term is not None:
             check_shape(name, term, edges=graph.num_edges, heads=like.shape[1], dim=like.shape[2])
-            terms[id(term)] = term.to(dtype)
     scale = q.shape[-1] ** -0.5 if scale is None else scale
-    keep = F.dropout(q.new_ones(graph.num_edges, q.shape[1]), dropout) if dropout else None
-    tensors = q, k, v, terms.get(id(edge_q)), terms.get(id(edge_k)), terms.get(id(edge_v)), keep
+    given = q.dtype
+    shared = edge_v is edge_k  # the kernel is faster if it knows
+    inputs = [q, k, v, edge_q, edge_k, edge_v]
+    inputs = [None if tensor is None else tensor.to(working_dtype(q)) for tensor in inputs]
+    if shared:
+        inputs[5] = inputs[4]
+    keep = None  # dropout's factor for each weight
+    if dropout:
+        keep = F.dropout(q.new_ones(graph.num_edges, q.shape[1], dtype=working_dtype(q)), dropout)
 
-    if not _fuses(backend, graph, scale, q, k, v, *terms.values()) or return_weights:
-        out, weights = _three_steps(graph, scale, backend, *tensors)
+    present = [tensor for tensor in inputs if tensor is not None]
+    if not _fuses(backend, graph, scale, *present) or return_weights:
+        out, weights = _three_steps(graph, scale, backend, *inputs, keep)
         return (out.to(given), weights.to(given)) if return_weights else out.to(given)
 
-    def unfused(*tensors: Any) -> Tensor:
+    def unfused(*tensors: Tensor | None) -> Tensor:
         return _three_steps(graph, scale, "torch", *tensors)[0]
 
-    return fused.attend(graph, scale, unfused, *tensors).to(given)
+    return fused.attend(graph, scale, unfused, *inputs, keep).to(given)
 
 
-def _fuses(backend: str, graph: Graph, scale: Any, q: Tensor, *others: Tensor) -> bool:
+def _fuses(backend: str, graph: Graph, scale: float | Tensor, q: Tensor, *others: Tensor) -> bool:
     if backend == "auto" and graph.num_edges * q.shape[1] * q.shape[2] < SMALL:
         return False
     if backend not in ("auto", "fused") or isinstance(scale, Tensor):  # that may be learned
@@ -77,17 +91,10 @@ def _fuses(backend: str, graph: Graph, scale: Any, q: Tensor, *others: Tensor) -
 
 
 def _three_steps(
-    graph: Graph,
-    scale: float,
-    backend: str,
-    q: Tensor,
-    k: Tensor,
-    v: Tensor,
-    edge_q: Tensor | None,
-    edge_k: Tensor | None,
-    edge_v: Tensor | None,
-    keep: Tensor | None,
+    graph: Graph, scale: float, backend: str, *tensors: Tensor | None
 ) -> tuple[Tensor, Tensor]:
+    q, k, v, edge_q, edge_k, edge_v, keep = tensors
+    assert q is not None and k is not None and v is not None
     scores = sddmm(graph, q, k, backend=backend)  # [edges, heads]
     if edge_k is not None:
         scores = scores + (q.index_select(0, graph.dst) * edge_k).sum(-1)

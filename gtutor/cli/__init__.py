@@ -46,8 +46,13 @@ def main(argv: list[str] | None = None) -> int:
     args = parser.parse_args(argv)
     try:
         return args.run(args)
-    except (ValueError, OSError) as error:
-        print(f"gtutor: {error}", file=sys.stderr)
+    except Exception as error:
+        from gtutor.model_files import blame
+
+        in_users_code = blame(error)
+        if not in_users_code and not isinstance(error, ValueError | OSError):
+            raise
+        print(f"gtutor: {in_users_code or error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt as interruption:
         print(f"gtutor: interrupted. {interruption}".strip(), file=sys.stderr)

@@ -7,6 +7,8 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections import Counter
 from pathlib import Path
 
+from gtutor.cli.table_options import add_encoding
+
 
 def _positive(text: str) -> float:
     if not 0 < (value := float(text)) < math.inf:
@@ -33,6 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("submissions", type=Path, metavar="SUBMISSIONS", help="a folder, or a zip as downloaded")
     add("--out", required=True, type=Path, metavar="FILE.csv", help="the pages go beside it")
     add("--roster", type=Path, metavar="FILE.csv", help="a table with an id column")
+    add_encoding(parser)
     add_limits(parser)
     add("--jobs", type=int, metavar="N", help="submissions at a time; default: as many as fit")
     add("--json", action="store_true", help="print the summary as JSON")
@@ -43,7 +46,9 @@ def run(args: Namespace) -> int:
     from gtutor.classroom.running.supervisor import Limits
 
     limits = Limits(args.timeout, args.memory)
-    result = grade_class(args.name, args.submissions, args.out, args.roster, limits, args.jobs)
+    result = grade_class(
+        args.name, args.submissions, args.out, args.roster, limits, args.jobs, args.encoding
+    )
     rows, graded, outputs = result.rows, result.graded_now, result.outputs
     for warning in result.warnings:
         print(warning, file=sys.stderr)

@@ -12,7 +12,13 @@ if TYPE_CHECKING:
 MOST_LINES = 200  # of skipped rows, and of notes
 
 
+def add_encoding(parser: ArgumentParser) -> None:
+    about = "such as cp1251, if a table's text is not UTF-8, UTF-16 or Windows-1252"
+    parser.add_argument("--encoding", metavar="NAME", help=about)
+
+
 def add_table_options(parser: ArgumentParser) -> None:
+    add_encoding(parser)
     add = parser.add_argument_group("for a table, where it is ambiguous").add_argument
     add("--smiles", metavar="COL", help="the column of SMILES")
     add(
@@ -34,6 +40,7 @@ def open_with_options(name_or_file: str, args: Namespace, stream: TextIO) -> Dat
         kind=args.kind,
         decimal=args.decimal,
         censored=args.censored,
+        encoding=args.encoding,
     )
     if is_own(dataset):
         parts = " / ".join(f"{len(ids):,}" for ids in dataset.split.values())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import sys
 import time
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("dataset", metavar="NAME_OR_FILE", help="such as molhiv or bace; or a table of molecules")
-    add("--model", default="gt", metavar="M", help="default: gt")
+    add("--model", default="gt", metavar="M", help="a name, or FILE.py:CLASS; default: gt")
     add("--seed", default=0, type=int, metavar="S", help="default: 0")
     add("--epochs", type=int, metavar="E", help="default: to suit the data")
     add("--device", default="auto", help="cpu, cuda, ...; default: a GPU if any")
@@ -58,19 +59,20 @@ def run(args: Namespace) -> int:
     start = time.perf_counter()
     from gtutor.workflow import check_settings, train_and_score
 
-    check_settings(args.model, args.device, args.out)
+    name = check_settings(args.model, args.device, args.out)
     dataset = open_with_options(args.dataset, args, sys.stderr if args.json else sys.stdout)
-    bar = _Bar(f"{args.model} on {dataset.name}")
+    bar = _Bar(f"{name} on {dataset.name}")
     try:
-        outcome = train_and_score(
-            dataset,
-            args.model,
-            seed=args.seed,
-            epochs=args.epochs,
-            device=args.device,
-            out=args.out,
-            callback=bar,
-        )
+        with contextlib.redirect_stdout(sys.stderr):  # a model of one's own may print
+            outcome = train_and_score(
+                dataset,
+                name,
+                seed=args.seed,
+                epochs=args.epochs,
+                device=args.device,
+                out=args.out,
+                callback=bar,
+            )
     finally:
         bar.close()
     seconds = round(time.perf_counter() - start, 1)

@@ -8,15 +8,18 @@ from typing import Any
 import torch
 
 from gtutor.datasets import Dataset
+from gtutor.datasets.dataset import check_dataset
 from gtutor.models import build_model
+from gtutor.models.registry import find_model, options_of
 from gtutor.task import Task
 from gtutor.training.baselines import trivial_answer
+from gtutor.training.fitness import check_can_train
 from gtutor.training.inference import prepare_parts, score_part
-from gtutor.training.loop import check_fit, choose_device, fit, kept
+from gtutor.training.loop import choose_device, fit, kept
 from gtutor.training.metrics import METRICS
 from gtutor.training.recipe import Recipe, default_recipe
 
-SIZE: dict[str, Any] = {"width": 32, "layers": 2}  # of every model
+SIZE = {"width": 32, "layers": 2}  # of every model that has these options
 
 
 def check_budget(budget: float) -> None:
@@ -42,10 +45,16 @@ def run_cell(
     Gives `metric`, `valid`, `test`, `trivial`, `parameters`, `steps`, `device`, `seconds` and
     `cpu_seconds`. It uses one thread, because the order of a sum depends on the threads.
     """
-    recipe, where = budget_recipe(dataset.task, budget), choose_device(device)
-    network, metric = build_model(model, dataset, seed=seed, **SIZE), dataset.task.metric
-    check_fit(network, dataset)
-    threads, start, cpu_start = torch.get_num_threads(), time.perf_counter(), time.thread_time()
+    check_dataset(dataset)
+    recipe = budget_recipe(dataset.task, budget)
+    where = choose_device(device)
+    metric = dataset.task.metric
+    size = {name: SIZE[name] for name in options_of(find_model(model)) if name in SIZE}
+    network = build_model(model, dataset, seed=seed, **size)
+    check_can_train(network, dataset)
+    threads = torch.get_num_threads()
+    start = time.perf_counter()
+    cpu_start = time.thread_time()
     torch.set_num_threads(1)
     try:
         training, valid, test = prepare_parts(network, dataset, "train", "valid", "test")

@@ -1,98 +1,109 @@
-"""The grid of data sets × models × seeds, run here or on a Dask cluster."""
+"""The grid of data sets × models × seeds: which cells there are, and how one is attempted."""
 
 import contextlib
+import hashlib
 import sys
-import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from itertools import product
 
 from gtutor.compare.cell import run_cell
-from gtutor.compare.results_file import Cell
+from gtutor.compare.results_file import Cell, Result
 from gtutor.datasets import Dataset, DataUnavailable, load
-from gtutor.models import TooLarge
-
-Result = dict[str, Any]
+from gtutor.datasets.catalogue import canonical
+from gtutor.model_files import ModelFile, blame, resolve_model
+from gtutor.models import TooLarge, register_model
+from gtutor.models.registry import MODELS
 
 # The data sets of Wu et al. (2023), and the stand-ins that the shipped table has for three.
 PAPER = ["mutag", "cox2_md", "proteins", "nci1", "molhiv"]
 PAPER += ["zinc", "cora", "citeseer", "lastfm_asia", "pubmed"]
 STAND_INS = ["zinc_12k", "lastfm_asia_structure", "pubmed_structure"]
-_ONE_AT_A_TIME = threading.Lock()  # a worker's threads share torch's random numbers
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The cells, and by name whatever is the user's own, which no other computer has."""
+
+    cells: list[Cell]
+    tables: dict[str, Dataset]
+    model_files: dict[str, ModelFile]
+
+    def fingerprints(self) -> dict[Cell, str]:
+        """For each cell, what changes when its table or its model's file does; or ""."""
+        tables = {name: _digest(table) for name, table in self.tables.items()}
+        files = {name: file.digest() for name, file in self.model_files.items()}
+        found = {}
+        for cell in self.cells:
+            own = tables.get(cell.dataset, "") + files.get(cell.model, "")
+            # The letter keeps a spreadsheet from taking it for a number.
+            found[cell] = own and f"h{hashlib.sha256(own.encode()).hexdigest()[:12]}"
+        return found
+
+
+def plan(datasets: Sequence[str | Dataset], models: Sequence[str], seeds: int) -> Grid:
+    """With no data sets it takes the paper's, and with no models all the built-in ones."""
+    names = []
+    tables: dict[str, Dataset] = {}
+    for dataset in datasets or PAPER + STAND_INS:
+        names.append(canonical(dataset) if isinstance(dataset, str) else dataset.name)
+        if isinstance(dataset, Dataset) and tables.setdefault(dataset.name, dataset) is not dataset:
+            raise ValueError(f"Two tables are called {dataset.name}. Rename one.")
+    resolved = [resolve_model(text) for text in models or MODELS]
+    files: dict[str, ModelFile] = {}
+    for name, file in resolved:
+        if file and files.setdefault(name, file) != file:
+            raise ValueError(f"Two files have a class {name}, so their rows would mix. Rename one.")
+    cells = [Cell(*each) for each in product(names, dict(resolved), range(seeds))]
+    return Grid(list(dict.fromkeys(cells)), tables, files)
+
+
+def _digest(table: Dataset) -> str:
+    digest = hashlib.sha256(repr((table.smiles, table.task.kind, table.task.targets)).encode())
+    for tensor in (table.labels.nan_to_num(1e30), *table.split.values()):
+        digest.update(tensor.numpy().tobytes())
+    return digest.hexdigest()
 
 
 @lru_cache(maxsize=1)  # the cells come data set by data set
-def _load(name: str) -> Dataset | None:
+def load_once(name: str) -> Dataset | None:
     with contextlib.suppress(DataUnavailable):
         return load(name)
     return None
 
 
-def attempt(cell: Cell, budget: float, device: str) -> Result:
+def attempt(
+    cell: Cell, budget: float, device: str, table: Dataset | None, model_file: ModelFile | None
+) -> Result:
     """A cell's result, or its `status` and `reason` if it has none."""
     try:
-        if (dataset := _load(cell.dataset)) is None:
+        dataset = load_once(cell.dataset) if table is None else table
+        if dataset is None:
             reason = (
                 f"Its files are missing or damaged. Run `gtutor train {cell.dataset}` for help."
             )
             return {"status": "unavailable", "reason": reason}
-        return run_cell(dataset, cell.model, cell.seed, budget=budget, device=device) | {
-            "status": "ok"
-        }
+        if model_file:
+            register_model(cell.model, model_file.find_class(cell.model))
+        with contextlib.redirect_stdout(sys.stderr):  # a model of one's own may print
+            result = run_cell(dataset, cell.model, cell.seed, budget=budget, device=device)
+        return result | {"status": "ok"}
     except TooLarge as error:
         return {"status": "refused", "reason": str(error)}
     except Exception as error:  # one bad cell must not stop the rest
-        return _failed(error)
+        return failed(error)
 
 
-def _failed(error: BaseException) -> Result:
-    return {"status": "failed", "reason": " ".join(f"{type(error).__name__}: {error}".split())}
+def failed(error: BaseException) -> Result:
+    reason = blame(error) or f"{type(error).__name__}: {error}"
+    return {"status": "failed", "reason": " ".join(reason.split())}
 
 
-def run_here(cells: Sequence[Cell], budget: float, device: str) -> Iterator[tuple[Cell, Result]]:
-    _load.cache_clear()
-    for cell in cells:
-        yield cell, attempt(cell, budget, device)
-
-
-def run_on_cluster(
-    cells: Sequence[Cell], budget: float, device: str, address: str
+def run_here(
+    grid: Grid, cells: Iterable[Cell], budget: float, device: str
 ) -> Iterator[tuple[Cell, Result]]:
-    """Results as they come. Dask hands a lost worker's cell to another worker."""
-    try:
-        from distributed import Client, as_completed
-    except ImportError:
-        raise ValueError('--scheduler needs Dask: pip install "gtutor[cluster]"') from None
-    if device.partition(":")[0] not in ("auto", "cpu", "cuda", "mps"):  # only workers can try it
-        raise ValueError(f"There is no device {device!r}. Choose auto, cpu or cuda.")
-    try:
-        client = Client(address, timeout=10, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise ValueError(
-            f"No Dask scheduler answers at {address} ({error}). Start one with `dask scheduler`, "
-            f"or leave out --scheduler."
-        ) from error
-    with client:
-        if not client.nthreads():
-            print(f"Waiting for a worker. Start one with: dask worker {address}", file=sys.stderr)
-        futures = {
-            client.submit(_attempt_remotely, cell, budget, device, pure=False, priority=-i): cell
-            for i, cell in enumerate(cells)
-        }
-        for future in as_completed(futures, loop=client.loop):
-            if future.cancelled():
-                raise OSError(f"The scheduler at {address} has gone. Run this again to resume.")
-            try:
-                result = future.result()
-            except Exception as error:  # such as a cell that has killed several workers
-                result = _failed(error)
-            yield futures.pop(future), result
-            future.release()  # or Dask would compute it again if its worker were lost
-
-
-def _attempt_remotely(cell: Cell, budget: float, device: str) -> Result:
-    with _ONE_AT_A_TIME:
-        result = attempt(cell, budget, device)
-    if result["status"] == "unavailable":
-        _load.cache_clear()  # a worker outlives this run, and the files may have come by the next
-    return result
+    load_once.cache_clear()
+    for cell in cells:
+        own = grid.tables.get(cell.dataset), grid.model_files.get(cell.model)
+        yield cell, attempt(cell, budget, device, *own)

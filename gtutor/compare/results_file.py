@@ -2,6 +2,8 @@
 
 import csv
 import io
+import itertools
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +21,9 @@ COLUMNS += [
     "device",
     "format_version",
 ]
+OWN = "fingerprint"  # a column only if some cell has a table or a model file of the user's own
+
+Result = dict[str, Any]  # what `run_cell` gives, and a `status`; or a `status` and a `reason`
 
 
 class Cell(NamedTuple):
@@ -27,20 +32,49 @@ class Cell(NamedTuple):
     seed: int
 
 
-class GridFile:
+class ResultsFile:
     """Keeps every row and column that is already in the file, unless a cell is run again."""
 
-    def __init__(self, path: Path, budget: float) -> None:
+    def __init__(
+        self, path: Path, budget: float, fingerprints: Mapping[Cell, str] | None = None
+    ) -> None:
         if not path.parent.is_dir() or path.is_dir():
             raise ValueError(f"Cannot write {path}. Give a file name in a folder that exists.")
-        self.path, self.budget, self.columns = path.resolve(), budget, COLUMNS
+        self.path = path.resolve()
+        self.budget = budget
+        self.fingerprints = fingerprints or {}
+        self.columns = COLUMNS
         self.rows: dict[Cell, dict[str, str]] = {}
         self._read()
 
     def is_done(self, cell: Cell) -> bool:
-        return cell in self.rows and self.rows[cell]["status"] == "ok"
+        row = self.rows.get(cell, {})
+        return row.get("status") == "ok" and not self._is_outdated(cell)
 
-    def add(self, cell: Cell, result: dict[str, Any]) -> None:
+    def _is_outdated(self, cell: Cell) -> bool:
+        row = self.rows.get(cell, {})
+        now = self.fingerprints.get(cell, "")
+        return row.get("status") == "ok" and bool(now) and row.get(OWN) != now
+
+    def keep_outdated(self) -> Path | None:
+        """Move the results of an earlier model file or table to a copy, and give its path."""
+        outdated = [cell for cell in self.rows if self._is_outdated(cell)]
+        if not outdated:
+            return None
+        names = (self.path.with_stem(f"{self.path.stem}-before-{n}") for n in itertools.count(1))
+        copy = next(name for name in names if not name.exists())
+        write_whole(copy, self.path.read_bytes())
+        # Other seeds go too, or a mean over the seeds would mix two models.
+        old = {(cell.dataset, cell.model, self.rows[cell].get(OWN)) for cell in outdated}
+        self.rows = {
+            cell: row
+            for cell, row in self.rows.items()
+            if (cell.dataset, cell.model, row.get(OWN)) not in old
+        }
+        self._write()
+        return copy
+
+    def add(self, cell: Cell, result: Result) -> None:
         self._read()  # another run may be filling in other cells
         if self.is_done(cell) and result["status"] != "ok":
             return
@@ -49,10 +83,16 @@ class GridFile:
             | result
             | {"budget": repr(self.budget), "format_version": FORMAT_VERSION}
         )
+        if self.fingerprints.get(cell):
+            new[OWN] = self.fingerprints[cell]
+            self.columns = list(dict.fromkeys([*self.columns, OWN]))
         row = self.rows.get(cell, {}) | dict.fromkeys(COLUMNS, "")
         self.rows[cell] = row | {
             k: f"{x:.4f}" if isinstance(x, float) else str(x) for k, x in new.items()
         }
+        self._write()
+
+    def _write(self) -> None:
         text = io.StringIO()
         writer = csv.DictWriter(text, self.columns, lineterminator="\n")
         writer.writeheader()
@@ -83,7 +123,7 @@ class GridFile:
             ) from error
         self.rows |= found
 
-    def _checked(self, line: int, row: dict[Any, Any]) -> tuple[Cell, dict[str, str]]:
+    def _checked(self, line: int, row: dict[str, str]) -> tuple[Cell, dict[str, str]]:
         if None in row or None in row.values():
             raise ValueError(f"line {line} does not have {len(self.columns)} fields")
         try:

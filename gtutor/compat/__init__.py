@@ -4,17 +4,17 @@
 does not, and prints one line that says which.
 """
 
-from typing import Any
+from types import ModuleType
 
 from gtutor.compat.detect import find_dgl
 from gtutor.compat.guarded_ogb import ogb_evaluator
 
 __all__ = ["dgl", "ogb_evaluator"]
 
-dgl: Any
+dgl: ModuleType
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> ModuleType:
     if name != "dgl":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from gtutor.compat import standin

@@ -8,11 +8,12 @@ import os
 import sys
 import warnings
 from functools import cache
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 
 class Found(NamedTuple):
-    module: Any  # None if DGL is absent or broken
+    module: ModuleType | None  # None if DGL is absent or broken
     reason: str  # why it is None
 
 
@@ -39,7 +40,7 @@ def find_dgl() -> Found:
     return Found(sys.modules["dgl"], "")
 
 
-def require_dgl(what: str) -> Any:
+def require_dgl(what: str) -> ModuleType:
     """Real DGL, or a ValueError that says that `what` needs it."""
     found = find_dgl()
     if found.module is None:

@@ -36,8 +36,14 @@ def sparse_matrix(rows: Tensor, columns: Tensor, values: Tensor, shape: Sequence
     """For `matrix @ h`, a weighted `segment_sum` of h's rows that makes no copy for each entry."""
     places = torch.stack([rows, columns])
     return torch.sparse_coo_tensor(
-        places, values, tuple(shape), device=values.device, check_invariants=False
+        places, values, tuple(shape), device=values.device, check_invariants=True
     )
+
+
+def sparse_product(matrix: Tensor, h: Tensor) -> Tensor:
+    """`matrix @ h` in the matrix's precision, since sparse products have no half precision."""
+    with torch.autocast(h.device.type, enabled=False):
+        return (matrix @ h.to(matrix.dtype)).to(h.dtype)
 
 
 def starts(counts: Tensor) -> Tensor:

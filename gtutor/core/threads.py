@@ -8,7 +8,6 @@ import ctypes
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import Any
 
 import torch
 
@@ -16,7 +15,7 @@ _Task = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 
 
 @cache
-def _openmp() -> Any:
+def _openmp() -> Callable[..., None] | None:
     """The entry to a parallel region, from the OpenMP library that torch has loaded, or None."""
     try:
         parallel = ctypes.CDLL(torch._C.__file__).GOMP_parallel
@@ -27,11 +26,14 @@ def _openmp() -> Any:
     return parallel
 
 
-def run_all(job: Callable[..., None], arguments: Sequence[tuple[Any, ...]], threads: int) -> None:
+def run_all(
+    job: Callable[..., None], arguments: Sequence[tuple[object, ...]], threads: int
+) -> None:
     """Call `job` with each of `arguments`. It must let go of the interpreter's lock as it works."""
-    waiting, errors = iter(arguments), []
+    waiting = iter(arguments)
+    errors = []
 
-    def work(_: Any = None) -> None:
+    def work(_: object = None) -> None:
         try:
             for each in waiting:
                 job(*each)

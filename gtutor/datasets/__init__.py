@@ -8,7 +8,10 @@ from gtutor.datasets.catalogue import load
 from gtutor.datasets.dataset import Dataset
 from gtutor.datasets.download import DataUnavailable
 from gtutor.datasets.networks import from_networkx
+from gtutor.datasets.own_graphs import from_graphs
 from gtutor.datasets.protein import load_ubiquitin
+from gtutor.datasets.pyg import from_pyg
+from gtutor.task import Features, Task
 
 # These were released here. Their code is in the teaching kit and the tools.
 if TYPE_CHECKING:
@@ -25,8 +28,12 @@ else:
 __all__ = [
     "DataUnavailable",
     "Dataset",
+    "Features",
+    "Task",
     "example_table",
+    "from_graphs",
     "from_networkx",
+    "from_pyg",
     "load",
     "load_or_fall_back",
     "load_results",

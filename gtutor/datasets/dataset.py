@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from gtutor.core.counts import as_count
+from gtutor.core.counts import Indices, as_count, as_indices
 from gtutor.graph import Graph
 from gtutor.task import Features, Task
 
@@ -29,7 +30,7 @@ class Dataset:
     name: str
     graph: Graph
     labels: Tensor  # [examples, targets], floats; NaN where a label is missing
-    split: Mapping[str, Tensor]  # "train", "valid" and "test" to example numbers
+    split: Mapping[str, Tensor]  # "train", "valid" and "test" to example numbers, or to masks
     features: Features
     task: Task
     smiles: tuple[str, ...] = ()  # one for each example, if they are molecules
@@ -45,6 +46,10 @@ class Dataset:
                 f"labels must have shape {list(wanted)}, a row for each {level} and a column for "
                 f"each target, not {list(self.labels.shape)}."
             )
+        if not self.labels.is_floating_point():
+            object.__setattr__(self, "labels", self.labels.float())
+        split = {part: as_examples(part, ids, examples, level) for part, ids in self.split.items()}
+        object.__setattr__(self, "split", split)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -72,6 +77,31 @@ class Dataset:
             split=dict(zip(counts, renumbered, strict=True)),
             smiles=tuple(self.smiles[i] for i in ids.tolist()) if self.smiles else (),
         )
+
+
+def check_dataset(dataset: object) -> None:
+    if isinstance(dataset, str):
+        raise ValueError(f"Expected a Dataset, not a name. Pass gtutor.datasets.load({dataset!r}).")
+    if not isinstance(dataset, Dataset):
+        raise ValueError(
+            f"Expected a Dataset, not a {type(dataset).__name__}. Make one with from_graphs, "
+            f"from_pyg, from_networkx or read_molecules, in gtutor.datasets."
+        )
+
+
+def as_examples(part: str, chosen: Indices, count: int, level: str) -> Tensor:
+    """The numbers of a part's examples, from those numbers or from a mask over all `count`."""
+    name = f"split[{part!r}]"
+    values = chosen if isinstance(chosen, Tensor) else torch.tensor(np.array(chosen))
+    of_0s_and_1s = values.shape == (count,) and count > 2 and ((values == 0) | (values == 1)).all()
+    if values.dtype != torch.bool and not of_0s_and_1s:
+        return as_indices(name, values, below=count, what=level)
+    if values.shape != (count,):
+        raise ValueError(
+            f"{name} is a mask of shape {list(values.shape)}, but there are {count} {level}s. Give "
+            f"one entry for each, or their numbers."
+        )
+    return values.nonzero()[:, 0]
 
 
 def random_split(count: int) -> dict[str, Tensor]:

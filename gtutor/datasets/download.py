@@ -1,11 +1,9 @@
 """Find a data set's files: in GTUTOR_DATA, then in the cache, then by download."""
 
-import http.client
 import os
 import pickle
-import shutil
+import sys
 import tempfile
-import urllib.request
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping
@@ -13,8 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import platformdirs
-from tqdm import tqdm
 
+from gtutor.datasets.checksums import CHECKSUMS
 from gtutor.datasets.dataset import Dataset
 
 TIMEOUT = 20  # seconds of silence from a server
@@ -84,7 +82,7 @@ class Source:
             )
         try:
             return self._download()
-        except (*_DAMAGE, http.client.HTTPException) as error:
+        except _DAMAGE as error:
             raise DataUnavailable(
                 f"{missing}, and its download failed ({error}). {self._by_hand()}"
             ) from error
@@ -104,14 +102,15 @@ class Source:
         """Unpack and read in a scratch folder, so that the cache only ever gets a whole copy."""
         cache_folder().mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=cache_folder(), prefix=".partial-") as scratch:
-            archive, unpacked = Path(scratch, "archive.zip"), Path(scratch, self.folder_in_archive)
+            archive = Path(scratch, f"{self.name}.zip")
+            unpacked = Path(scratch, self.folder_in_archive)
             unpacked.mkdir()
             if self.url:
-                _fetch(self.url, archive, f"Downloading {self.name}")
+                _fetch(self.url, archive, CHECKSUMS.get(self.url))
                 with zipfile.ZipFile(archive) as opened:
                     opened.extractall(scratch, [f"{unpacked.name}/{f}" for f in self.files])
             for name, url in self.singles.items():
-                _fetch(url, unpacked / name, f"Downloading {name}")
+                _fetch(url, unpacked / name, CHECKSUMS.get(url))
             dataset = self.read(unpacked)
             try:
                 unpacked.rename(cache_folder() / self.folder)
@@ -131,10 +130,15 @@ def offline() -> bool:
     return os.environ.get("GTUTOR_OFFLINE", "").strip().lower() not in ("", "0", "false", "no")
 
 
-def _fetch(url: str, path: Path, label: str) -> None:
-    with urllib.request.urlopen(url, timeout=TIMEOUT) as response, path.open("wb") as file:
-        total = response.length
-        with tqdm.wrapattr(file, "write", total=total, desc=label) as counted:
-            shutil.copyfileobj(response, counted)
-        if total is not None and file.tell() < total:
-            raise OSError(f"the connection closed after {file.tell():,} of {total:,} bytes")
+def _fetch(url: str, path: Path, sha256: str | None) -> None:
+    import pooch  # only now, as it takes a while to load
+
+    print(f"Downloading {path.name} from {url}", file=sys.stderr)
+    log = pooch.get_logger()
+    level = log.level
+    log.setLevel("WARNING")  # it would tell a learner to put the file's hash into our code
+    try:
+        downloader = pooch.HTTPDownloader(progressbar=True, timeout=TIMEOUT)
+        pooch.retrieve(url, sha256, path.name, path.parent, downloader=downloader)
+    finally:
+        log.setLevel(level)

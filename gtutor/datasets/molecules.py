@@ -15,7 +15,7 @@ from gtutor.task import Features, Task
 
 
 def molecule_features() -> Features:
-    return Features(chemistry.FEATURISER, *chemistry.feature_sizes())
+    return Features(chemistry.FEATURISER, chemistry.ATOM_SIZES, chemistry.BOND_SIZES)
 
 
 def from_rows(

@@ -14,11 +14,18 @@ from gtutor.task import Features, Task
 
 
 def node_dataset(
-    name: str, pairs: Tensor, features: Tensor | None, labels: Tensor, split: Mapping[str, Tensor]
+    name: str,
+    pairs: Tensor,
+    features: Tensor | None,
+    labels: Tensor,
+    split: Mapping[str, Tensor],
+    *,
+    words: bool = True,
 ) -> Dataset:
     """Each of `pairs` [pairs, 2] becomes an edge each way, once; self-loops are dropped.
 
     `labels` [nodes] are class numbers, or NaN. With no `features`, they are made from the edges.
+    `words` is as in `Features`.
     """
     n = len(labels)
     u, v = (
@@ -32,7 +39,7 @@ def node_dataset(
         graph.replace(node_features=features),
         labels.float()[:, None],
         split,
-        Features(name, (), (1,), real_columns=features.shape[1]),
+        Features(name, (), (1,), real_columns=features.shape[1], words=words),
         Task("node", "multiclass", ("class",), "accuracy", int(labels.nan_to_num().max()) + 1),
     )
 

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from gtutor.datasets import checksums
 from gtutor.datasets.dataset import Dataset
 from gtutor.datasets.download import Source
 from gtutor.datasets.nodes import node_dataset
 from gtutor.datasets.pickles import read_pickle, to_array
 
-ADDRESS = "https://github.com/kimiyoung/planetoid/raw/master/data"
 VALID = 500  # the nodes after the training nodes
 
 
@@ -48,7 +48,7 @@ def read_planetoid(name: str, counts: tuple[int, int], folder: Path) -> Dataset:
     return dataset
 
 
-def source(name: str, counts: tuple[int, int], address: str = ADDRESS) -> Source:
+def source(name: str, counts: tuple[int, int], address: str = checksums.PLANETOID) -> Source:
     parts = ["graph", "test.index", "y", "ally", "ty"]
     parts += [] if name.endswith("_structure") else ["allx", "tx"]
     files = [f"ind.{name.removesuffix('_structure')}.{part}" for part in parts]

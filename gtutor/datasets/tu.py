@@ -54,12 +54,14 @@ def read_tu(name: str, counts: tuple[int, int, int], labelled_edges: bool, folde
 
 def _source(name: str, counts: tuple[int, int, int], *, labelled_edges: bool) -> Source:
     parts = ["A", "graph_indicator", "graph_labels", "node_labels"]
+    if labelled_edges:
+        parts.append("edge_labels")
     return Source(
         name=name.lower(),
         folder=name,
         url=f"https://www.chrsmrrs.com/graphkerneldatasets/{name}.zip",
         folder_in_archive=name,
-        files=tuple(f"{name}_{part}.txt" for part in parts + ["edge_labels"] * labelled_edges),
+        files=tuple(f"{name}_{part}.txt" for part in parts),
         read=partial(read_tu, name, counts, labelled_edges),
     )
 

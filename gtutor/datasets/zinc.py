@@ -8,6 +8,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from gtutor.datasets.checksums import ZINC_12K, ZINC_INDEX
 from gtutor.datasets.dataset import Dataset
 from gtutor.datasets.download import Source
 from gtutor.datasets.molecules import from_rows
@@ -55,10 +56,6 @@ def read_12k(counts: Mapping[str, int], folder: Path) -> Dataset:
     return dataset
 
 
-_INDEX = (
-    "https://raw.githubusercontent.com/graphdeeplearning/benchmarking-gnns/master/data/molecules"
-)
-_GRAPHIUM = "https://github.com/datamol-io/graphium/raw/c420872927d0ea111684c4a60b32879edcc0a493"
 ZINC = [
     Source(
         name="zinc",
@@ -67,7 +64,7 @@ ZINC = [
         folder_in_archive="molecules",
         files=tuple(f"{stem}.pickle" for stem in STEMS.values()),
         read=partial(read_benchmark, COUNTS),
-        singles={f"{stem}.index": f"{_INDEX}/{stem}.index" for stem in STEMS.values()},
+        singles={f"{stem}.index": f"{ZINC_INDEX}/{stem}.index" for stem in STEMS.values()},
     ),
     Source(
         name="zinc_12k",
@@ -76,6 +73,6 @@ ZINC = [
         folder_in_archive="zinc_12k",
         files=(),
         read=partial(read_12k, COUNTS),
-        singles={"smiles_score.csv": f"{_GRAPHIUM}/ZINC_bench_gnn/smiles_score.csv"},
+        singles={"smiles_score.csv": f"{ZINC_12K}/smiles_score.csv"},
     ),
 ]

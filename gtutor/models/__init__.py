@@ -1,17 +1,41 @@
-"""Graph transformer layers, and whole models by name."""
+"""Whole models by name, their classes and layers, and the way in for a model of your own."""
 
-from gtutor.models.network import Network, TooLarge
-from gtutor.models.parts.embedding import FeatureEmbedding
+from gtutor.models.body import Body, Readout, TooLarge
+from gtutor.models.checking import check_model
+from gtutor.models.dgt import DGT
+from gtutor.models.gcn import GCN
+from gtutor.models.gkat import GKAT
+from gtutor.models.gps import GPS
+from gtutor.models.graphormer import Graphormer
+from gtutor.models.gt import GT
+from gtutor.models.gt_reference import GTReference
+from gtutor.models.network import Network
+from gtutor.models.parts.embedding import EdgeEmbedding, FeatureEmbedding
 from gtutor.models.parts.layers import GraphTransformerLayer, TransformerLayer
-from gtutor.models.registry import build_model
-from gtutor.models.sat import queries_and_keys
+from gtutor.models.registry import build_model, register_model
+from gtutor.models.sapdgt import SAPDGT
+from gtutor.models.sat import SAT, queries_and_keys
 
 __all__ = [
+    "DGT",
+    "GCN",
+    "GKAT",
+    "GPS",
+    "GT",
+    "SAPDGT",
+    "SAT",
+    "Body",
+    "EdgeEmbedding",
     "FeatureEmbedding",
+    "GTReference",
     "GraphTransformerLayer",
+    "Graphormer",
     "Network",
+    "Readout",
     "TooLarge",
     "TransformerLayer",
     "build_model",
+    "check_model",
     "queries_and_keys",
+    "register_model",
 ]

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import warnings
+from collections.abc import Callable
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -9,36 +11,107 @@ from typing import Any
 import safetensors
 import safetensors.torch
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from gtutor.core.files import shipped, write_whole
-from gtutor.models import Network, build_model
+from gtutor.models.examples import example_graph
+from gtutor.models.network import Network, check_network, device_of, evaluating
+from gtutor.models.registry import MODELS, REGISTERED, assemble, find_model, options_of
 from gtutor.task import Features, Task
 
 FORMAT_VERSION = 1
 # Options that older files lack, with the values that give those their old behaviour.
-_ADDED: dict[str, dict[str, Any]] = {"gt": {"rings": False, "virtual_node": False}}
+_ADDED: dict[str, dict[str, object]] = {"gt": {"rings": False, "virtual_node": False}}
+
+Header = dict[str, Any]  # as JSON has it
 
 
 def save_model(model: Network, path: str | Path) -> None:
-    """Write the weights and all that is needed to rebuild the model, whole or not at all."""
+    """Write the weights and all that is needed to rebuild the model, whole or not at all.
+
+    The code of a model of your own is not saved. Register it again before you load the file.
+    """
+    network = check_network(model)
     check_destination(Path(path))
+    header, tensors = take_apart(network, (MODELS | REGISTERED).get(network.name))
+    if network.name not in MODELS:
+        header["class"] = type(network.body).__name__
+        header["probe"] = _probe(network)
+    header["checksum"] = _checksum(header, tensors)
+    write_whole(Path(path), safetensors.torch.save(tensors, {"gtutor": json.dumps(header)}))
+
+
+def take_apart(
+    model: Network, body: Callable[..., nn.Module] | None
+) -> tuple[Header, dict[str, Tensor]]:
+    """All that a file holds of a model whose class is `body`."""
+    defaults = options_of(body) if body else {}
+    options = {}
+    for name, value in model.options.items():
+        if _survives_json(value):
+            options[name] = value
+        elif name not in defaults or value != defaults[name]:  # a default needs no saving
+            raise ValueError(
+                f"The option {name}={value!r} cannot be saved. Make it a number, a string, a "
+                f"boolean or a tuple of those. Meanwhile, torch.save(model.state_dict(), FILE) "
+                f"keeps the weights."
+            )
+    model.in_units(torch.zeros(1, len(model.target_mean)))  # objects if the scale has been lost
     header = {
         "format_version": FORMAT_VERSION,
         "model": model.name,
-        "options": model.options,
+        "options": options,
         "features": vars(model.features),
         "task": vars(model.task),
         "target_mean": model.target_mean,
         "target_std": model.target_std,
         "logit_correction": model.logit_correction,
     }
-    tensors = {name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}
-    header["checksum"] = _checksum(header, tensors)
-    write_whole(Path(path), safetensors.torch.save(tensors, {"gtutor": json.dumps(header)}))
+    tensors = {
+        # Copies, as safetensors refuses tied weights; and without torch.compile's part of a name.
+        name.replace("_orig_mod.", ""): tensor.cpu().clone(memory_format=torch.contiguous_format)
+        for name, tensor in model.state_dict().items()
+    }
+    return json.loads(json.dumps(header, default=lambda number: number.tolist())), tensors
 
 
-def _checksum(header: dict[str, Any], tensors: dict[str, Tensor]) -> str:
+def put_together(
+    header: Header, tensors: dict[str, Tensor], body: Callable[..., nn.Module]
+) -> Network:
+    features = _with_tuples(header["features"])
+    features.setdefault("words", bool(features.get("real_columns")))  # older files knew no others
+    described = SimpleNamespace(
+        features=Features(**features), task=Task(**_with_tuples(header["task"]))
+    )
+    options = _ADDED.get(header["model"], {}) | _with_tuples(header["options"])
+    model = assemble(header["model"], body, described, 0, options)
+    model.load_state_dict(tensors)
+    model.set_scale(header["target_mean"], header["target_std"], header["logit_correction"])
+    return model.eval()
+
+
+def _survives_json(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return all(map(_survives_json, value))
+    if isinstance(value, dict):
+        return all(isinstance(key, str) and _survives_json(x) for key, x in value.items())
+    return value is None or type(value) in (bool, int, float, str)
+
+
+def _probe(model: Network) -> list[float] | None:
+    """The raw outputs on one fixed graph, by which loading sees if the code has changed."""
+    if next(model.parameters()).dtype != torch.float32:
+        return None  # it will be loaded in another precision
+    graph = example_graph(model.features, nodes=8, bonds=9, seed=0)
+    try:
+        with evaluating(model), torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(0)
+            return model(model.prepare(graph).to(device_of(model)))[0].tolist()
+    except Exception:  # a model may be made for other graphs than this one, and can still be saved
+        return None
+
+
+def _checksum(header: Header, tensors: dict[str, Tensor]) -> str:
     """safetensors has none, so a damaged weight would silently change the predictions."""
     rest = {key: value for key, value in header.items() if key != "checksum"}
     digest = hashlib.sha256(json.dumps(rest, sort_keys=True).encode())
@@ -55,7 +128,7 @@ def check_destination(path: Path) -> None:
         raise ValueError(f"{path} is a folder. Give a file name, such as model.safetensors.")
     if path.exists() and path.stat().st_size:
         try:
-            _read_header(path)
+            _any_header(path)
         except ValueError:
             raise ValueError(
                 f"{path} exists and is no gtutor model. Choose another name."
@@ -63,33 +136,62 @@ def check_destination(path: Path) -> None:
 
 
 def load_model(path: str | Path) -> Network:
-    """The model that `save_model` wrote, on the CPU and in evaluation mode."""
+    """The model that `save_model` wrote, on the CPU and in evaluation mode.
+
+    A model of your own must be registered first. The file never makes gtutor import anything.
+    """
     path = Path(path)
-    if not path.is_file():
-        raise ValueError(f"There is no file {path}. `gtutor train NAME --out FILE` makes a model.")
-    header = _read_header(path)
-    if header["format_version"] > FORMAT_VERSION:
-        raise ValueError(f"{path} was written by a newer gtutor. Update gtutor to load it.")
+    header = read_header(path)
     tensors = safetensors.torch.load(path.read_bytes())
+    body = _own_class(path, header) if "class" in header else None
     try:
-        described = SimpleNamespace(
-            features=Features(**_with_tuples(header["features"])),
-            task=Task(**_with_tuples(header["task"])),
-        )
-        options = _ADDED.get(header["model"], {}) | _with_tuples(header["options"])
-        model = build_model(header["model"], described, **options)
-        model.load_state_dict(tensors)
-        model.target_mean = [float(x) for x in header["target_mean"]]
-        model.target_std = [float(x) for x in header["target_std"]]
-        model.logit_correction = float(header["logit_correction"])
+        model = put_together(header, tensors, body or find_model(header["model"]))
     except (AttributeError, KeyError, TypeError, ValueError, RuntimeError) as error:
+        if body:
+            raise ValueError(
+                f"{path} does not fit today's {header['class']} ({error}). Use the class as it "
+                f"was when the model was saved, or train the model again."
+            ) from error
         raise ValueError(
             f"{path} does not describe a model that this gtutor can build ({error}). "
             f"Update gtutor, or train the model again."
         ) from error
     if "checksum" in header and header["checksum"] != _checksum(header, tensors):
         raise ValueError(f"{path} is damaged: its checksum is wrong. Copy it again, or train anew.")
-    return model.eval()
+    if header.get("probe") and (now := _probe(model)):
+        then = header["probe"]
+        if not torch.allclose(torch.tensor(now), torch.tensor(then), 1e-3, 1e-3, equal_nan=True):
+            warnings.warn(
+                f"{header['class']} no longer computes what it did when {path} was saved, so its "
+                f"predictions differ. Use the class as it was then, or train the model again.",
+                stacklevel=2,
+            )
+    return model
+
+
+def _own_class(path: Path, header: Header) -> Callable[..., nn.Module]:
+    """What is registered under the model's name, or else a registered class of its class's name."""
+    name, class_name = str(header.get("model")), header["class"]
+    if name in REGISTERED:
+        return REGISTERED[name]
+    for body in reversed(REGISTERED.values()):
+        if getattr(body, "__name__", None) == class_name:
+            return body
+    raise ValueError(
+        f"{path} holds the weights of {name!r}, a model of someone's own, and not its code. Call "
+        f"register_model({name!r}, {class_name}) first, or give `gtutor predict` the file with "
+        f"that class as --model-file FILE.py."
+    )
+
+
+def read_header(path: Path) -> Header:
+    """What a checkpoint of this or an older gtutor says about itself."""
+    if not path.is_file():
+        raise ValueError(f"There is no file {path}. `gtutor train NAME --out FILE` makes a model.")
+    header = _any_header(path)
+    if header["format_version"] > FORMAT_VERSION:
+        raise ValueError(f"{path} was written by a newer gtutor. Update gtutor to load it.")
+    return header
 
 
 def load_pretrained(dataset: str) -> Network:
@@ -101,7 +203,7 @@ def load_pretrained(dataset: str) -> Network:
     return load_model(paths[dataset.lower()])
 
 
-def _read_header(path: Path) -> dict[str, Any]:
+def _any_header(path: Path) -> Header:
     try:
         with safetensors.safe_open(path, framework="pt") as file:
             header = json.loads((file.metadata() or {})["gtutor"])
@@ -113,6 +215,6 @@ def _read_header(path: Path) -> dict[str, Any]:
         ) from error
 
 
-def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
+def _with_tuples(fields: Header) -> Header:
     """JSON turns tuples into lists; turn them back."""
     return {name: tuple(x) if isinstance(x, list) else x for name, x in fields.items()}

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from gtutor.core.counts import as_count
 from gtutor.graph import Graph
-from gtutor.models.network import Readout, TooLarge
+from gtutor.models.body import Readout, TooLarge
 from gtutor.models.parts.embedding import one_hot
 from gtutor.models.parts.layers import QKV, GraphTransformerLayer
 from gtutor.models.parts.orderings import katz, orderings
@@ -21,7 +21,8 @@ class DeformableAttention(nn.Module):
         super().__init__()
         self.shape = (heads, 3, samples)
         self.values = QKV(width, heads, 1)
-        self.weights, self.offsets = (nn.Linear(width, heads * 3 * samples) for _ in range(2))
+        self.weights = nn.Linear(width, heads * 3 * samples)
+        self.offsets = nn.Linear(width, heads * 3 * samples)
         with torch.no_grad():  # start spread along the lists
             spread = (torch.arange(heads * samples) + 0.5) / (heads * samples)
             start = spread.view(samples, heads).T.logit()[:, None].expand(self.shape)
@@ -29,7 +30,8 @@ class DeformableAttention(nn.Module):
 
     def forward(self, graph: Graph, h: Tensor, lists: Tensor) -> Tensor:
         """lists is [nodes, 3, length], of node numbers."""
-        (v,), length = self.values.split(h), lists.shape[2]
+        (v,) = self.values.split(h)  # [nodes, heads, dim]
+        length = lists.shape[2]
         weights = self.weights(h).unflatten(1, (self.shape[0], -1)).softmax(-1)
         places = (length - 1) * self.offsets(h).sigmoid().unflatten(1, self.shape)
         # A place such as 2.3 reads a blend of the entries around it, so it has a gradient.
@@ -42,9 +44,20 @@ class DeformableAttention(nn.Module):
 
 
 class DGT(nn.Module):
-    """The Deformable Graph Transformer of Park et al. (2022).
+    """The Deformable Graph Transformer of Park et al. (2022), whose attention has no keys.
 
-    Each head takes `samples` samples from each of three lists of `length` nodes.
+    Each node has three lists of `length` nodes: the nearest, those of highest PageRank, and those
+    with the likest features. Each head takes `samples` samples from each list::
+
+        place[i] = (length - 1) × sigmoid(Linear(h[i]))     [nodes, heads, 3, samples]
+        weight[i] = softmax(Linear(h[i]))                   the same
+        out[i] = Σ weight[i] × (v, read at place[i] of i's list)     [nodes, heads, dim]
+
+    >>> import torch
+    >>> body = DGT(Features("plain", (1,), (1,)), width=16)
+    >>> path = Graph([0, 1, 1, 2], [1, 0, 2, 1], 3, node_features=torch.zeros(3, 1).long())
+    >>> body(body.prepare(path), torch.randn(3, 16)).shape
+    torch.Size([3, 16])
     """
 
     def __init__(
@@ -62,12 +75,11 @@ class DGT(nn.Module):
     ) -> None:
         super().__init__()
         self.width, self.features = width, features
-        self.length, samples = (
-            as_count("length", length, least=1),
-            as_count("samples", samples, least=1),
-        )
+        self.length = as_count("length", length, least=1)
+        samples = as_count("samples", samples, least=1)
+        self.excused = {"renumbering": "ties in the lists and the encoding go to the lower number"}
         self.encoding_size = as_count("encoding_size", encoding_size, least=1)
-        self.readout = Readout(tuple(pooling), hidden=(width,), dropout=dropout)
+        self.readout = Readout(pooling, hidden=(width,), dropout=dropout)
         self.position = nn.Sequential(
             nn.Linear(encoding_size, width), nn.ReLU(), nn.Linear(width, width)
         )

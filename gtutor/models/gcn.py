@@ -3,19 +3,29 @@
 from torch import Tensor, nn
 
 from gtutor.core.counts import as_count
-from gtutor.core.segments import sparse_matrix
+from gtutor.core.segments import sparse_matrix, sparse_product
 from gtutor.graph import Graph
-from gtutor.models.network import Readout
+from gtutor.models.body import Readout
 from gtutor.models.parts.layers import NodeBatchNorm
+from gtutor.ops.checks import working_dtype
 from gtutor.task import Features
 
 
 class GCN(nn.Module):
-    """The graph convolutional network of Kipf and Welling (2017).
+    """The graph convolutional network of Kipf and Welling (2017), which has no attention.
 
-    Each layer averages over a node and its neighbours, with weights 1 / √(degree × degree). The
-    first layer's matrix is the shared embedding. Whole graphs are learned far faster with
-    `batch_norm`, which the paper does not have.
+    Each layer takes a weighted sum over a node i and its neighbours j::
+
+        h[i] = Σ_j W ReLU(h[j]) / √(degree[i] × degree[j])     [nodes, width]
+
+    The first layer's W is the shared embedding, with no ReLU. Whole graphs are learned far faster
+    with `batch_norm`, which the paper does not have.
+
+    >>> import torch
+    >>> body = GCN(Features("plain", (1,), (1,)), width=16)
+    >>> path = Graph([0, 1, 1, 2], [1, 0, 2, 1], 3, edge_features=torch.zeros(4, 1).long())
+    >>> body(body.prepare(path), torch.randn(3, 16)).shape
+    torch.Size([3, 16])
     """
 
     def __init__(
@@ -30,7 +40,7 @@ class GCN(nn.Module):
     ) -> None:
         super().__init__()
         self.width = as_count("width", width, least=1)
-        self.readout = Readout(tuple(pooling), hidden=(width,), dropout=dropout)
+        self.readout = Readout(pooling, hidden=(width,), dropout=dropout)
         self.layers = nn.ModuleList([nn.Identity()])
         for _ in range(as_count("layers", layers, least=1) - 1):
             self.layers.append(
@@ -45,9 +55,10 @@ class GCN(nn.Module):
         return graph.add_self_loops()
 
     def forward(self, graph: Graph, h: Tensor) -> Tensor:
-        root = graph.dst.bincount(minlength=len(h)).to(h).rsqrt()
-        weights = root[graph.dst] * root[graph.src]
+        degree = graph.dst.bincount(minlength=len(h)).to(working_dtype(h))
+        root = degree.rsqrt()
+        weights = root[graph.dst] * root[graph.src]  # [edges]
         average = sparse_matrix(graph.dst, graph.src, weights, (len(h), len(h)))
         for layer, norm in zip(self.layers, self.norms, strict=True):
-            h = norm(average @ layer(h))
+            h = norm(sparse_product(average, layer(h)))
         return self.last(h)

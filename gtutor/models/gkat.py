@@ -10,7 +10,7 @@ from gtutor.attention import random_features
 from gtutor.core.counts import as_count
 from gtutor.core.segments import segment_max, sparse_matrix
 from gtutor.graph import Graph
-from gtutor.models.network import Readout
+from gtutor.models.body import Readout
 from gtutor.models.parts.layers import QKV, GraphTransformerLayer, head_dim
 from gtutor.task import Features
 
@@ -40,10 +40,20 @@ class MaskedAttention(nn.Module):
 
 
 class GKAT(nn.Module):
-    """The model of Choromanski et al. (2022). Its mask is `visits @ visits.T`.
+    """The model of Choromanski et al. (2022): linear attention, times a mask of random walks.
 
     visits[i, m] is how often a walk of `steps` steps from i is expected at m, with each step
-    counting `discount` times as much as the one before.
+    counting `discount` times as much as the one before. With random features φ::
+
+        mask = visits @ visits.T                            [nodes, nodes], never formed
+        weight[i, j] ∝ mask[i, j] × φ(q[i]) · φ(k[j])
+        out[i] = Σ_j weight[i, j] v[j]                      [nodes, heads, dim]
+
+    >>> import torch
+    >>> body = GKAT(Features("plain", (1,), (1,)), width=16)
+    >>> path = Graph([0, 1, 1, 2], [1, 0, 2, 1], 3, edge_features=torch.zeros(4, 1).long())
+    >>> body(body.prepare(path), torch.randn(3, 16)).shape
+    torch.Size([3, 16])
     """
 
     def __init__(
@@ -63,7 +73,7 @@ class GKAT(nn.Module):
         if not 0 <= discount <= 1:
             raise ValueError(f"discount must be from 0 to 1, not {discount}.")
         self.width, self.steps, self.discount = width, as_count("steps", steps), discount
-        self.readout = Readout(tuple(pooling), hidden=(width,), dropout=dropout)
+        self.readout = Readout(pooling, hidden=(width,), dropout=dropout)
         self.layers = nn.ModuleList()
         for _ in range(as_count("layers", layers, least=1)):
             attention = MaskedAttention(width, heads, num_features)
@@ -73,6 +83,7 @@ class GKAT(nn.Module):
         return graph
 
     def mask(self, graph: Graph, dtype: torch.dtype) -> Mask:
+        dtype = torch.promote_types(dtype, torch.float32)  # sparse products have no half precision
         chance = self.discount / graph.src.bincount()[graph.src].to(dtype)
         step = sparse_matrix(graph.src, graph.dst, chance, (graph.num_nodes,) * 2)
 
@@ -82,7 +93,11 @@ class GKAT(nn.Module):
                 total = torch.sparse.addmm(z, matrix, total)
             return total
 
-        return lambda z: visits(step, visits(step.t(), z))
+        def times_mask(z: Tensor) -> Tensor:
+            with torch.autocast(z.device.type, enabled=False):
+                return visits(step, visits(step.t(), z.to(dtype))).to(z.dtype)
+
+        return times_mask
 
     def forward(self, graph: Graph, h: Tensor) -> Tensor:
         mask = self.mask(graph, h.dtype)

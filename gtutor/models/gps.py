@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from gtutor.attention import linear_attention, random_features
 from gtutor.core.counts import as_count
 from gtutor.graph import Graph
-from gtutor.models.network import Readout
+from gtutor.models.body import Readout
 from gtutor.models.parts.gin import GIN, Neighbours, neighbours
 from gtutor.models.parts.layers import QKV, NodeBatchNorm, feed_forward, head_dim
 from gtutor.models.parts.positions import PositionEmbedding
@@ -25,7 +25,7 @@ class GPSLayer(nn.Module):
         self.global_norm, self.norm = NodeBatchNorm(width), NodeBatchNorm(width)
         self.ffn, self.dropout = feed_forward(width, 2 * width, 0.0), nn.Dropout(dropout)
 
-    def forward(self, h: Tensor, graph: Graph, near: Neighbours) -> Tensor:
+    def forward(self, graph: Graph, h: Tensor, near: Neighbours | None) -> Tensor:
         q, k, v = self.qkv.split(h)
         far = self.out(linear_attention(q, k, v, self.features, graph=graph).flatten(1))
         both = self.global_norm(h + self.dropout(far))
@@ -35,7 +35,22 @@ class GPSLayer(nn.Module):
 
 
 class GPS(nn.Module):
-    """The model of Rampášek et al. (2022). Without its `gnn`, only the encoding sees the edges."""
+    """The model of Rampášek et al. (2022): message passing and attention, side by side.
+
+    Each layer is::
+
+        near = BatchNorm(h + GIN(graph, h))            along the edges
+        far = BatchNorm(h + LinearAttention(h))        over all pairs in a graph
+        h = BatchNorm(near + far + FeedForward(near + far))     [nodes, width]
+
+    Without its `gnn`, only the positional encoding sees the edges.
+
+    >>> import torch
+    >>> body = GPS(Features("plain", (1,), (1,)), width=16)
+    >>> path = Graph([0, 1, 1, 2], [1, 0, 2, 1], 3, edge_features=torch.zeros(4, 1).long())
+    >>> body(body.prepare(path), torch.randn(3, 16)).shape
+    torch.Size([3, 16])
+    """
 
     def __init__(
         self,
@@ -52,19 +67,23 @@ class GPS(nn.Module):
         pooling: tuple[str, ...] = ("mean",),
     ) -> None:
         super().__init__()
-        self.width, self.edge_sizes = width, features.edge_sizes
-        self.readout = Readout(tuple(pooling), hidden=(width,), dropout=dropout)
+        self.width = width
+        self.features = features
+        self.gnn = gnn
+        self.readout = Readout(pooling, hidden=(width,), dropout=dropout)
         self.position = PositionEmbedding(encoding, encoding_size, width)
+        self.excused = self.position.excused
         self.layers = nn.ModuleList()
         for _ in range(as_count("layers", layers, least=1)):
-            local = GIN(self.edge_sizes, width) if gnn else None
+            local = GIN(features, width) if gnn else None
             self.layers.append(GPSLayer(local, width, heads, num_features, dropout))
 
     def prepare(self, graph: Graph) -> Graph:
         return self.position.prepare(graph)
 
     def forward(self, graph: Graph, h: Tensor) -> Tensor:
-        h, near = h + self.position.embed(graph), neighbours(graph, self.edge_sizes, h.dtype)
+        near = neighbours(graph, self.features, h.dtype) if self.gnn else None
+        h = h + self.position.embed(graph)
         for layer in self.layers:
-            h = layer(h, graph, near)
+            h = layer(graph, h, near)
         return h

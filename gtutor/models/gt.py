@@ -1,13 +1,16 @@
 """`gt`: a small graph transformer for molecules that trains in a minute on a laptop."""
 
-from itertools import zip_longest
-
 from torch import Tensor, nn
 
 from gtutor.core.counts import as_count
 from gtutor.graph import Graph
-from gtutor.models.network import Readout
-from gtutor.models.parts.embedding import FeatureEmbedding
+from gtutor.models.body import Readout
+from gtutor.models.parts.embedding import (
+    FeatureEmbedding,
+    NumberEmbedding,
+    edge_columns,
+    edge_inputs,
+)
 from gtutor.models.parts.layers import GraphTransformerLayer, feed_forward
 from gtutor.models.parts.positions import PositionEmbedding
 from gtutor.ops import pool
@@ -15,7 +18,22 @@ from gtutor.task import Features
 
 
 class GT(nn.Module):
-    """Attention along the bonds and self-loops, with a bond's vector added to its key and value."""
+    """Attention along the bonds and self-loops, with a bond's vector added to its key and value.
+
+    In each `GraphTransformerLayer`, for the edges j -> i, with their vectors e::
+
+        weight[i, j] = softmax over j of  q[i] · (k[j] + e) / √dim     [edges, heads]
+        out[i] = Σ_j weight[i, j] (v[j] + e)                           [nodes, heads, dim]
+
+    The positional `encoding`, and with `rings` the ring encoding, is added to h at the start. With
+    `virtual_node`, each node hears a summary of its whole graph between two layers.
+
+    >>> import torch
+    >>> body = GT(Features("plain", (1,), (1,)), width=16)
+    >>> path = Graph([0, 1, 1, 2], [1, 0, 2, 1], 3, edge_features=torch.zeros(4, 1).long())
+    >>> body(body.prepare(path), torch.randn(3, 16)).shape
+    torch.Size([3, 16])
+    """
 
     epochs = 30  # chosen by tools/search_gt.py, as the defaults below were
 
@@ -35,30 +53,38 @@ class GT(nn.Module):
     ) -> None:
         super().__init__()
         self.width = width
-        self.readout = Readout(tuple(pooling), hidden=(width,), dropout=dropout)
+        self.readout = Readout(pooling, hidden=(width,), dropout=dropout)
         self.position = PositionEmbedding(encoding, encoding_size, width, rings=rings)
-        self.bond = FeatureEmbedding([size + 1 for size in features.edge_sizes], width)
+        self.features = features
+        self.excused = self.position.excused
+        self.bond: nn.Module
+        if features.real_edge_columns:
+            self.bond = NumberEmbedding(edge_columns(features), width)
+        else:
+            self.bond = FeatureEmbedding([size + 1 for size in features.edge_sizes], width)
         self.layers = nn.ModuleList(
             GraphTransformerLayer(width, heads, dropout=dropout)
             for _ in range(as_count("layers", layers, least=1))
         )
-
-        # Between two layers, each node hears a summary of its whole graph.
         self.summaries = nn.ModuleList(
             feed_forward(width, width, dropout) for _ in range(layers - 1 if virtual_node else 0)
         )
 
     def prepare(self, graph: Graph) -> Graph:
-        graph = self.position.prepare(graph)  # of the molecule itself, before any self-loops
-        if graph.edge_features is not None:  # free category 0 for the self-loops
+        """Add the positions, and then a self-loop at each node, whose features are all 0."""
+        graph = self.position.prepare(graph)
+        if self.features.real_edge_columns:  # a column of 1s sets the real edges apart
+            graph = graph.replace(edge_features=edge_inputs(graph.edge_features, self.features))
+        elif graph.edge_features is not None:  # free category 0 for the self-loops
             graph = graph.replace(edge_features=graph.edge_features + 1)
         return graph.add_self_loops()
 
     def forward(self, graph: Graph, h: Tensor) -> Tensor:
         h = h + self.position.embed(graph)  # [nodes, width]
         e = self.bond(graph.edge_features)  # [edges, width]
-        for layer, summary in zip_longest(self.layers, self.summaries):
+        for i, layer in enumerate(self.layers):
             h = layer(graph, h, e)
-            if summary is not None:
-                h = h + summary(pool(graph, h, "mean")).index_select(0, graph.graph_id)
+            if i < len(self.summaries):
+                summary = self.summaries[i](pool(graph, h, "mean"))  # [graphs, width]
+                h = h + summary.index_select(0, graph.graph_id)
         return h

@@ -4,14 +4,26 @@ from torch import Tensor, nn
 
 from gtutor.core.counts import as_count
 from gtutor.graph import Graph
-from gtutor.models.network import Readout
+from gtutor.models.body import Readout
 from gtutor.models.parts.layers import GraphTransformerLayer
 from gtutor.models.parts.positions import PositionEmbedding
 from gtutor.task import Features
 
 
 class GTReference(nn.Module):
-    """Attention along the bonds, with Laplacian positions, no self-loops and no bond features."""
+    """Attention along the bonds, with Laplacian positions, no self-loops and no bond features.
+
+    In each `GraphTransformerLayer`, for the edges j -> i::
+
+        weight[i, j] = softmax over j of  q[i] · k[j] / √dim     [edges, heads]
+        out[i] = Σ_j weight[i, j] v[j]                           [nodes, heads, dim]
+
+    >>> import torch
+    >>> body = GTReference(Features("plain", (1,), (1,)), width=16)
+    >>> path = Graph([0, 1, 1, 2], [1, 0, 2, 1], 3, edge_features=torch.zeros(4, 1).long())
+    >>> body(body.prepare(path), torch.randn(3, 16)).shape
+    torch.Size([3, 16])
+    """
 
     def __init__(
         self,
@@ -26,6 +38,7 @@ class GTReference(nn.Module):
         self.width = width
         self.readout = Readout(("sum",), hidden=(width // 2, width // 4))
         self.position = PositionEmbedding("laplacian", encoding_size, width)
+        self.excused = self.position.excused
         self.layers = nn.ModuleList(
             GraphTransformerLayer(width, heads) for _ in range(as_count("layers", layers, least=1))
         )

@@ -1,10 +1,11 @@
-"""The one table from a model's name to its class."""
+"""From a model's name to its class: the built-in ones, and those that you register."""
 
 import inspect
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Protocol
+from typing import Protocol
 
+import numpy as np
 import torch
 from torch import nn
 
@@ -37,6 +38,7 @@ MODELS: dict[str, Callable[..., nn.Module]] = {
     "gcn": GCN,
 }
 FOR_NODES = {"dropout": 0.5, "batch_norm": False, "rings": False}  # few labels, and no molecules
+REGISTERED: dict[str, Callable[..., nn.Module]] = {}
 
 
 class Described(Protocol):
@@ -48,29 +50,112 @@ class Described(Protocol):
     def task(self) -> Task: ...
 
 
-def check_name(name: str) -> str:
-    if name not in MODELS:
-        raise ValueError(f"There is no model {name!r}. Choose {', '.join(MODELS)}.")
-    return name
+def register_model(name: str, body: Callable[..., nn.Module]) -> None:
+    """Let `build_model`, `load_model` and `run_cell` know a `Body` of your own by this name.
+
+    Registering a name again replaces its class, as running a cell again does.
+    """
+    if not isinstance(name, str) or not name.strip():
+        raise ValueError(f'The name comes first, as in register_model("mine", Mine). Got {name!r}.')
+    if name in MODELS:
+        raise ValueError(f"{name!r} is a built-in model. Choose another name, such as 'my-{name}'.")
+    check_class(body)
+    REGISTERED[name] = body
 
 
-def build_model(name: str, dataset: Described, *, seed: int = 0, **options: Any) -> Network:
+def check_class(body: object) -> None:
+    if isinstance(body, nn.Module) or not callable(body):
+        raise ValueError(
+            f"Expected a class, not this {type(body).__name__}. Pass the class itself, with no "
+            f"brackets after its name."
+        )
+    if isinstance(body, type) and not issubclass(body, nn.Module):
+        name = body.__name__
+        raise ValueError(f"{name} is no torch module. Write `class {name}(nn.Module):`.")
+
+
+def find_model(name: str) -> Callable[..., nn.Module]:
+    known = MODELS | REGISTERED
+    if not isinstance(name, str) or name not in known:
+        raise ValueError(
+            f"There is no model {name!r}. Choose {', '.join(known)}. For one of your own, use "
+            f"register_model in Python, or FILE.py:CLASS on the command line."
+        )
+    return known[name]
+
+
+def options_of(body: Callable[..., nn.Module]) -> dict[str, object]:
+    """The arguments after `features` that can be given by name, with their defaults."""
+    others = list(inspect.signature(body).parameters.values())[1:]
+    named = [p for p in others if p.kind in (p.KEYWORD_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    return {p.name: p.default for p in named if p.default is not p.empty}
+
+
+def build_model(name: str, dataset: Described, *, seed: int = 0, **options: object) -> Network:
     """An untrained model that fits the data set's features and task.
 
     `seed` decides the starting weights. `options` are the model's own, such as `width=64`;
     the result's `.options` lists them all.
+
+    >>> from gtutor.datasets import from_graphs
+    >>> from gtutor import Graph
+    >>> data = from_graphs([Graph.from_smiles("C" * n) for n in range(1, 9)], torch.arange(8.0))
+    >>> build_model("gcn", data, width=64).options
+    {'width': 64, 'layers': 2, 'dropout': 0.1, 'batch_norm': True, 'pooling': ('mean',)}
     """
-    check_name(name)
+    return assemble(name, find_model(name), dataset, seed, options)
+
+
+def assemble(
+    name: str,
+    body: Callable[..., nn.Module],
+    dataset: Described,
+    seed: int,
+    options: dict[str, object],
+) -> Network:
+    """`build_model`, for a class that need not be registered."""
+    if not hasattr(dataset, "features") or not hasattr(dataset, "task"):
+        raise ValueError(
+            f"Expected a Dataset, not a {type(dataset).__name__}. Get one from gtutor.datasets, as "
+            f'in load("bace") or from_graphs(graphs, labels).'
+        )
     if as_count("seed", seed) >= 2**63:
         raise ValueError(f"seed must be below 2**63, not {seed}.")
-    parameters = inspect.signature(MODELS[name]).parameters.values()
-    defaults = {p.name: p.default for p in parameters if p.kind is p.KEYWORD_ONLY}
-    if unknown := sorted(options.keys() - defaults.keys()):
-        raise ValueError(f"{name} has no option {unknown[0]!r}. It has {', '.join(defaults)}.")
+    defaults = options_of(body)
     if dataset.task.level == "node":
         defaults |= {key: value for key, value in FOR_NODES.items() if key in defaults}
-    options = defaults | options  # a checkpoint keeps them all, because defaults change
+    # A checkpoint keeps them all, because defaults change.
+    options = {key: _plain(value) for key, value in (defaults | options).items()}
+    _check_options(name, body, options)
     with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
-        body = MODELS[name](dataset.features, **options)
-        return Network(name, options, dataset.features, dataset.task, body)
+        torch.default_generator.manual_seed(int(seed))
+        layers = body(dataset.features, **options)
+        return Network(name, options, dataset.features, dataset.task, layers)
+
+
+def _check_options(name: str, body: Callable[..., nn.Module], options: dict[str, object]) -> None:
+    signature = inspect.signature(body)
+    takes_any = any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values())
+    unknown = sorted(options.keys() - signature.parameters.keys())
+    if unknown and not takes_any:
+        known = ", ".join(options_of(body)) or "none"
+        raise ValueError(f"{name} has no option {unknown[0]!r}. It has {known}.")
+    first = next(iter(signature.parameters.values()), None)
+    if first is not None and first.name == "width":
+        raise ValueError(f"{name} needs `features` first: `__init__(self, features, *, width=32)`.")
+    try:
+        signature.bind("features", **options)
+    except TypeError as error:
+        raise ValueError(
+            f"{name} cannot be made from `features` and its options ({error}). Write "
+            f"`__init__(self, features, *, width=32)`, with a default for each option."
+        ) from None
+
+
+def _plain(value: object) -> object:
+    """numpy's and torch's numbers as Python's, such as an option from `np.arange`."""
+    if isinstance(value, np.generic | np.ndarray | torch.Tensor):
+        value = value.tolist()
+    if type(value) in (list, tuple) and isinstance(value, list | tuple):
+        return type(value)(_plain(each) for each in value)
+    return value

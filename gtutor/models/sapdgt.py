@@ -8,7 +8,7 @@ from gtutor.anchors import anchor_distances, capped_dominating_set
 from gtutor.attention import anchor_attention, linear_attention, random_features
 from gtutor.core.counts import as_count
 from gtutor.graph import Graph
-from gtutor.models.network import Readout
+from gtutor.models.body import Readout
 from gtutor.models.parts.layers import GraphTransformerLayer
 from gtutor.task import Features
 
@@ -49,10 +49,22 @@ class AnchorAttention(nn.Module):
 
 
 class SAPDGT(nn.Module):
-    """The model of Wu et al. (2023). The edges reach it only through the anchor distances.
+    """The model of Wu et al. (2023). The edges reach it only through distances d to anchors a.
 
-    `radius` is the k of the dominating set; it is raised in a graph that would need more than
-    `max_anchors`. With `distance_bias=False` the model sees a bag of nodes, which is the control.
+    Each node i attends to every node j of its graph, by `anchor_attention`, with a learned c < 0::
+
+        score[a, i, j] = q[i] · k[j] / √dim + c (d[i, a] + d[a, j])     never formed
+        out[i] = the mean over a of Σ_j softmax(score[a, i])[j] v[j]    [nodes, heads, dim]
+
+    With `softmin`, one softmax runs over a and j together. `radius` is the k of the dominating set;
+    it is raised in a graph that would need more than `max_anchors`. With `distance_bias=False` the
+    model sees a bag of nodes, which is the control.
+
+    >>> import torch
+    >>> body = SAPDGT(Features("plain", (1,), (1,)), width=16, softmin=True)
+    >>> path = Graph([0, 1, 1, 2], [1, 0, 2, 1], 3, edge_features=torch.zeros(4, 1).long())
+    >>> body(body.prepare(path), torch.randn(3, 16)).shape
+    torch.Size([3, 16])
     """
 
     def __init__(
@@ -72,15 +84,14 @@ class SAPDGT(nn.Module):
     ) -> None:
         super().__init__()
         self.width, self.radius, self.max_anchors = width, radius, max_anchors
-        self.readout = Readout(tuple(pooling), hidden=(width,), dropout=dropout)
+        self.readout = Readout(pooling, hidden=(width,), dropout=dropout)
+        self.excused = {"renumbering": "among equally good anchors, the lowest number is taken"}
         self.layers = nn.ModuleList()
         for _ in range(as_count("layers", layers, least=1)):
             layer = GraphTransformerLayer(width, heads, dropout=dropout)
-            layer.add_module(
-                "attention",
-                AnchorAttention(
-                    width, heads, num_features, softmin=softmin, distance_bias=distance_bias
-                ),
+            # Swapped in afterwards, so that a seed gives the weights of the shipped results.
+            layer.attention = AnchorAttention(
+                width, heads, num_features, softmin=softmin, distance_bias=distance_bias
             )
             self.layers.append(layer)
 

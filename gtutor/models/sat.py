@@ -1,5 +1,7 @@
 """`sat`, `lsat` and `lsat-subgraph`: attention with a bias from each node's surroundings."""
 
+import contextlib
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -8,7 +10,8 @@ from gtutor.attention import linear_attention, random_features
 from gtutor.core.counts import as_count
 from gtutor.core.segments import segment_sum, starts
 from gtutor.graph import Graph
-from gtutor.models.network import Network, Readout
+from gtutor.models.body import Readout
+from gtutor.models.network import Network, device_of, evaluating
 from gtutor.models.parts.all_pairs import AllPairs, refuse_above
 from gtutor.models.parts.gin import GIN, Neighbours, neighbours
 from gtutor.models.parts.layers import QKV, GraphTransformerLayer, NodeBatchNorm, head_dim
@@ -20,9 +23,9 @@ from gtutor.task import Features
 class Extractor(nn.Module):
     """The structure vectors S [nodes, width], from a GNN of `hops` layers."""
 
-    def __init__(self, edge_sizes: tuple[int, ...], width: int, hops: int) -> None:
+    def __init__(self, features: Features, width: int, hops: int) -> None:
         super().__init__()
-        self.gnn = nn.ModuleList(GIN(edge_sizes, width) for _ in range(hops))
+        self.gnn = nn.ModuleList(GIN(features, width) for _ in range(hops))
         self.norm = NodeBatchNorm(width)
 
     def forward(self, h: Tensor, graph: Graph, near: Neighbours) -> Tensor:
@@ -41,16 +44,17 @@ class Projections(nn.Module):
 
     def __init__(self, width: int, heads: int, length: float | None) -> None:
         super().__init__()
-        self.content, self.structure = QKV(width, heads, 2), QKV(width, heads, 2)
-        self.values, self.length = QKV(width, heads, 1), length
+        self.content = QKV(width, heads, 2)
+        self.structure = QKV(width, heads, 2)
+        self.values = QKV(width, heads, 1)
+        self.length = length
 
     def forward(self, h: Tensor, s: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        (q, k), (sq, sk), (v,) = (
-            self.content.split(h),
-            self.structure.split(s),
-            self.values.split(h),
-        )
-        x, y = torch.cat([q, sq], -1), torch.cat([k, sk], -1)  # [nodes, heads, 2 dim]
+        q, k = self.content.split(h)  # [nodes, heads, dim]
+        sq, sk = self.structure.split(s)
+        (v,) = self.values.split(h)
+        x = torch.cat([q, sq], -1)  # [nodes, heads, 2 dim]
+        y = torch.cat([k, sk], -1)
         if self.length is not None:
             return self.length * F.normalize(x, dim=-1), self.length * F.normalize(y, dim=-1), v
         return x.mul_(q.shape[-1] ** -0.25), y.mul_(q.shape[-1] ** -0.25), v
@@ -75,8 +79,21 @@ class StructureAttention(nn.Module):
 class SAT(nn.Module):
     """The model of Chen et al. (2022) in the form of Wu et al. (2023): exact, or `linear`.
 
-    `length`, if given, is the length to which each query and key is scaled, which bounds the error
-    of the linear form. `max_nodes` limits the exact form only.
+    A small GNN gives each node a structure vector s, from its surroundings within `hops` edges.
+    Each node i then attends to every node j of its graph::
+
+        score[i, j] = (q[i] · k[j] + (Wq s[i]) · (Wk s[j])) / √dim     [heads, nodes, nodes]
+        out[i] = Σ_j softmax(score[i])[j] v[j]                         [nodes, heads, dim]
+
+    The score is one dot product of two joined vectors, so `linear_attention` can estimate it.
+    `length`, if given, is the length to which those are scaled, which bounds the estimate's error.
+    `max_nodes` limits the exact form only.
+
+    >>> import torch
+    >>> body = SAT(Features("plain", (1,), (1,)), width=16, linear=True)
+    >>> path = Graph([0, 1, 1, 2], [1, 0, 2, 1], 3, edge_features=torch.zeros(4, 1).long())
+    >>> body(body.prepare(path), torch.randn(3, 16)).shape
+    torch.Size([3, 16])
     """
 
     def __init__(
@@ -104,12 +121,13 @@ class SAT(nn.Module):
             raise ValueError(f"length must be above 0, or None, not {length}.")
         self.width, self.linear, self.extractor = width, linear, extractor
         self.hops, self.max_nodes = as_count("hops", hops, least=1), max_nodes
-        self.edge_sizes = features.edge_sizes
-        self.readout = Readout(tuple(pooling), hidden=(width,), dropout=dropout)
+        self.features = features
+        self.readout = Readout(pooling, hidden=(width,), dropout=dropout)
         self.position = PositionEmbedding(encoding, encoding_size, width)
+        self.excused = self.position.excused
         self.extractors, self.layers = nn.ModuleList(), nn.ModuleList()
         for _ in range(as_count("layers", layers, least=1)):
-            self.extractors.append(Extractor(self.edge_sizes, width, hops))
+            self.extractors.append(Extractor(self.features, width, hops))
             attention = StructureAttention(width, heads, num_features, length)
             self.layers.append(GraphTransformerLayer(width, dropout=dropout, attention=attention))
 
@@ -123,7 +141,7 @@ class SAT(nn.Module):
         self._check_size(graph)  # LSAT may have prepared it
         if (graph.derived is not None) != (self.extractor == "subgraph"):
             raise ValueError("Another kind of model prepared this graph. Use this one's prepare.")
-        near = neighbours(graph.derived or graph, self.edge_sizes, h.dtype)
+        near = neighbours(graph.derived or graph, self.features, h.dtype)
         pairs = None if self.linear else AllPairs(graph.sizes)
         h = h + self.position.embed(graph)
         for extractor, layer in zip(self.extractors, self.layers, strict=True):
@@ -140,6 +158,16 @@ def queries_and_keys(model: Network, graph: Graph) -> list[tuple[Tensor, Tensor]
 
     They are scaled, with the structure's part appended, so that x[i]·y[j] is the whole score.
     """
-    if not (outputs := model._outputs_of(Projections, graph)):
+    layers = [module for module in model.modules() if isinstance(module, Projections)]
+    if not layers:
         raise ValueError(f"This is for sat, lsat and lsat-subgraph, not for {model.name}.")
-    return [(x.cpu(), y.cpu()) for x, y, _ in outputs]
+    found = []
+
+    def keep(layer: nn.Module, inputs: object, output: tuple[Tensor, Tensor, Tensor]) -> None:
+        found.append((output[0].cpu(), output[1].cpu()))
+
+    with contextlib.ExitStack() as hooks, evaluating(model):
+        for layer in layers:
+            hooks.enter_context(layer.register_forward_hook(keep))
+        model(graph.to(device_of(model)))
+    return found

@@ -3,15 +3,16 @@
 import torch
 from torch import Tensor
 
-from gtutor.graph import Graph
+from gtutor.graph import Graph, checked_edges
 
 
 def check_graph(graph: Graph) -> None:
     if not isinstance(graph, Graph):
         raise ValueError(
             f"Expected a gtutor Graph, not {type(graph).__name__}. Make one with "
-            f"Graph(src, dst, num_nodes), Graph.from_dgl or Graph.from_networkx."
+            f"Graph(src, dst, num_nodes), Graph.from_networkx, Graph.from_pyg or Graph.from_dgl."
         )
+    checked_edges(graph)
 
 
 def check_shape(name: str, tensor: Tensor, **axes: int | None) -> None:

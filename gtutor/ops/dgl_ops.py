@@ -1,22 +1,29 @@
 """The three operations from `dgl.ops`, where the destination is the query, as in gtutor."""
 
-from typing import Any
+from __future__ import annotations
+
+from types import ModuleType
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from torch import Tensor
 
 from gtutor.compat.detect import require_dgl
-from gtutor.graph import Graph
+from gtutor.graph import CheckedEdges, Graph, checked_edges
+
+if TYPE_CHECKING:
+    from dgl import DGLGraph
 
 # DGL sorts the edges on a graph's first use, so its graph is kept for as long as ours lives.
-_converted: WeakKeyDictionary[Graph, Any] = WeakKeyDictionary()
+_converted: WeakKeyDictionary[CheckedEdges, DGLGraph] = WeakKeyDictionary()
 
 
-def _in_dgl(graph: Graph) -> tuple[Any, Any]:
+def _in_dgl(graph: Graph) -> tuple[ModuleType, DGLGraph]:
     dgl = require_dgl("backend='dgl.ops'")
-    if graph not in _converted:
-        _converted[graph] = dgl.graph((graph.src, graph.dst), num_nodes=graph.num_nodes)
-    return dgl.ops, _converted[graph]
+    edges = checked_edges(graph)
+    if edges not in _converted:
+        _converted[edges] = dgl.graph((edges.src, edges.dst), num_nodes=graph.num_nodes)
+    return dgl.ops, _converted[edges]
 
 
 def sddmm(graph: Graph, q: Tensor, k: Tensor) -> Tensor:

@@ -1,6 +1,9 @@
 """The three operations from `dgl.sparse`, where the row is the query and the heads come last."""
 
-from typing import Any
+from __future__ import annotations
+
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
@@ -8,8 +11,11 @@ from torch import Tensor
 from gtutor.compat.detect import require_dgl
 from gtutor.graph import Graph
 
+if TYPE_CHECKING:
+    from dgl.sparse import SparseMatrix
 
-def _matrix(graph: Graph, values: Tensor) -> tuple[Any, Any]:
+
+def _matrix(graph: Graph, values: Tensor) -> tuple[ModuleType, SparseMatrix]:
     sparse = require_dgl("backend='dgl.sparse'").sparse
     indices = torch.stack([graph.dst, graph.src])  # (row, column) is (query, key)
     return sparse, sparse.spmatrix(indices, values.contiguous(), (graph.num_nodes, graph.num_nodes))

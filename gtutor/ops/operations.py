@@ -2,6 +2,7 @@
 
 from types import ModuleType
 
+import torch
 from torch import Tensor
 
 from gtutor.graph import Graph
@@ -21,7 +22,14 @@ def _choose(backend: str) -> ModuleType:
 
 
 def sddmm(graph: Graph, q: Tensor, k: Tensor, *, backend: str = "auto") -> Tensor:
-    """A score for each edge j -> i, q[i] · k[j], unscaled. [edges, heads]."""
+    """A score for each edge j -> i, q[i] · k[j], unscaled. [edges, heads].
+
+    In plain torch it is `(q[graph.dst] * k[graph.src]).sum(-1)`.
+
+    >>> x = torch.tensor([[[2.0]], [[3.0]]])  # [nodes, heads, dim]
+    >>> sddmm(Graph([0, 1], [1, 1], 2), x, x).tolist()
+    [[6.0], [9.0]]
+    """
     check_graph(graph)
     check_shape("q", q, nodes=graph.num_nodes, heads=None, dim=None)
     check_shape("k", k, nodes=graph.num_nodes, heads=q.shape[1], dim=q.shape[2])
@@ -30,14 +38,30 @@ def sddmm(graph: Graph, q: Tensor, k: Tensor, *, backend: str = "auto") -> Tenso
 
 
 def edge_softmax(graph: Graph, scores: Tensor, *, backend: str = "auto") -> Tensor:
-    """Weights that sum to 1 over each node's incoming edges. [edges, heads]."""
+    """Weights that sum to 1 over each node's incoming edges. [edges, heads].
+
+    An edge whose score is minus infinity gets 0, even if all the edges into its node do.
+
+    >>> edge_softmax(Graph([0, 1, 2], [2, 2, 0], 3), torch.zeros(3, 1)).tolist()
+    [[0.5], [0.5], [1.0]]
+    """
     check_graph(graph)
     check_shape("scores", scores, edges=graph.num_edges, heads=None)
-    return _choose(backend).edge_softmax(graph, scores.to(working_dtype(scores))).to(scores.dtype)
+    wide = scores.to(working_dtype(scores))
+    if _choose(backend) is plain:
+        return plain.edge_softmax(graph, wide).to(scores.dtype)
+    barred = wide.isneginf()  # DGL gives NaN where all of a node's edges are
+    finite = wide.masked_fill(barred, torch.finfo(wide.dtype).min)
+    return _choose(backend).edge_softmax(graph, finite).masked_fill(barred, 0.0).to(scores.dtype)
 
 
 def spmm(graph: Graph, weights: Tensor, v: Tensor, *, backend: str = "auto") -> Tensor:
-    """For each node i, the sum of weight × v[j] over the edges j -> i. [nodes, heads, dim]."""
+    """For each node i, the sum of weight × v[j] over the edges j -> i. [nodes, heads, dim].
+
+    >>> v = torch.tensor([[[2.0]], [[4.0]]])
+    >>> spmm(Graph([0, 1], [1, 1], 2), torch.full((2, 1), 0.5), v).flatten().tolist()
+    [0.0, 3.0]
+    """
     check_graph(graph)
     check_shape("v", v, nodes=graph.num_nodes, heads=None, dim=None)
     check_shape("weights", weights, edges=graph.num_edges, heads=v.shape[1])

@@ -4,7 +4,7 @@ from torch import Tensor
 
 from gtutor.core.segments import segment_max, segment_sum
 from gtutor.graph import Graph
-from gtutor.ops.checks import check_graph, check_shape
+from gtutor.ops.checks import check_graph, check_shape, working_dtype
 
 
 def pool(graph: Graph, h: Tensor, how: str = "mean") -> Tensor:
@@ -15,5 +15,7 @@ def pool(graph: Graph, h: Tensor, how: str = "mean") -> Tensor:
         raise ValueError(f"how must be 'sum', 'mean' or 'max', not {how!r}.")
     if how == "max":
         return segment_max(h, graph.graph_id, graph.num_graphs)
-    total = segment_sum(h, graph.graph_id, graph.num_graphs)
-    return total if how == "sum" else total / graph.sizes.clamp(min=1)[:, None]
+    total = segment_sum(h.to(working_dtype(h)), graph.graph_id, graph.num_graphs)
+    if how == "mean":
+        total = total / graph.sizes.clamp(min=1)[:, None]
+    return total.to(h.dtype)

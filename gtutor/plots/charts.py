@@ -91,14 +91,20 @@ def finish(ax: Axes, xlabel: str, ylabel: str) -> None:
 
 
 def training_curve(
-    losses: Sequence[float], scores: Sequence[float], epochs: int, metric: str, name: str
+    reached: Sequence[float],
+    losses: Sequence[float],
+    scores: Sequence[float],
+    epochs: int,
+    metric: str,
+    name: str,
 ) -> Picture:
+    """`reached` is the epoch at which each loss and score was measured."""
     shows = "The training loss and the validation score after each epoch."
     picture, axes = canvas(f"Training {name}", shows, (8.6, 3.0), 2)
     metric = metric.upper().replace("_", "-")
     panels = [(losses, "training loss", RED), (scores, f"validation {metric}", BLUE)]
     for ax, (values, label, colour) in zip(axes, panels, strict=True):
-        ax.plot(range(1, len(values) + 1), values, color=colour, marker="o", markersize=3)
+        ax.plot(reached, values, color=colour, marker="o", markersize=3)
         ax.set(xlabel="epoch", ylabel=label, xlim=(0, epochs + 0.5))
         ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     if metric == "ROC-AUC":

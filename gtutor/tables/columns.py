@@ -62,8 +62,8 @@ def is_smiles(cell: str) -> bool:
     return True
 
 
-def read_table(path: Path, smiles: str | None) -> Table:
-    rows = read_rows(path, lambda cell: len(cell) > 1 and is_smiles(cell))
+def read_table(path: Path, smiles: str | None, encoding: str | None) -> Table:
+    rows = read_rows(path, lambda cell: len(cell) > 1 and is_smiles(cell), encoding)
     sample = rows[:SAMPLE] + rows[SAMPLE :: max(1, len(rows) // SAMPLE)]
     candidates = _smiles_columns(sample)
     if not candidates:  # then a name must do, and each row will say what is wrong with it

@@ -3,9 +3,9 @@
 import math
 import re
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-Kind = Literal["binary", "multiclass", "regression"]
+from gtutor.task import Kind
 
 MISSING = {"", "na", "n/a", "n.a.", "nan", "null", "none", "nd", "n.d.", "-", "–", "—", "?", "#n/a"}
 MISSING |= {"nt", "n.t.", "not tested", "not determined"}
@@ -42,7 +42,8 @@ def _is_amount(cell: str) -> bool:
 def could_be_labels(cells: Sequence[str]) -> bool:
     """Mostly numbers or yes-or-no words, or else a few words that come again and again."""
     known = [cell for cell in cells if cell.casefold() not in MISSING]
-    known += [cell for cell in cells if cell in ("-", "–")] * any("+" in cell for cell in known)
+    if any("+" in cell for cell in known):  # then a dash is a class, and no gap
+        known += [cell for cell in cells if cell in ("-", "–")]
     plain = sum(cell.casefold() in WORDS or _is_amount(cell) for cell in known)
     return 2 * plain > len(known) or 2 <= len(set(map(str.casefold, known))) <= min(
         20, 0.75 * len(known)
@@ -95,7 +96,8 @@ def read_labels(
     if kind == "binary" or (steps and 2 <= len(levels) <= min(10, len(numbers) / 2)):
         found = _classes(where, ["" if math.isnan(x) else f"{x:g}" for x in values], kind)
         other = f"{where} is read as classes. If they are amounts, add --kind regression."
-        return found._replace(notes=(*notes, *found.notes, *[other] * (kind is None)))
+        notes += found.notes
+        return found._replace(notes=notes if kind else (*notes, other))
     return Labels("regression", values, (), notes)
 
 
@@ -160,7 +162,7 @@ def _numbers(
         elif censored:
             odd.append(line)
         else:
-            bound = ", or as the bound itself with --censored bound" * bool(_BOUND.match(text))
+            bound = ", or as the bound itself with --censored bound" if _BOUND.match(text) else ""
             raise ValueError(
                 f"{where} has {known[line][:40]!r} on line {line}, which is no usable number. "
                 f"Treat such cells as gaps with --censored missing{bound} (censored= in Python)."
@@ -168,7 +170,12 @@ def _numbers(
     note = f"{where} has no usable label on {list_lines(odd)}."
     mixed = len({known[line].endswith("%") for line in numbers}) > 1
     percent = f"{where}: only some cells have a %, and 45% is read as 45. Check that they agree."
-    return numbers, (note,) * bool(odd) + (percent,) * mixed
+    notes = []
+    if odd:
+        notes.append(note)
+    if mixed:
+        notes.append(percent)
+    return numbers, tuple(notes)
 
 
 def _decimal_mark(text: str) -> str:
@@ -187,7 +194,7 @@ def _value(text: str, mark: str) -> float | None:
     if other in whole and not re.fullmatch(_GROUPS.format(other, "+"), whole):
         return None
     try:
-        return float(whole.replace(other, "") + f".{fraction}" * (mark in text))
+        return float(whole.replace(other, "") + (f".{fraction}" if mark in text else ""))
     except ValueError:
         return None
 

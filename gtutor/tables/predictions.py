@@ -17,14 +17,16 @@ REASON = "reason"
 CHUNK = 2_000  # molecules at a time
 
 
-def predict_table(model: Network, path: Path, smiles: str | None) -> Iterator[list[str]]:
+def predict_table(
+    model: Network, path: Path, smiles: str | None, encoding: str | None = None
+) -> Iterator[list[str]]:
     """The header, and then every row in order. The last cell says why a row has no prediction."""
     if model.features != molecule_features() or model.task.level != "graph":
         raise ValueError(
             f"This model takes {model.features.featuriser} features, not SMILES. Use one that was "
             f"trained on molecules, as `gtutor train FILE --out MODEL` makes it."
         )
-    table = read_table(path, smiles)
+    table = read_table(path, smiles, encoding)
     width = max(len(table.header), max(len(row.cells) for row in table.rows))
     while width > len(table.header) and not any(any(r.cells[width - 1 :]) for r in table.rows):
         width -= 1

@@ -15,16 +15,15 @@ from gtutor import chemistry
 from gtutor.datasets.dataset import Dataset, Skipped
 from gtutor.datasets.molecules import molecule_features, pack, split_families
 from gtutor.tables.columns import SAMPLE, Table, is_smiles, read_table
-from gtutor.tables.labels import Kind, Labels, could_be_labels, list_lines, read_labels
+from gtutor.tables.labels import Labels, could_be_labels, list_lines, read_labels
 from gtutor.tables.rows import Row
-from gtutor.task import Task
+from gtutor.task import USUAL_METRIC, Kind, Task
 
 _IDENTIFIER = re.compile(
     r"(.*[\s_.-])?([cs]?id|index|idx|name|no|nr|num|#)\.?|(compound|cpd|mol\w*|chembl) ?(id|number)"
     r"|molregno|number|entry|row|unnamed: 0|split|fold",
     re.IGNORECASE,
 )
-_METRICS = {"binary": "roc_auc", "multiclass": "accuracy", "regression": "mae"}
 
 
 def read_molecules(
@@ -35,6 +34,7 @@ def read_molecules(
     kind: Kind | None = None,
     decimal: str | None = None,
     censored: str | None = None,
+    encoding: str | None = None,
 ) -> Dataset:
     """A table of molecules (CSV, TSV, .smi or xlsx, perhaps gzipped), with a scaffold split.
 
@@ -49,12 +49,13 @@ def read_molecules(
         decimal: "." or ",", the decimal mark.
         censored: what a cell such as `>10` is: "missing", or "bound" for 10. With either, other
             text among numbers is a gap.
+        encoding: such as "cp1251", for text that is not UTF-8, UTF-16 or Windows-1252.
     """
-    allowed = {"kind": tuple(_METRICS), "decimal": (".", ","), "censored": ("missing", "bound")}
+    allowed = {"kind": tuple(USUAL_METRIC), "decimal": (".", ","), "censored": ("missing", "bound")}
     for (option, choices), given in zip(allowed.items(), (kind, decimal, censored), strict=True):
         if given is not None and given not in choices:
             raise ValueError(f"{option} must be {' or '.join(map(repr, choices))}, not {given!r}.")
-    table = read_table(Path(path).expanduser(), smiles)
+    table = read_table(Path(path).expanduser(), smiles, encoding)
     columns = _target_columns(table, [targets] if isinstance(targets, str) else targets)
     rows, molecules, skipped = _read_smiles(table)
     lines = [row.line for row in rows]
@@ -71,7 +72,8 @@ def read_molecules(
     split, about_split = _split(molecules, labels, task)
     notes = [note for each in found for note in each.notes]
     notes += _duplicates(molecules, lines, labels) + about_split
-    notes += [f"Taken for a title: {list_lines(table.above)}."] * bool(table.above)
+    if table.above:
+        notes.append(f"Taken for a title: {list_lines(table.above)}.")
     if unlabelled := [
         n for n, empty in zip(lines, labels.isnan().all(1).tolist(), strict=True) if empty
     ]:
@@ -168,7 +170,7 @@ def _task(table: Table, columns: list[int], found: list[Labels]) -> Task:
     kind: Kind = found[0].kind if found else "regression"
     names = found[0].classes if len(found) == 1 else ()
     count = len(names) if kind == "multiclass" else 0
-    return Task("graph", kind, tuple(map(table.name, columns)), _METRICS[kind], count, names)  # type: ignore[arg-type]
+    return Task("graph", kind, tuple(map(table.name, columns)), USUAL_METRIC[kind], count, names)
 
 
 def _duplicates(molecules: list[chemistry.Molecule], lines: list[int], labels: Tensor) -> list[str]:

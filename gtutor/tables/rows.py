@@ -9,12 +9,13 @@ import re
 import warnings
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 MAX_BYTES = 1_000_000_000  # of a table, unpacked
 MAX_CELL = 100_000  # characters
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]  # those that need no naming
 DELIMITERS = "\t;,| "  # in the order in which a tie is settled
 
 
@@ -23,7 +24,9 @@ class Row(NamedTuple):
     cells: list[str]  # without the spaces around them
 
 
-def read_rows(path: Path, recognise: Callable[[str], bool]) -> list[Row]:
+def read_rows(
+    path: Path, recognise: Callable[[str], bool], encoding: str | None = None
+) -> list[Row]:
     """The rows that are not empty, from delimited text or the first sheet of an xlsx file.
 
     `recognise` knows a kind of cell that the table must have. The delimiter is the one that lays
@@ -32,7 +35,11 @@ def read_rows(path: Path, recognise: Callable[[str], bool]) -> list[Row]:
     data = _unpacked(path)
     if data.startswith((b"%PDF", b"\xd0\xcf\x11\xe0")):
         raise ValueError(f"{path} is a PDF or an old Excel file. Save the table as CSV or xlsx.")
-    rows = _sheet(path, data) if data.startswith(b"PK\x03\x04") else _text(path, data, recognise)
+    rows: Iterable[Row]
+    if data.startswith(b"PK\x03\x04"):
+        rows = _sheet(path, data)
+    else:
+        rows = _text(path, _decode(path, data, encoding), recognise)
     kept = []
     for line, cells in rows:
         if max(map(len, cells), default=0) > MAX_CELL:
@@ -79,9 +86,9 @@ def _too_long(path: Path, line: int) -> str:
 def _sheet(path: Path, data: bytes) -> list[Row]:
     import openpyxl
 
-    def text(value: Any) -> str:
-        if isinstance(value, float):  # with a fourth decimal, 1.234 cannot mean 1234
-            return repr(value) + "0" * bool(re.fullmatch(r"-?\d+\.\d{3}", repr(value)))
+    def text(value: object) -> str:
+        if isinstance(value, float) and re.fullmatch(r"-?\d+\.\d{3}", repr(value)):
+            return f"{value!r}0"  # with a fourth decimal, 1.234 cannot mean 1234
         return "" if value is None else str(value)
 
     size = 0
@@ -107,23 +114,25 @@ def _sheet(path: Path, data: bytes) -> list[Row]:
     return []
 
 
-def _decode(path: Path, data: bytes) -> str:
-    encodings = ["utf-8-sig", "cp1252"]
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encodings = ["utf-16"]
-    elif 0 in data[:2]:
-        encodings = ["utf-16-be" if data[0] == 0 else "utf-16-le"]
-    for encoding in encodings:
+def _decode(path: Path, data: bytes, encoding: str | None) -> str:
+    import charset_normalizer
+
+    advice = "Save it as CSV (UTF-8), or give --encoding, such as cp1251 (encoding= in Python)."
+    if encoding and not data.startswith(codecs.BOM_UTF8):  # as gtutor's own files do
         try:
-            if "\0" not in (text := data.decode(encoding)):
-                return text
-        except UnicodeDecodeError:
-            pass
-    raise ValueError(f"{path} is damaged, or is no text table. Save it as CSV (UTF-8) or xlsx.")
+            return data.decode(encoding).removeprefix("\ufeff")
+        except (LookupError, UnicodeError) as error:
+            raise ValueError(f"{path} cannot be read as {encoding} ({error}). {advice}") from None
+    matches = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=0.3)
+    texts = [match for match in matches if "\0" not in str(match)]
+    if not texts:
+        raise ValueError(f"{path} is damaged, no text table, or in another encoding. {advice}")
+    # The library's own best takes some short UTF-8 tables for Windows-1252, so UTF-8 goes first.
+    return str(max(texts, key=lambda match: "utf_8" in match.could_be_from_charset))
 
 
-def _text(path: Path, data: bytes, recognise: Callable[[str], bool]) -> Iterator[Row]:
-    lines = re.split(r"\r*\n|\r", _decode(path, data))
+def _text(path: Path, text: str, recognise: Callable[[str], bool]) -> Iterator[Row]:
+    lines = re.split(r"\r*\n|\r", text)
     if re.fullmatch(r'"?sep=."?\W*', lines[0]):  # a note that Excel leaves for itself
         lines[0] = ""
     sample = [line[:MAX_CELL] for line in itertools.islice(filter(str.strip, lines), 100)]

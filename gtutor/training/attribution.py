@@ -6,7 +6,9 @@ from torch import Tensor
 from gtutor.core.counts import as_count, as_indices
 from gtutor.graph import Graph
 from gtutor.models import Network
+from gtutor.models.network import check_network, device_of
 from gtutor.ops.checks import check_graph
+from gtutor.training.inference import PAIRS_TO_RUN
 
 
 def attribute(
@@ -17,6 +19,7 @@ def attribute(
     They share out how the raw output in `column` changes as the nodes' embeddings are faded in from
     zero. Edges and positions stay. In a node task, `node` says whose output is meant.
     """
+    check_network(model)
     check_graph(graph)
     if graph.num_graphs != 1 or (node is None) != (model.task.level == "graph"):
         raise ValueError("Give one graph, and node= if and only if the model predicts for nodes.")
@@ -24,10 +27,13 @@ def attribute(
         "column", [column], below=model.task.classes or len(model.task.targets), what="column"
     )
     as_indices("node", [node or 0], below=graph.num_nodes)
-    device, steps = model.embedding.weight.device, as_count("steps", steps, least=1)
-    prepared, total = model.prepare(graph).to(device), torch.zeros(graph.num_nodes)
+    steps = as_count("steps", steps, least=1)
+    device = device_of(model)
+    prepared = model.prepare(graph).to(device)
+    total = torch.zeros(graph.num_nodes)
+    at_once = max(1, min(20_000 // graph.num_nodes, PAIRS_TO_RUN // graph.num_nodes**2))  # copies
     was_training = model.training
-    for levels in ((torch.arange(steps) + 0.5) / steps).split(max(1, 20_000 // graph.num_nodes)):
+    for levels in ((torch.arange(steps) + 0.5) / steps).split(at_once):
         fade = levels.repeat_interleave(graph.num_nodes).to(device).requires_grad_()
         hook = model.embedding.register_forward_hook(lambda _, __, h, f=fade: h * f[:, None])
         try:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from gtutor.datasets import Dataset
+from gtutor.datasets.dataset import check_dataset
 
 MAX_ROWS = 50_000  # that the forest is fitted on
 
@@ -36,6 +37,7 @@ def forest_scores(
     """As `predict` gives them, for these molecules or all, from a forest on the training part."""
     from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
+    check_dataset(dataset)
     if not dataset.smiles:
         raise ValueError("The forest needs molecules with SMILES.")
     task, rows = dataset.task, dataset.split["train"]

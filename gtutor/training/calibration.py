@@ -1,13 +1,12 @@
 """Make a model's probabilities mean what they say."""
 
-from typing import Any
-
 import torch
 
 from gtutor.datasets import Dataset
 from gtutor.models import Network
+from gtutor.training.fitness import check_can_train
 from gtutor.training.inference import prepare_parts, raw_outputs
-from gtutor.training.loop import LOSSES, check_fit
+from gtutor.training.loop import LOSSES
 
 
 def calibrate(model: Network, dataset: Dataset) -> None:
@@ -15,7 +14,7 @@ def calibrate(model: Network, dataset: Dataset) -> None:
 
     The ranking, and the likeliest class, stay as they were. A regression is left alone.
     """
-    check_fit(model, dataset)
+    check_can_train(model, dataset)
     if model.task.kind == "regression":
         return
     (valid,) = prepare_parts(model, dataset, "valid")
@@ -23,23 +22,23 @@ def calibrate(model: Network, dataset: Dataset) -> None:
     known = (~valid.labels.isnan()).any(1)
     logits, labels = raw[known].double() + model.logit_correction, valid.labels[known].double()
     binary = model.task.kind == "binary"
-    log_scale, shift = (
-        torch.zeros(labels.shape[1], dtype=torch.double, requires_grad=True) for _ in "ab"
-    )
+    log_scale = torch.zeros(labels.shape[1], dtype=torch.double, requires_grad=True)
+    shift = torch.zeros_like(log_scale, requires_grad=binary)  # classes get no shift
     optimiser = torch.optim.LBFGS([log_scale, shift], max_iter=100, line_search_fn="strong_wolfe")
 
-    def loss() -> Any:
+    def loss() -> float:
         optimiser.zero_grad()
-        fit = LOSSES[model.task.kind](logits * log_scale.exp() + binary * shift, labels)
+        fit = LOSSES[model.task.kind](logits * log_scale.exp() + shift, labels)
         # The penalty keeps a handful of examples from making the model sure of everything.
         total = fit * (~labels.isnan()).sum() + (log_scale**2 + shift**2).sum() / 2
         total.backward()
-        return total
+        return total.item()
 
     optimiser.step(loss)
-    last: Any = model.head[-1]
+    last = model.head[-1]
+    assert isinstance(last, torch.nn.Linear)
     with torch.no_grad():  # folded into the last layer, so that a checkpoint needs nothing more
         scale = log_scale.exp().to(last.bias)
         last.weight *= scale[:, None]
-        last.bias.add_(model.logit_correction).mul_(scale).add_(binary * shift.to(last.bias))
-    model.logit_correction = 0.0
+        last.bias.add_(model.logit_correction).mul_(scale).add_(shift.to(last.bias))
+    model.set_scale(model.target_mean, model.target_std, logit_correction=0.0)

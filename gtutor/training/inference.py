@@ -1,5 +1,6 @@
 """Use a model: predictions for graphs, and a score for a part of a split."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import torch
@@ -8,8 +9,15 @@ from torch import Tensor
 from gtutor.datasets import Dataset
 from gtutor.graph import Graph
 from gtutor.models import Network
+from gtutor.models.network import check_network, device_of, evaluating
 from gtutor.ops.checks import check_graph
+from gtutor.training.fitness import check_can_score, part_of
 from gtutor.training.metrics import METRICS
+
+# A model may hold something for each pair of nodes in a graph, so batches are sized by their pairs.
+PAIRS_TO_PREPARE = 16_000_000
+PAIRS_TO_RUN = 1_000_000
+GRAPHS_TO_RUN = 256
 
 
 class Part(NamedTuple):
@@ -25,19 +33,29 @@ def predict(model: Network, graph: Graph) -> Tensor:
 
     There is a row for each graph, or node in a node task, and a column for each target or class.
     """
+    check_network(model)
     check_graph(graph)
-    return predict_prepared(model, model.prepare(graph))
+    pieces = _pieces(graph, PAIRS_TO_PREPARE, graph.num_graphs)
+    return model.in_units(torch.cat([raw_outputs(model, model.prepare(p)) for p in pieces]))
 
 
 def evaluate(model: Network, dataset: Dataset, part: str) -> float:
     """The data set's own metric on its "train", "valid" or "test" part."""
-    if part not in dataset.split:
-        raise ValueError(f"There is no part {part!r}. Choose {', '.join(dataset.split)}.")
-    return score_part(model, prepare_parts(model, dataset, part)[0], dataset.task.metric)
+    labels, predictions = predict_part(model, dataset, part)
+    return METRICS[dataset.task.metric](labels, predictions)
+
+
+def predict_part(model: Network, dataset: Dataset, part: str) -> tuple[Tensor, Tensor]:
+    """The labels of a part of the split, and the model's predictions for them."""
+    check_can_score(model, dataset)
+    ids = part_of(dataset, part)
+    if dataset.task.level == "node":
+        return dataset.labels[ids], predict(model, dataset.graph)[ids]
+    return dataset.labels[ids], predict(model, dataset.graph.select(ids))
 
 
 def prepare_parts(model: Network, dataset: Dataset, *names: str) -> list[Part]:
-    split = [dataset.split[name] for name in names]
+    split = [part_of(dataset, name) for name in names]
     if dataset.task.level == "node":
         graph = model.prepare(dataset.graph)
         return [Part(graph, dataset.labels[ids], ids) for ids in split]
@@ -45,27 +63,25 @@ def prepare_parts(model: Network, dataset: Dataset, *names: str) -> list[Part]:
 
 
 def score_part(model: Network, part: Part, metric: str) -> float:
-    predictions = predict_prepared(model, part.graph)
+    predictions = model.in_units(raw_outputs(model, part.graph))
     rows = slice(None) if part.nodes is None else part.nodes
     return METRICS[metric](part.labels, predictions[rows])
 
 
-def raw_outputs(model: Network, graph: Graph) -> Tensor:
-    device, was_training = model.embedding.weight.device, model.training
-    model.eval()
-    try:
-        with torch.no_grad():
-            batches = torch.arange(graph.num_graphs).split(256)
-            pieces = map(graph.select, batches) if len(batches) > 1 else [graph]
-            return torch.cat([model(piece.to(device)).cpu() for piece in pieces])
-    finally:
-        model.train(was_training)
+def raw_outputs(model: Network, prepared: Graph) -> Tensor:
+    pieces = _pieces(prepared, PAIRS_TO_RUN, GRAPHS_TO_RUN)
+    with evaluating(model):
+        return torch.cat([model(piece.to(device_of(model))).cpu() for piece in pieces])
 
 
-def predict_prepared(model: Network, graph: Graph) -> Tensor:
-    raw = raw_outputs(model, graph)
-    if model.task.kind == "multiclass":
-        return raw.softmax(1)
-    if model.task.kind == "binary":
-        return (raw + model.logit_correction).sigmoid()
-    return raw * torch.tensor(model.target_std) + torch.tensor(model.target_mean)
+def _pieces(graph: Graph, most_pairs: int, most_graphs: int) -> Iterator[Graph]:
+    """The graphs in order, in batches within both limits. A larger graph goes alone."""
+    first = 0
+    pairs = 0
+    for g, size in enumerate(graph.sizes.tolist()):
+        if g > first and (pairs + size**2 > most_pairs or g - first == most_graphs):
+            yield graph.select(range(first, g))
+            first = g
+            pairs = 0
+        pairs += size**2
+    yield graph.select(range(first, graph.num_graphs)) if first else graph

@@ -12,8 +12,9 @@ from torch.nn import functional as F
 
 from gtutor.datasets import Dataset
 from gtutor.models import Network
+from gtutor.task import Task
+from gtutor.training.fitness import check_can_train
 from gtutor.training.inference import Part, prepare_parts, score_part
-from gtutor.training.metrics import METRICS
 from gtutor.training.recipe import Recipe, recipe_of
 
 LOSSES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
@@ -52,8 +53,10 @@ def train(
     The model is left on the CPU and in evaluation mode. After an interruption, it has the weights
     that validated best so far.
     """
+    if recipe is not None and not isinstance(recipe, Recipe):
+        raise ValueError(f"recipe must be a Recipe, such as Recipe(epochs=10), not {recipe!r}.")
     where = choose_device(device)
-    check_fit(model, dataset)
+    check_can_train(model, dataset)
     training, valid = prepare_parts(model, dataset, "train", "valid")
     return fit(model, training, valid, recipe or recipe_of(model), seed, where, callback)
 
@@ -68,8 +71,11 @@ def fit(
     callback: Callable[[Progress], None] | None = None,
 ) -> list[Progress]:
     metric, loss_of = model.task.metric, LOSSES[model.task.kind]
-    targets = _scale_targets(model, training.labels)
-    always, others, quota = _plan_epochs(model, targets, recipe.negatives_per_positive)
+    mean, std = _target_scale(model.task, training.labels)
+    targets = (training.labels - torch.tensor(mean)) / torch.tensor(std)
+    always, others, quota = _plan_epochs(model.task, targets, recipe.negatives_per_positive)
+    # Showing only a share of the negatives multiplies the odds that the model learns by 1 / share.
+    model.set_scale(mean, std, math.log(quota / len(others)) if quota else 0.0)
     # A step of a node task runs the whole graph, so it may as well use every label.
     batch_size = recipe.batch_size if training.nodes is None else len(targets)
     whole = None if training.nodes is None else (training.graph.to(where), training.nodes)
@@ -104,7 +110,10 @@ def fit(
         return loss.item()
 
     history: list[Progress] = []
-    step, best_weights, keep_best, average = 0, None, True, _Average()
+    step = 0
+    best_weights = None
+    keep_best = True  # until the run has ended by itself
+    average = _Average()
     with torch.random.fork_rng(devices=[where] if where.type == "cuda" else []):
         torch.manual_seed(seed)
         try:
@@ -114,13 +123,14 @@ def fit(
                 losses = []
                 for batch_ids in ids[torch.randperm(len(ids))].split(batch_size)[: steps - step]:
                     losses.append(take_step(batch_ids))
-                    step, mean = step + 1, sum(losses) / len(losses)
+                    step += 1
+                    loss = sum(losses) / len(losses)
                     if step > (1 - recipe.average_last) * steps:
                         average.add(model)
                         if step == steps:
                             model.load_state_dict(average.weights)
                     result = score_part(model, valid, metric) if step in checks else None
-                    report = Progress(epoch, epochs, step, steps, mean, result, metric)
+                    report = Progress(epoch, epochs, step, steps, loss, result, metric)
                     if result is not None:
                         history.append(report)
                         if best(history) is report:
@@ -172,45 +182,18 @@ def choose_device(name: str) -> torch.device:
         raise ValueError(f"Cannot use the device {name!r} ({reason}). Try 'cpu'.") from None
 
 
-def check_fit(model: Network, dataset: Dataset) -> None:
-    """Refuse at once what would otherwise fail after an epoch, or learn nothing."""
-    if (model.features, model.task) != (dataset.features, dataset.task):
-        raise ValueError(
-            f"This model was built for other features or targets than {dataset.name}'s. "
-            f"Make one with build_model({model.name!r}, dataset)."
-        )
-    check_enough(dataset, ("train", "valid"))
-
-
-def check_enough(dataset: Dataset, parts: tuple[str, ...] = ("train", "valid", "test")) -> None:
-    if not dataset.task.targets:
-        raise ValueError(
-            f"{dataset.name} has no column of labels. Name one with --target (targets= in Python)."
-        )
-    for part in parts:
-        labels = dataset.labels[dataset.split[part]]
-        try:
-            METRICS[dataset.task.metric](labels, torch.zeros_like(labels))
-        except ValueError as error:
-            raise ValueError(
-                f"The {part} part of {dataset.name} is too small or too one-sided. {error}"
-            ) from None
-
-
-def _scale_targets(model: Network, labels: Tensor) -> Tensor:
-    """Bring numeric targets to mean 0 and spread 1, and tell the model how to undo that."""
-    if model.task.kind != "regression":
-        return labels
+def _target_scale(task: Task, labels: Tensor) -> tuple[list[float], list[float]]:
+    """The mean and spread by which numeric targets are standardised. Classes stay as they are."""
+    if task.kind != "regression":
+        return [0.0] * len(task.targets), [1.0] * len(task.targets)
     known = labels.where(~labels.isnan().all(0), 0.0).numpy()  # a target may have no label here
-    mean, std = np.nanmean(known, axis=0), np.nanstd(known, axis=0)
-    model.target_mean, model.target_std = mean.tolist(), np.where(std > 0, std, 1.0).tolist()
-    return (labels - torch.tensor(model.target_mean)) / torch.tensor(model.target_std)
+    std = np.nanstd(known, axis=0)
+    return np.nanmean(known, axis=0).tolist(), np.where(std > 0, std, 1.0).tolist()
 
 
-def _plan_epochs(model: Network, targets: Tensor, ratio: int | None) -> tuple[Tensor, Tensor, int]:
+def _plan_epochs(task: Task, targets: Tensor, ratio: int | None) -> tuple[Tensor, Tensor, int]:
     """The examples in every epoch, the others, and how many of those to draw for each."""
-    model.logit_correction = 0.0
-    if ratio is None or model.task.kind != "binary" or targets.shape[1] > 1:
+    if ratio is None or task.kind != "binary" or targets.shape[1] > 1:
         labelled = (~targets.isnan()).any(1).nonzero()[:, 0]
         return labelled, labelled[:0], 0
     positives, negatives = ((targets[:, 0] == label).nonzero()[:, 0] for label in (1, 0))
@@ -218,7 +201,4 @@ def _plan_epochs(model: Network, targets: Tensor, ratio: int | None) -> tuple[Te
         raise ValueError(
             "The training part has only one class. Use more examples, or another split."
         )
-    quota = min(len(negatives), ratio * len(positives))
-    # Showing only a share of the negatives multiplies the odds that the model learns by 1 / share.
-    model.logit_correction = math.log(quota / len(negatives))
-    return positives, negatives, quota
+    return positives, negatives, min(len(negatives), ratio * len(positives))

@@ -2,16 +2,18 @@
 
 import contextlib
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from gtutor.core.counts import as_count
 
+Numbers = Tensor | ArrayLike
 
-def roc_auc(labels: Any, scores: Any) -> float:
+
+def roc_auc(labels: Numbers, scores: Numbers) -> float:
     """The chance that a random positive outscores a random negative, with ties as one half.
 
     Several targets are averaged, leaving out any that has only one class, as ogb does.
@@ -44,12 +46,12 @@ def accuracy(labels: Tensor, probabilities: Tensor) -> float:
     return float(np.mean(wanted == (got > 0.5)))
 
 
-def mean_absolute_error(labels: Any, predictions: Any) -> float:
+def mean_absolute_error(labels: Numbers, predictions: Numbers) -> float:
     labels, predictions = _known(labels, predictions)
     return float(np.mean(np.abs(labels - predictions)))
 
 
-def _known(labels: Any, predictions: Any) -> tuple[np.ndarray, np.ndarray]:
+def _known(labels: Numbers, predictions: Numbers) -> tuple[np.ndarray, np.ndarray]:
     labels, predictions = _tables(labels, predictions)
     if np.isnan(labels).all():
         raise ValueError(f"None of these {len(labels)} examples has a label. Use another split.")
@@ -71,7 +73,7 @@ def score(metric: str, labels: Tensor, predictions: Tensor) -> float:
 
 
 def bootstrap_interval(
-    labels: Any, scores: Any, *, draws: int = 1000, seed: int = 0
+    labels: Numbers, scores: Numbers, *, draws: int = 1000, seed: int = 0
 ) -> tuple[float, float]:
     """A 95% interval for ROC-AUC: how far it would move with another test set of this size."""
     roc_auc(labels, scores)  # says what is wrong with the input, if anything is
@@ -94,7 +96,7 @@ def resampled(
     return np.array(results).T
 
 
-def _tables(labels: Any, scores: Any) -> tuple[np.ndarray, np.ndarray]:
+def _tables(labels: Numbers, scores: Numbers) -> tuple[np.ndarray, np.ndarray]:
     y, s = (
         x.detach().cpu().double().numpy() if isinstance(x, torch.Tensor) else np.array(x, float)
         for x in (labels, scores)

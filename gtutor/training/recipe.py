@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from gtutor.core.counts import as_count
 from gtutor.datasets import Dataset
+from gtutor.datasets.dataset import check_dataset
 from gtutor.models import Network
 from gtutor.task import Task
 
@@ -62,6 +63,7 @@ def recipe_of(model: Network) -> Recipe:
 
 def recipe_for(dataset: Dataset) -> Recipe:
     """For data of your own. A small table gets smaller batches and more epochs."""
+    check_dataset(dataset)
     count = len(dataset.split["train"])
     if dataset.task.level == "node" or count > 5_000:
         return default_recipe(dataset.task)

@@ -9,7 +9,7 @@ from torch import Tensor
 from gtutor.datasets import Dataset
 from gtutor.models import Network
 from gtutor.training.baselines import forest_scores, trivial_answer
-from gtutor.training.inference import predict
+from gtutor.training.inference import predict_part
 from gtutor.training.metrics import METRICS, resampled
 
 TRIVIAL = {"binary": "guessing", "multiclass": "the commonest class", "regression": "the median"}
@@ -35,13 +35,12 @@ class Report:
 
 def report(model: Network, dataset: Dataset, *, seed: int = 0) -> Report:
     """Score the model on the test part, beside a trivial answer and, for molecules, a forest."""
-    task, ids = dataset.task, dataset.split["test"]
-    ids = ids[(~dataset.labels[ids].isnan()).any(1)]
-    labels, whole = dataset.labels[ids], task.level == "node"
-    ours = (
-        predict(model, dataset.graph)[ids] if whole else predict(model, dataset.graph.select(ids))
-    )
-    answers = {model.name: ours}
+    labels, ours = predict_part(model, dataset, "test")
+    task = dataset.task
+    labelled = (~labels.isnan()).any(1)
+    ids = dataset.split["test"][labelled]
+    labels = labels[labelled]
+    answers = {model.name: ours[labelled]}
     answers[TRIVIAL[task.kind]] = trivial_answer(dataset).nan_to_num().expand(len(ids), -1)
     if dataset.smiles:
         answers[FOREST] = forest_scores(dataset, ids, trees=200, seed=seed)
@@ -51,7 +50,8 @@ def report(model: Network, dataset: Dataset, *, seed: int = 0) -> Report:
         name: (METRICS[task.metric](labels, answer), *_interval(draws[name]))
         for name, answer in answers.items()
     }
-    sign, verdicts = -1 if task.metric == "mae" else 1, []
+    sign = -1 if task.metric == "mae" else 1
+    verdicts = []
     if small := _too_small(labels, task.kind):
         verdicts.append(f"The data is too small to tell which is better: {small}.")
     for name in list(answers)[1:]:  # both are scored on each pretend test set

@@ -22,12 +22,14 @@ class LiveCurve:
 
     def __call__(self, progress: Progress) -> None:
         if progress.step == 1:
+            self._epochs: list[int] = []
             self._losses: list[float] = []
             self._scores: list[float] = []
             self._start, self._id = time.monotonic(), uuid.uuid4().hex
             self._bar.max = progress.steps
             set_image(
-                self._image, training_curve([], [], progress.epochs, progress.metric, self._name)
+                self._image,
+                training_curve([], [], [], progress.epochs, progress.metric, self._name),
             )
             show(
                 view_of(self._view) | {"text/plain": f"Training {self._name}"}, display_id=self._id
@@ -40,10 +42,11 @@ class LiveCurve:
             self._label.value = f"epoch {progress.epoch} of {progress.epochs}, {when}"
         if progress.valid is None:
             return
+        self._epochs.append(progress.epoch)
         self._losses.append(progress.loss)
         self._scores.append(progress.valid)
         picture = training_curve(
-            self._losses, self._scores, progress.epochs, progress.metric, self._name
+            self._epochs, self._losses, self._scores, progress.epochs, progress.metric, self._name
         )
         set_image(self._image, picture)
         if progress.step == progress.steps and in_notebook():

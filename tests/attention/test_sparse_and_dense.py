@@ -1,9 +1,17 @@
 import pytest
 import torch
+from hypothesis import given, settings
 from torch.testing import assert_close
 
 from gtutor import Graph, batch
-from gtutor.attention import dense_attention, sparse_attention
+from gtutor.attention import (
+    anchor_attention,
+    dense_attention,
+    factor_bias,
+    linear_attention,
+    random_features,
+    sparse_attention,
+)
 from gtutor.ops import edge_softmax, sddmm, spmm
 from tests.helpers import (
     BACKENDS,
@@ -12,15 +20,17 @@ from tests.helpers import (
     qkv,
     random_graph,
 )
+from tests.strategies import graphs
 
 on_every_backend = pytest.mark.parametrize("backend", BACKENDS)
 
 
 @on_every_backend
 @pytest.mark.parametrize("shape", [(3, 4, 5), (1, 4, 4), (2, 1, 1), (1, 1, 1)])
-@pytest.mark.parametrize("seed", range(4))
-def test_sparse_equals_masked_dense_on_directed_graphs(backend, shape, seed):
-    graph, inputs = random_graph(seed), qkv(9, *shape)
+@settings(max_examples=12)
+@given(graph=graphs())
+def test_sparse_equals_masked_dense_on_directed_graphs(backend, shape, graph):
+    inputs = qkv(graph.num_nodes, *shape)
     dense = dense_attention(*inputs, bias=graph.adjacency().double().log())
     assert_same_values_and_gradients(
         sparse_attention(graph, *inputs, backend=backend), dense, inputs
@@ -33,12 +43,12 @@ def test_sparse_equals_masked_dense_on_directed_graphs(backend, shape, seed):
 )
 def test_sparse_equals_a_loop_with_edge_terms(backend, terms):
     graph, inputs = random_graph(0), qkv(9)
-    given = dict(zip(("edge_q", "edge_k", "edge_v"), qkv(graph.num_edges), strict=True))
-    given = {name: given[name] for name in terms}
+    chosen = dict(zip(("edge_q", "edge_k", "edge_v"), qkv(graph.num_edges), strict=True))
+    chosen = {name: chosen[name] for name in terms}
     assert_same_values_and_gradients(
-        sparse_attention(graph, *inputs, backend=backend, **given),
-        attention_by_loop(graph, *inputs, **given),
-        [*inputs, *given.values()],
+        sparse_attention(graph, *inputs, backend=backend, **chosen),
+        attention_by_loop(graph, *inputs, **chosen),
+        [*inputs, *chosen.values()],
     )
 
 
@@ -139,3 +149,67 @@ def test_bad_arguments_are_named():
     }.items():
         with pytest.raises(ValueError, match=message):
             call()
+
+
+@on_every_backend
+def test_edges_that_are_all_minus_infinity_get_zeros_and_finite_gradients(backend):
+    graph = Graph([0, 1, 0, 2], [2, 2, 1, 1], 3)
+    scores = torch.tensor([[-torch.inf], [-torch.inf], [-torch.inf], [-1e30]], requires_grad=True)
+    weights = edge_softmax(graph, scores, backend=backend)
+    assert weights.flatten().tolist() == [0, 0, 0, 1]
+    assert torch.autograd.grad(weights.square().sum(), scores)[0].isfinite().all()
+
+
+@pytest.mark.parametrize("spoiled", range(3), ids="qkv".__getitem__)
+@pytest.mark.parametrize("form", ["dense", "sparse", "linear", "centred", "anchor"])
+def test_nan_in_one_graph_reaches_neither_values_nor_gradients_of_its_mates(form, spoiled):
+    graph, w = batch([random_graph(0), random_graph(1, 4, 6)]), random_features(4, 8)
+    attend = {
+        "dense": lambda *x: dense_attention(*x, graph=graph, bias=torch.zeros(13, 13)),
+        "sparse": lambda *x: sparse_attention(graph, *x, backend="fused"),
+        "linear": lambda *x: linear_attention(*x, w, graph=graph),
+        "centred": lambda *x: linear_attention(*x, w, graph=graph, centre=True),
+        "anchor": lambda *x: anchor_attention(*x, w, torch.ones(13, 2), -1.0, graph=graph),
+    }[form]
+    inputs = qkv(13)
+    clean = attend(*inputs)
+    inputs[spoiled].data[:9] = torch.nan
+    out = attend(*inputs)
+    assert out[:9].isnan().any() and torch.equal(out[9:], clean[9:])
+    assert all(g[9:].isfinite().all() for g in torch.autograd.grad(out.sum(), inputs))
+
+
+@on_every_backend
+@pytest.mark.parametrize("route", ["torch", "numpy", "data"])
+def test_edit_in_place_gives_the_new_result_or_an_error(backend, route):
+    graph, inputs = random_graph(0), qkv(9)
+    src = {"torch": graph.src, "numpy": graph.src.numpy(), "data": graph.src.data}[route]
+    before = sparse_attention(graph, *inputs, backend=backend)
+    src[:5] = 3
+    after = sparse_attention(graph, *inputs, backend=backend)
+    assert not torch.allclose(before, after)
+    assert_same_values_and_gradients(after, attention_by_loop(graph, *inputs), inputs)
+    for wrong in (10**9, -1):
+        src[0] = wrong
+        with pytest.raises(ValueError, match=f"edited in place.*is node {wrong}"):
+            sparse_attention(graph, *inputs, backend=backend)
+
+
+def test_edit_between_the_fused_passes_does_not_reach_the_backward_one():
+    graph, inputs = random_graph(0), qkv(9)
+    wanted = attention_by_loop(random_graph(0), *inputs)
+    out = sparse_attention(graph, *inputs, backend="fused")
+    graph.src[:] = 10**9
+    assert_same_values_and_gradients(out, wanted, inputs)
+
+
+@pytest.mark.parametrize("heads", [1, 2])
+def test_factors_of_a_bias_serve_every_head_as_they_come(heads):
+    place = torch.arange(6.0)
+    bias = -0.1 * (place[:, None] - place).abs()
+    bias_q, bias_k = factor_bias(bias, 6)
+    q, k, v = (0.3 * x for x in qkv(6, heads))
+    w = random_features(10, 100_000, seed=0)
+    got = linear_attention(q, k, v, w, bias_q=bias_q, bias_k=bias_k)
+    error = (got - dense_attention(q, k, v, bias=bias)).abs().max()
+    assert error < 0.1 * (got - dense_attention(q, k, v)).abs().max()

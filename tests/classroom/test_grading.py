@@ -412,3 +412,15 @@ def test_autograders_entry_point_writes_gradescopes_results(tmp_path, mine):
         (0, 1, "after_published"),
         (1, 1, "after_published"),
     ]
+
+
+def test_roster_and_marks_in_a_named_encoding_keep_their_letters(mine, tmp_path):
+    (roster := tmp_path / "r.csv").write_bytes("id\nИван\n".encode("cp1251"))
+    options = ["--roster", str(roster), "--encoding", "cp1251"]
+    assert main(["assign", mine, "--out", str(tmp_path / "in"), *options]) == 0
+    for _ in range(2):  # the second run meets the marks file that the first wrote, in UTF-8
+        assert list(by_student(graded(mine, tmp_path / "in", *options))) == ["Иван"]
+    marks = tmp_path / "out" / "grades-marks.csv"
+    marks.write_bytes("student;why;comment\nИван;2;Хорошо\n".encode("cp1251"))
+    assert graded(mine, tmp_path / "in", *options)[0]["why"] == "2"
+    assert read_csv(marks)[0]["comment"] == "Хорошо"

@@ -13,7 +13,7 @@ import pytest
 
 from gtutor.cli import main
 from gtutor.compare import grid
-from gtutor.compare.results_file import COLUMNS, Cell, GridFile
+from gtutor.compare.results_file import COLUMNS, Cell, ResultsFile
 from gtutor.datasets import load_results
 from gtutor.models.registry import MODELS
 from gtutor.training import run_cell
@@ -90,7 +90,7 @@ def test_cut_last_line_is_run_again(compare, out):
 
 
 def test_two_runs_on_one_file_keep_each_others_rows(out):
-    files = GridFile(out, 1.0), GridFile(out, 1.0)
+    files = ResultsFile(out, 1.0), ResultsFile(out, 1.0)
     for seed, file in enumerate(files):
         file.add(Cell("bace", "gcn", seed), {"status": "ok"})
     files[1].add(Cell("bace", "gcn", 0), {"status": "failed"})

@@ -88,8 +88,8 @@ def test_stand_in_says_what_it_lacks_and_checks_its_input():
 
 
 def test_importing_gtutor_is_light_and_silent():
-    heavy = {"dgl", "ogb", "rdkit", "numba", "matplotlib", "IPython"}
-    assert python(f"import sys, gtutor; assert not {heavy} & set(sys.modules)") == ""
+    heavy = {"dgl", "ogb", "rdkit", "numba", "matplotlib", "IPython", "torch_geometric", "pooch"}
+    assert python(f"import sys, gtutor.training; assert not {heavy} & set(sys.modules)") == ""
 
 
 @pytest.mark.parametrize(
@@ -127,4 +127,9 @@ ogb_evaluator("ogbg-molhiv")
 assert sys.modules["ogb.version"].check_outdated is None
 assert "dgl" not in sys.modules and "outdated" not in sys.modules
 """
+    assert python(code) == ""
+
+
+def test_help_needs_no_heavy_library():
+    code = "import sys, gtutor.cli; assert not {'torch', 'numpy', 'pandas'} & set(sys.modules)"
     assert python(code) == ""

@@ -1,6 +1,7 @@
 """Downloads, against a server of our own on loopback."""
 
 import dataclasses
+import hashlib
 import http.server
 import io
 import threading
@@ -9,6 +10,8 @@ import zipfile
 import pytest
 
 from gtutor.datasets import DataUnavailable
+from gtutor.datasets.catalogue import DOWNLOADED
+from gtutor.datasets.checksums import CHECKSUMS
 from gtutor.datasets.download import Source
 from gtutor.datasets.molhiv import MOLHIV
 from tests.helpers import needs_molhiv
@@ -127,3 +130,22 @@ def test_real_molhiv_archive_is_verified_then_cached(molhiv_files, server, no_da
         assert source.find() is None
     server.reply = (200, zipped(molhiv_files), None)
     assert len(source.load()) == 41_127 and source.find() == no_data / "ogbg_molhiv"
+
+
+def test_whole_file_with_another_checksum_is_refused(server, no_data, monkeypatch):
+    monkeypatch.setitem(CHECKSUMS, server.source.url, hashlib.sha256(WHOLE).hexdigest())
+    good, server.reply = server.reply, (200, zipped({"inner/raw/a.txt": "another."}), None)
+    with pytest.raises(DataUnavailable, match="SHA256"):
+        server.source.load()
+    assert list(no_data.iterdir()) == []
+    server.reply = good
+    assert server.source.load() == "downloaded."
+
+
+def test_each_checksum_belongs_to_a_download_and_to_the_publishers_file():
+    sources = {url: s for s in DOWNLOADED.values() for url in s.singles.values()}
+    assert CHECKSUMS.keys() < sources.keys()
+    for url, sha256 in CHECKSUMS.items():
+        if folder := sources[url].find():
+            content = (folder / url.rpartition("/")[2]).read_bytes()
+            assert hashlib.sha256(content).hexdigest() == sha256, url

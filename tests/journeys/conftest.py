@@ -15,7 +15,7 @@ def published(tmp_path_factory):
     folder = tmp_path_factory.mktemp("published")
     for name in ("gtutor", "data", "notebooks"):
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md", "address.toml"):
+    for name in ("pyproject.toml", "README.md", "LICENSE", "address.toml"):
         shutil.copy(ROOT / name, folder)
     set_address.main([folder.as_uri(), "term-1"], folder)
     git = ["git", "-c", "user.name=test", "-c", "user.email=test@invalid", "-C", folder]

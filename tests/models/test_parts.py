@@ -1,19 +1,23 @@
 """Each model's special part, against a slow dense twin. test_models.py has what all must do."""
 
+from dataclasses import replace
+
 import networkx as nx
 import pytest
 import torch
+from torch.nn import functional as F
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.testing import assert_close
 
 from gtutor import Graph, batch
 from gtutor.attention import dense_attention, max_kernel_error
+from gtutor.datasets import Features
 from gtutor.encodings import laplacian_pe, random_walk_pe
 from gtutor.measure import megabytes
 from gtutor.models import TooLarge, build_model, queries_and_keys
 from gtutor.models.parts import positions, subgraphs
 from gtutor.models.parts.all_pairs import AllPairs
-from gtutor.models.parts.gin import neighbours
+from gtutor.models.parts.gin import GIN, neighbours
 from gtutor.models.parts.large_positions import probed_random_walk_pe, sparse_laplacian_pe
 from gtutor.models.parts.orderings import katz, orderings
 from tests.helpers import assert_same_values_and_gradients, qkv, random_graph
@@ -91,7 +95,7 @@ def test_structure_vectors_equal_a_gnn_run_by_loop(extractor, seed, tiny):
         g = network(graph).to_undirected()
         balls = [list(nx.ego_graph(g, i, 2)) for i in g]
         wanted = torch.stack([gnn(ball)[ball].sum(0) for ball in balls])
-    near = neighbours(graph.derived or graph, tiny.features.edge_sizes, h.dtype)
+    near = neighbours(graph.derived or graph, tiny.features, h.dtype)
     assert_close(part(h, graph, near), part.norm(wanted))
 
 
@@ -305,3 +309,28 @@ def test_graphormer_refuses_a_dense_graph_whose_paths_would_not_fit(tiny):
     complete = featured(Graph(*torch.ones(500, 500).nonzero().T, 500))
     with pytest.raises(TooLarge, match="Use sapdgt"):
         build_model("graphormer", tiny).prepare(complete)
+
+
+def test_graphormers_numbers_on_edges_equal_categories_written_as_0s_and_1s(tiny):
+    by_kind = shaken("graphormer", tiny, heads=2)
+    features = replace(tiny.features, edge_sizes=(), real_edge_columns=5)
+    by_number = shaken("graphormer", replace(tiny, features=features), heads=2)
+    weights = by_kind.state_dict()
+    for name in [name for name in weights if ".path." in name]:
+        weights[name] = F.pad(weights[name], (0, 1))
+    by_number.load_state_dict(weights)
+    graph = mixed_batch(0).add_self_loops()  # so that its edges do not come graph by graph
+    numbers = graph.replace(edge_features=F.one_hot(graph.edge_features[:, 0], 5).float())
+    wanted, prepared = by_kind(by_kind.prepare(graph)), by_number.prepare(numbers)
+    assert_close(by_number(prepared), wanted)
+    assert_close(by_number(prepared.select([3, 1])), wanted[[3, 1]])
+
+
+def test_gins_numbers_on_edges_equal_a_loop():
+    features = Features("numbers", (1,), (), real_edge_columns=2)
+    graph, h = random_graph(0).replace(edge_features=torch.randn(20, 2)), torch.randn(9, 4)
+    layer, total = GIN(features, 4).eval(), h.clone()
+    weight = layer.edges.weight.data.normal_()
+    for src, dst, e in zip(graph.src, graph.dst, graph.edge_features, strict=True):
+        total[dst] += h[src] + weight[:, :2] @ e + weight[:, 2]
+    assert_close(layer(h, neighbours(graph, features, h.dtype)), layer.update(total))

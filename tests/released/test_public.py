@@ -27,7 +27,9 @@ def surface():
     for module, names in public_modules().items():
         for name in names:
             thing = getattr(importlib.import_module(module), name)
-            plain = not callable(thing) or (inspect.isclass(thing) and issubclass(thing, Exception))
+            plain = not callable(thing) or (
+                inspect.isclass(thing) and issubclass(thing, BaseException)
+            )
             yield f"{module}.{name}{'' if plain else signature(thing)}"
             for member in sorted(vars(thing)) if inspect.isclass(thing) else ():
                 if not member.startswith("_"):

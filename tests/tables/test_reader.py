@@ -3,11 +3,12 @@
 import csv
 import gzip
 import io
-import random
 
 import openpyxl
 import pytest
 import torch
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 from rdkit import Chem
 from torch.testing import assert_close
 
@@ -324,35 +325,23 @@ def test_limits_refuse_clearly(read, monkeypatch):
             read(content)
 
 
+JUNK = [b"", b"\0", b"\xff", b"9" * 400, *(bytes([byte]) for byte in b'"\n,;\r[%e. >')]
+CUTS = st.tuples(st.integers(0, 10**4), st.sampled_from([0, 1, 9, 10**6]), st.sampled_from(JUNK))
+
+
 @pytest.mark.parametrize("form", FORMS)
-def test_damaged_table_gives_a_result_or_our_own_error(read, form):
-    chance = random.Random(form)
-    junk = [
-        b"\0",
-        b'"',
-        b"\xff",
-        b"\n",
-        b",",
-        b";",
-        b"\r",
-        b"[",
-        b"9" * 400,
-        b"%",
-        b"e",
-        b".",
-        b" ",
-        b">",
-    ]
-    for _ in range(40):
-        content = FORMS[form][0](rows_with(chance.choice([NUMBERS, YES_NO])))
-        data = bytearray(content if isinstance(content, bytes) else content.encode())
-        for _ in range(chance.randint(1, 4)):
-            at = chance.randrange(len(data) + 1)
-            data[at : at + chance.choice([0, 1, 9, 10**6])] = chance.choice([b"", *junk])
-        try:
-            dataset = read(bytes(data))
-        except ValueError as error:
-            assert type(error) is ValueError and ("t.csv" in str(error) or "--target" in str(error))
-        else:
-            assert len(dataset.smiles) == len(dataset) == sum(map(len, dataset.split.values()))
-            assert not dataset.labels.isinf().any()
+@settings(max_examples=40, suppress_health_check=list(HealthCheck))
+@given(labels=st.sampled_from([NUMBERS, YES_NO]), cuts=st.lists(CUTS, min_size=1, max_size=4))
+def test_damaged_table_gives_a_result_or_our_own_error(read, form, labels, cuts):
+    content = FORMS[form][0](rows_with(labels))
+    data = bytearray(content if isinstance(content, bytes) else content.encode())
+    for place, length, junk in cuts:
+        at = place % (len(data) + 1)
+        data[at : at + length] = junk
+    try:
+        dataset = read(bytes(data))
+    except ValueError as error:
+        assert type(error) is ValueError and ("t.csv" in str(error) or "--target" in str(error))
+    else:
+        assert len(dataset.smiles) == len(dataset) == sum(map(len, dataset.split.values()))
+        assert not dataset.labels.isinf().any()

@@ -3,6 +3,8 @@ from dataclasses import replace
 
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 from torch.testing import assert_close
 
@@ -22,10 +24,12 @@ def weights_after(dataset, recipe=QUICK, seed=0):
     return torch.nn.utils.parameters_to_vector(model.parameters())
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_roc_auc_equals_scikit_learns_with_ties(seed):
-    torch.manual_seed(seed)
-    labels, scores = torch.randint(2, (60,)), torch.randint(5, (60,))
+@given(
+    rows=st.lists(st.tuples(st.integers(0, 1), st.integers(0, 4)), max_size=60),
+    low=st.integers(0, 4),
+)
+def test_roc_auc_equals_scikit_learns_with_ties(rows, low):
+    labels, scores = torch.tensor([(0, low), (1, 2), *rows]).T
     assert roc_auc(labels, scores) == pytest.approx(roc_auc_score(labels, scores))
 
 

@@ -103,3 +103,13 @@ def test_bad_arguments_are_named():
         widget("pie")
     with pytest.raises(ValueError, match="a number for each node"):
         figure("molecules", {"g": Graph.from_smiles("CC")}, values=[[1]], title="t")
+
+
+def test_live_curve_draws_each_validation_at_its_own_epoch(tiny, monkeypatch):
+    pictures = []
+    monkeypatch.setattr("gtutor.widgets.live_curve.set_image", lambda _, p: pictures.append(p))
+    recipe = Recipe(epochs=12, validate_every=5)
+    history = train(build_model("gcn", tiny), tiny, recipe, callback=LiveCurve())
+    curve = pictures[-1].axes[1].lines[0]
+    assert list(curve.get_xdata()) == [1, 6, 11, 12]
+    assert list(curve.get_ydata()) == [report.valid for report in history]

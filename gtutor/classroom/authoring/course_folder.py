@@ -6,10 +6,10 @@ from pathlib import Path
 from gtutor.core.files import shipped
 
 PATTERNS = ["start.py", "environment.yml", "pyproject.toml", "constraints.txt", "notebooks/*.ipynb"]
-PATTERNS += ["gtutor/**/*.py", "gtutor/py.typed", "data/**/*.*"]
+PATTERNS += ["gtutor/**/*.py", "gtutor/py.typed", "LICENSE", "data/**/*.*"]
 PATTERNS += [
     f"docs/{page}.md"
-    for page in ("installing", "own-data", "data", "models", "glossary", "benchmarks")
+    for page in ("installing", "own-data", "own-model", "data", "models", "glossary", "benchmarks")
 ]
 README = """# gtutor
 

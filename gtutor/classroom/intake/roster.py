@@ -18,8 +18,8 @@ class Student(NamedTuple):
     aliases: frozenset[str]  # what the other columns say, such as a login or a platform's number
 
 
-def read_roster(path: Path) -> list[Student]:
-    rows = read_rows(path, lambda cell: cell.casefold() == "id")
+def read_roster(path: Path, encoding: str | None = None) -> list[Student]:
+    rows = read_rows(path, lambda cell: cell.casefold() == "id", encoding)
     start = next((i for i, r in enumerate(rows) if "id" in map(str.casefold, r.cells)), None)
     if start is None:
         raise ValueError(

@@ -24,12 +24,12 @@ class Marks:
 
 
 def sync_marks(
-    path: Path, master: Master, students: list[str]
+    path: Path, master: Master, students: list[str], encoding: str | None
 ) -> tuple[dict[str, Marks], list[str]]:
     """Each student's marks, and warnings. A student or problem that the file lacks is added."""
     header, rows = ["student"], []
     if path.exists():
-        found = read_rows(path, lambda cell: cell.casefold() == "student")
+        found = read_rows(path, lambda cell: cell.casefold() == "student", encoding)
         header, rows = found[0].cells, found[1:]
     columns = [name.casefold() for name in header]
     if "student" not in columns:

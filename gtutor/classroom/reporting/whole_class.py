@@ -27,9 +27,15 @@ class GradedClass:
 
 
 def grade_class(
-    name: str, download: Path, out: Path, roster_file: Path | None, limits: Limits, jobs: int | None
+    name: str,
+    download: Path,
+    out: Path,
+    roster_file: Path | None,
+    limits: Limits,
+    jobs: int | None,
+    encoding: str | None,
 ) -> GradedClass:
-    roster = read_roster(roster_file) if roster_file else None
+    roster = read_roster(roster_file, encoding) if roster_file else None
     master = Master(name)
     outputs = Outputs(out)
     jobs = _jobs_that_fit(limits) if jobs is None else as_count("--jobs", jobs, least=1)
@@ -38,7 +44,7 @@ def grade_class(
     )
     outputs.prepare(master)
     students = [s.student for s in submissions] + [s.id for s in roster or []]
-    sync_marks(outputs.marks, master, students)  # a mistake in it should not wait for the grading
+    sync_marks(outputs.marks, master, students, encoding)  # a mistake in it should not wait
 
     records: dict[int, Record] = {}
     graded_now = 0
@@ -47,7 +53,7 @@ def grade_class(
     for number, record, new in bar:
         records[number] = record
         graded_now += new
-    marks, warnings = sync_marks(outputs.marks, master, students)
+    marks, warnings = sync_marks(outputs.marks, master, students, encoding)
     rows = rows_of(master, submissions, [records[i] for i in sorted(records)], marks)
     if kept := outputs.write_table(master, rows):
         warnings.append(f"Your edits to {out} are kept in {kept}. Put marks in {outputs.marks}.")

@@ -1,10 +1,11 @@
 """A stand-in for `dgl.graph`."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import torch
 from torch import Tensor
+
+from gtutor.core.counts import Indices
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,7 +39,7 @@ class DGLGraph:
         return self._src.bincount(minlength=self._num_nodes)
 
 
-def graph(data: tuple[Any, Any], *, num_nodes: int | None = None) -> DGLGraph:
+def graph(data: tuple[Indices, Indices], *, num_nodes: int | None = None) -> DGLGraph:
     """A directed graph from `(src, dst)`."""
     src, dst = (torch.as_tensor(nodes, dtype=torch.long) for nodes in data)
     if src.shape != dst.shape:

@@ -1,6 +1,6 @@
 """A stand-in for `dgl.ops`. In a name, u is an edge's source, v its destination and e the edge."""
 
-from typing import Any
+from typing import NoReturn
 
 from torch import Tensor
 
@@ -23,7 +23,7 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> NoReturn:
     raise missing("dgl.ops", name, __all__)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import NoReturn
 
 import torch
 from torch import Tensor
@@ -14,7 +14,7 @@ from gtutor.core.segments import segment_softmax, segment_sum
 __all__ = ["SparseMatrix", "bsddmm", "bspmm", "sddmm", "softmax", "spmatrix", "spmm", "val_like"]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> NoReturn:
     raise missing("dgl.sparse", name, __all__)
 
 

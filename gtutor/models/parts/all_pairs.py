@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from gtutor.core.segments import starts
 from gtutor.graph import Graph
-from gtutor.models.network import TooLarge
+from gtutor.models.body import TooLarge
 
 
 def refuse_above(limit: int, graph: Graph, name: str, linear: str) -> None:

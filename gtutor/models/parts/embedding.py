@@ -6,13 +6,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from gtutor.core.segments import sparse_matrix
+from gtutor.core.segments import sparse_matrix, starts
+from gtutor.task import Features
 
 
 class FeatureEmbedding(nn.Module):
     """A learned vector for each category of each column, summed over the columns.
 
     This is ogb's AtomEncoder and BondEncoder, with the columns' tables stacked into one.
+
+    >>> FeatureEmbedding([5, 2], width=8)(torch.tensor([[4, 0], [1, 1], [1, 0]])).shape
+    torch.Size([3, 8])
     """
 
     sizes: Tensor
@@ -43,11 +47,11 @@ def one_hot(features: Tensor | None, sizes: Tensor) -> Tensor:
             f"column. Use the featuriser that the model was built for."
         )
     zeros = torch.zeros(len(features), int(sizes.sum()), device=features.device)
-    return zeros.scatter_(1, features + (sizes.cumsum(0) - sizes), 1)
+    return zeros.scatter_(1, features + starts(sizes), 1)
 
 
-class RealEmbedding(nn.Module):
-    """For real features, such as a paper's words: scale each row to length 1, and map it linearly.
+class WordEmbedding(nn.Module):
+    """For numbers such as a paper's words: scale each row to length 1, and map it linearly.
 
     Training drops half of the entries, since such tasks have far more features than labels.
     """
@@ -70,3 +74,56 @@ class RealEmbedding(nn.Module):
         rows, columns = features.nonzero().T  # mostly zeros, which need no coin tossed
         kept = sparse_matrix(rows, columns, F.dropout(features[rows, columns], 0.5), features.shape)
         return kept @ self.weight / lengths
+
+
+class NumberEmbedding(nn.Linear):
+    """For ordinary numbers: a linear map, which takes them in any precision."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(input.to(self.weight.dtype))
+
+
+def node_embedding(features: Features, width: int) -> nn.Module:
+    """The module that takes these nodes' features to [nodes, width]."""
+    if not features.real_columns:
+        return FeatureEmbedding(features.node_sizes, width)
+    if features.words:
+        return WordEmbedding(features.real_columns, width)
+    return NumberEmbedding(features.real_columns, width)
+
+
+def edge_columns(features: Features) -> int:
+    """The width of `edge_inputs`."""
+    if features.real_edge_columns:
+        return features.real_edge_columns + 1
+    return sum(features.edge_sizes)
+
+
+def edge_inputs(values: Tensor | None, features: Features) -> Tensor:
+    """[edges, edge_columns] for a linear map: a 1 for each category, or the numbers and a 1."""
+    if not features.real_edge_columns:
+        device = None if values is None else values.device
+        return one_hot(values, torch.tensor(features.edge_sizes, device=device))
+    if values is None:
+        raise ValueError(
+            f"Expected edge features with {features.real_edge_columns} columns, but got none."
+        )
+    return F.pad(values, (0, 1), value=1.0)
+
+
+class EdgeEmbedding(nn.Module):
+    """A vector for each edge, whether the data set's edges have categories, numbers or neither.
+
+    >>> features = Features("lengths", (1,), (), real_edge_columns=1)
+    >>> EdgeEmbedding(features, width=8)(torch.tensor([[1.5], [1.2]])).shape
+    torch.Size([2, 8])
+    """
+
+    def __init__(self, features: Features, width: int) -> None:
+        super().__init__()
+        self.features = features
+        self.linear = NumberEmbedding(edge_columns(features), width, bias=False)
+
+    def forward(self, edge_features: Tensor | None) -> Tensor:
+        """A prepared graph's `edge_features` to [edges, width]."""
+        return self.linear(edge_inputs(edge_features, self.features))

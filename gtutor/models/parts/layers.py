@@ -89,7 +89,7 @@ class TransformerLayer(nn.Module):
     `width`. `dropout` acts on the attention weights, on the attention's output, and inside the
     feed-forward network.
 
-    >>> from gtutor import Graph
+    >>> import torch
     >>> TransformerLayer(16, 2, 8, 32)(Graph.from_smiles("CCO"), torch.randn(3, 16)).shape
     torch.Size([3, 16])
     """
@@ -132,7 +132,7 @@ class GraphTransformerLayer(nn.Module):
     runs along the edges, unless you give your own: a module from `(graph, h)` to the heads'
     results [nodes, heads, dim], which the layer joins and projects.
 
-    >>> from gtutor import Graph
+    >>> import torch
     >>> GraphTransformerLayer(16, 2)(Graph.from_smiles("CCO"), torch.randn(3, 16)).shape
     torch.Size([3, 16])
     """

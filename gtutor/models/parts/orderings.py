@@ -10,6 +10,7 @@ from gtutor.ops.undirected import stacks
 
 STEPS = 6  # of the searches; nodes further away than this tie
 CARRY_ON = 0.85  # PageRank's chance of another step
+PRECISION = 9_973  # steps in a score of 1; a prime, so that simple fractions are not rounded from ½
 AT_ONCE = 128  # columns of a large graph's N × N scores
 
 
@@ -18,7 +19,8 @@ def orderings(graph: Graph, inputs: Tensor, length: int) -> Tensor:
     and by the cosine of `inputs`, as j - i. A smaller graph repeats its last."""
     out = torch.zeros(graph.num_nodes, 3, length, dtype=torch.long)
     for _, group, nodes in stacks(graph):
-        (count, n), total = nodes.shape, nodes.numel()
+        count, n = nodes.shape
+        total = nodes.numel()
         chance = CARRY_ON / group.src.bincount()[group.src].float()
         step = sparse_matrix(group.dst, group.src, chance, (total, total))
         unit = F.normalize(inputs[nodes].float(), dim=-1)  # [graphs, n, columns]
@@ -33,7 +35,7 @@ def orderings(graph: Graph, inputs: Tensor, length: int) -> Tensor:
             # nearer node, and then to the lower number.
             ties = nearness.long() * n - torch.arange(n)
             for c, score in enumerate([None, rank, unit[:, sources] @ unit.mT]):
-                whole = 0 if score is None else (score.double() * 9_973).round().long()
+                whole = 0 if score is None else (score.double() * PRECISION).round().long()
                 best = (whole * (STEPS + 3) * n + ties).topk(min(length, n)).indices
                 best = best[..., torch.arange(length).clamp(max=n - 1)]
                 out[nodes[:, sources], c] = best - sources[:, None]

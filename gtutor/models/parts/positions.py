@@ -34,12 +34,18 @@ class PositionEmbedding(nn.Linear):
     def __init__(self, encoding: str, size: int, width: int, *, rings: bool = False) -> None:
         if encoding not in ENCODINGS:
             raise ValueError(f"There is no encoding {encoding!r}. Choose {', '.join(ENCODINGS)}.")
-        super().__init__(as_count("encoding_size", size, least=1) + RINGS * rings, width)
-        self.encoding, self.size = encoding, size
+        columns = as_count("encoding_size", size, least=1) + (RINGS if rings else 0)
+        super().__init__(columns, width)
+        self.encoding = encoding
+        self.size = size
+        self.excused = {}  # for `check_model`
+        if encoding == "laplacian":
+            self.excused = {"renumbering": "the numbering decides the eigenvectors' signs"}
 
     def prepare(self, graph: Graph) -> Graph:
         for_small, for_large = ENCODINGS[self.encoding]
-        positions, large = _zeros(graph, self.in_features), graph.sizes > LARGE
+        positions = _zeros(graph, self.in_features)
+        large = graph.sizes > LARGE  # [graphs]
         small = graph.select((~large).nonzero()[:, 0]) if large.any() else graph
         rings = [ring_pe(small, RINGS + 2)] if self.in_features > self.size else []
         positions[~large[graph.graph_id]] = torch.cat([for_small(small, self.size), *rings], 1)

@@ -4,7 +4,7 @@ import torch
 
 from gtutor.core.segments import runs, starts
 from gtutor.graph import Graph
-from gtutor.models.network import TooLarge
+from gtutor.models.body import TooLarge
 from gtutor.ops.undirected import grow_balls
 
 MAX_ENTRIES = 100_000_000

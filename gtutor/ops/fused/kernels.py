@@ -5,17 +5,21 @@ flat, as one vector after another: bundle b of row r is number `r * bundles + b`
 given is empty. `D` and `V` are the shapes of a bundle of k and of v, and `H` has a number a head.
 """
 
-from typing import Any
+from collections.abc import Callable
 
 import numba
 import numpy as np
 
 from gtutor.ops.fused.vectors import exp, full, head_sums, if_above, load, prefetch, store
 
+Array = np.ndarray
+Arrays = tuple[Array, ...]
+Sizes = tuple[int, tuple, tuple, tuple]  # the bundles in a row, and the shapes H, D and V
+
 AHEAD = 16  # edges, by which the fetching runs ahead of the arithmetic
 
 
-def compiled(function: Any) -> Any:
+def compiled(function: Callable[..., None]) -> Callable[..., None]:
     # `_nrt` counts the references to arrays, atomically, which costs more than the arithmetic.
     options = {"nogil": True, "error_model": "numpy", "_nrt": False}
     try:
@@ -25,7 +29,7 @@ def compiled(function: Any) -> Any:
 
 
 @compiled
-def group(owner: Any, other: Any, start: Any, edge: Any, end: Any) -> None:
+def group(owner: Array, other: Array, start: Array, edge: Array, end: Array) -> None:
     """A counting sort. Node i's edges become `edge[start[i] : start[i + 1]]`, with ends `end[...]`.
 
     `start` comes as nodes + 2 zeros.
@@ -41,7 +45,9 @@ def group(owner: Any, other: Any, start: Any, edge: Any, end: Any) -> None:
 
 
 @compiled
-def forward(first: int, last: int, into: Any, inputs: Any, outputs: Any, sizes: Any) -> None:
+def forward(
+    first: int, last: int, into: Arrays, inputs: Arrays, outputs: Arrays, sizes: Sizes
+) -> None:
     """The online softmax: a running top score, total and weighted sum."""
     (start, edge, src), (q, k, v, edge_q, edge_k, edge_v, keep, scale) = into, inputs
     (out, tops, shares), (bundles, H, D, V) = outputs, sizes
@@ -73,7 +79,9 @@ def forward(first: int, last: int, into: Any, inputs: Any, outputs: Any, sizes: 
 
 
 @compiled
-def backward_in(first: int, last: int, into: Any, inputs: Any, outputs: Any, sizes: Any) -> None:
+def backward_in(
+    first: int, last: int, into: Arrays, inputs: Arrays, outputs: Arrays, sizes: Sizes
+) -> None:
     """What belongs to a destination: its query's gradient, and those of its edges."""
     (start, edge, src), (bundles, H, D, V) = into, sizes
     q, k, v, edge_q, edge_k, edge_v, keep, scale, out, tops, shares, d_out = inputs
@@ -114,7 +122,9 @@ def backward_in(first: int, last: int, into: Any, inputs: Any, outputs: Any, siz
 
 
 @compiled
-def backward_out(first: int, last: int, out_of: Any, inputs: Any, outputs: Any, sizes: Any) -> None:
+def backward_out(
+    first: int, last: int, out_of: Arrays, inputs: Arrays, outputs: Arrays, sizes: Sizes
+) -> None:
     """What belongs to a source. A pass of its own, so that no two threads add to one row."""
     (start, edge, dst), (q, edge_q, d_out, notes) = out_of, inputs
     (d_k, d_v), (bundles, H, D, V) = outputs, sizes
