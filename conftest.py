@@ -1,12 +1,15 @@
 """Settings for the whole test run, the lessons under nbval included."""
 
 import os
+import re
 from pathlib import Path
 from unittest import mock
 
 import jupytext
+import nbformat
 import pytest
 from hypothesis import HealthCheck, settings
+from nbformat.v4 import new_code_cell
 from nbval.plugin import IPyNbFile
 
 from tools.build_lessons import what_is_missing
@@ -21,15 +24,45 @@ QUICK = {"derandomize": True, "database": None, "deadline": None, "max_examples"
 settings.register_profile("gtutor", **QUICK, suppress_health_check=[HealthCheck.too_slow])
 settings.load_profile("gtutor")
 
+# The slowest files start first, so that neither of two processes is left with one at the end.
+SLOW = ["test_colab.py", "test_installed.py", "03_", "test_train_and_predict.py", "notebooks/"]
+SLOW += ["test_assignments.py", "test_widgets.py", "test_benchmarks.py", "test_models.py"]
+SLOW += ["journeys/", "test_grid.py", "test_grading.py", "test_model_files.py"]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--journeys", action="store_true", help="also run tests/journeys")
+
+
+def pytest_ignore_collect(collection_path, config):
+    """Unless they are named, or asked for."""
+    return True if collection_path.name == "journeys" and not config.option.journeys else None
+
 
 def pytest_configure(config):
     """Compare the lessons' outputs where they were made; elsewhere still run every cell."""
     config.option.nbval_sanitize_with = str(config.rootpath / "notebooks" / "nbval.cfg")
     config.option.nbval_cell_timeout = 900
     if getattr(config.option, "numprocesses", None):
-        os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # or one worker's idle threads slow the other
+        os.environ["OMP_NUM_THREADS"] = "1"  # a second process does more than a second thread
+        os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # for the tests that ask for more threads
     if config.option.nbval and what_is_missing():
         config.option.nbval, config.option.nbval_lax = False, True
+
+
+class Lesson(IPyNbFile):
+    """A lesson under nbval. After its last cell, every control of its widgets is moved."""
+
+    def collect(self):
+        notebook = nbformat.read(self.path, 4)
+        code = "\n".join(cell.source for cell in notebook.cells)
+        keys = re.findall(r'^widget\(\s*"([^"]+)"', code, re.M)
+        before = f"import sys; sys.path.append({str(self.config.rootpath)!r})\n"
+        before += "import tools.drive_widgets as _tool; _panels = _tool.collect_panels()"
+        after = f"assert set(_panels) == set({keys}); _tool.check_controls(_panels)"
+        notebook.cells = [new_code_cell(before), *notebook.cells, new_code_cell(after)]
+        with mock.patch("nbformat.read", return_value=notebook):
+            return list(super().collect())
 
 
 class Master(IPyNbFile):
@@ -41,10 +74,23 @@ class Master(IPyNbFile):
             return list(super().collect())
 
 
+@pytest.hookimpl(wrapper=True)
 def pytest_collect_file(file_path, parent):
+    found = yield
     wanted = parent.config.option.nbval or parent.config.option.nbval_lax
     if wanted and file_path.match("instructor/*.py"):
-        return Master.from_parent(parent, path=file_path)
+        return [Master.from_parent(parent, path=file_path)]
+    if wanted and file_path.suffix == ".ipynb":
+        return [Lesson.from_parent(parent, path=file_path)]
+    return found
+
+
+def pytest_collection_modifyitems(items):
+    def place(item):
+        file = item.nodeid.partition("::")[0]
+        return next((i for i, part in enumerate(SLOW) if part in file), len(SLOW))
+
+    items.sort(key=place)
 
 
 def pytest_report_header(config):

@@ -36,13 +36,13 @@ CHECKS = (
     ["-m", "ruff", "format", "--check", "."],
     ["-m", "mypy"],
     ["-c", "from importlinter.cli import lint_imports; raise SystemExit(lint_imports())"],
-    ["-m", "pytest", "tests", "--numprocesses=2", "--dist=loadfile"],
-    # One at a time, because some lessons measure speed.
-    ["-m", "pytest", "--nbval", "--nbval-current-env", "notebooks", "instructor"],
 )
-JOURNEYS = (
+# One run for the package and the lessons together keeps both of its processes busy to the end.
+TESTS = ["-m", "pytest", "--nbval", "--nbval-current-env", "notebooks", "instructor", "tests"]
+TESTS += ["--numprocesses=2", "--dist=loadfile", "--no-loadscope-reorder"]
+WITH_JOURNEYS = (
     ["-m", "pip", "install", "--quiet", "--editable", ".[site,browser]"],
-    ["-m", "pytest", "tests/journeys"],
+    [*TESTS, "--journeys"],
 )
 
 
@@ -241,7 +241,7 @@ def main(argv: list[str] | None = None) -> int:
         if args.action == "lab":
             return run(python(), "-m", "gtutor", "lab", "my-course")
         if args.action == "test":
-            checks = CHECKS + JOURNEYS if args.all else CHECKS
+            checks = [*CHECKS, *WITH_JOURNEYS] if args.all else [*CHECKS, TESTS]
             failed = [check for check in checks if run(python(), *check)]
             for check in failed:
                 say(f"failed: python {' '.join(check)}")

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from torch_geometric.data import Batch, Data, HeteroData
 from torch_geometric.utils import to_dense_adj
 
-from gtutor import Graph, batch, chemistry
+from gtutor import Graph, batch
 from gtutor.chemistry import ATOM_SIZES, BOND_SIZES
 from gtutor.compat.detect import find_dgl
 from gtutor.compat.guarded_ogb import import_ogb
@@ -85,7 +85,7 @@ def test_bad_smiles_is_a_value_error_and_prints_nothing(text, capfd):
 
 
 def test_metal_complex_and_odd_chirality_get_the_other_category():
-    atom_sizes, bond_sizes = chemistry.feature_sizes()
+    atom_sizes, bond_sizes = ATOM_SIZES, BOND_SIZES
     platinum = Graph.from_smiles("[NH3]->[Pt@SP1](Cl)(Cl)<-[NH3]")
     assert platinum.node_features[1, 1] == atom_sizes[1] - 1
     assert platinum.edge_features[0, 0] == bond_sizes[0] - 1

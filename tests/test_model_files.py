@@ -51,10 +51,8 @@ def test_manuals_page_runs_with_public_names_only(folder, capsys):
     scope = {}
     for language, code in blocks:
         if language == "shell":
-            assert [run(line.removeprefix("gtutor ")) for line in code.splitlines()] in (
-                [0],
-                [0, 0],
-            )
+            for line in code.replace("compare ", "compare --budget 0.25 ").splitlines():
+                assert run(line.removeprefix("gtutor ")) == 0
             continue
         for node in ast.walk(ast.parse(code)):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("gtutor"):

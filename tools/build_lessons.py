@@ -12,13 +12,16 @@ import os
 import sys
 import time
 from pathlib import Path
-from typing import Any
 
 import jupytext
 import nbclient
 import nbformat
 
 from gtutor.core.files import write_whole
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))  # for tools/
+
+from tools.set_address import TITLE, setting, with_first_cell
 
 NOTEBOOKS = Path(__file__).resolve().parent.parent / "notebooks"
 COMMAND = "python tools/build_lessons.py"
@@ -30,6 +33,12 @@ def sources() -> list[Path]:
     return sorted((NOTEBOOKS / "src").glob("[0-9]*.py"))
 
 
+def published() -> list[Path]:
+    """The lessons that the README lists. The others are drafts, of which the tests ask less."""
+    readme = (NOTEBOOKS.parent / "README.md").read_text(encoding="utf-8")
+    return [source for source in sources() if f"(notebooks/{source.stem}.ipynb)" in readme]
+
+
 def built(source: Path) -> Path:
     return source.parent.parent / f"{source.stem}.ipynb"
 
@@ -37,7 +46,7 @@ def built(source: Path) -> Path:
 def drift(source: Path) -> str | None:
     """Says so, and what to do, if the notebook is not what its source would build."""
 
-    def content(notebook: Any) -> list[Any]:
+    def content(notebook: nbformat.NotebookNode) -> list[tuple[str, str, list[str] | None]]:
         return [(c.cell_type, c.source, c.metadata.get("tags")) for c in notebook.cells]
 
     target = built(source)
@@ -57,6 +66,8 @@ def what_is_missing() -> str | None:
 
 
 def build(source: Path) -> None:
+    if TITLE not in source.read_text(encoding="utf-8"):  # a new lesson
+        write_whole(source, with_first_cell(source, *setting()).encode())
     notebook = jupytext.read(source)
     start = time.perf_counter()
     nbclient.NotebookClient(

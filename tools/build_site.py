@@ -14,7 +14,6 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
 
 import nbformat
 
@@ -29,6 +28,7 @@ from tools.set_address import TITLE, colab_link, setting  # noqa: E402
 MANUAL = [
     "installing",
     "own-data",
+    "own-model",
     "teaching",
     "data",
     "models",
@@ -43,7 +43,7 @@ def folded(summary: str, text: str) -> str:
     return f"<details><summary>{summary}</summary>\n\n{text}\n\n</details>\n"
 
 
-def for_reading(notebook: Any, name: str) -> Any:
+def for_reading(notebook: nbformat.NotebookNode, name: str) -> nbformat.NotebookNode:
     """A lesson without what only works in a kernel, and with its hints and solutions folded."""
     cells = []
     for cell in notebook.cells:

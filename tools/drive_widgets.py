@@ -11,6 +11,26 @@ import torch
 from gtutor.widgets.panel import Panel
 
 
+def collect_panels() -> dict[str, Panel]:
+    """From now on, each widget that is shown also goes into this dictionary, by its key."""
+    panels: dict[str, Panel] = {}
+    show = Panel.show
+
+    def keep_and_show(panel: Panel, key: str) -> None:
+        panels[key] = panel
+        show(panel, key)
+
+    mock.patch.object(Panel, "show", keep_and_show).start()
+    return panels
+
+
+def check_controls(panels: dict[str, Panel]) -> None:
+    """Every control must draw at both of its ends, and change the picture."""
+    for key, panel in panels.items():
+        for name, moves in drive(panel).items():
+            assert len({picture for picture, _ in moves}) > 1, f"{key}: {name} changes nothing"
+
+
 def panels_of(source: Path) -> dict[str, Panel]:
     """Run a lesson up to its last widget, with no long training, and collect the widgets."""
     panels: dict[str, Panel] = {}

@@ -36,6 +36,7 @@ def main() -> int:
             parser.error(f"commit {args.commit} has no lesson {unknown.pop()}")
         chosen = [str(notebooks[number]) for number in args.lessons or notebooks]
         nbval = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env"]
+        nbval += ["--numprocesses=2", "--dist=loadfile"]
         return subprocess.call([*nbval, *chosen], cwd=ROOT)
 
 

@@ -2,7 +2,7 @@
 
 python tools/set_address.py https://github.com/OWNER/REPOSITORY TAG
 python tools/set_address.py --unset
-python tools/set_address.py            give a new lesson its first cell
+python tools/set_address.py            write it again, after a change to the Colab cell
 """
 
 import argparse
@@ -49,9 +49,19 @@ def setting(root: Path = ROOT) -> tuple[str, str]:
 
 
 def first_cell(lesson: str, address: str, tag: str) -> str:
-    needs = ["platformdirs", "safetensors"] + ["ogb==1.3.6", "rdkit"] * (lesson not in NO_MOLECULES)
+    needs = ["platformdirs", "safetensors"] + (
+        [] if lesson in NO_MOLECULES else ["ogb==1.3.6", "rdkit"]
+    )
     source = f'    source = "git+{address}@{tag}"' if address else _UPLOAD
     return _CELL.format(title=TITLE, source=source, needs=json.dumps(needs))
+
+
+def with_first_cell(source: Path, address: str, tag: str) -> str:
+    """A lesson's source, with the Colab cell after its opening text."""
+    text = source.read_text(encoding="utf-8")
+    before, opening, *rest = re.split(r"^(?=# %%)", text, flags=re.M)
+    cell = f"# %%\n{first_cell(source.name[:2], address, tag)}\n\n"
+    return "".join([before, opening, cell, *(old for old in rest if TITLE not in old)])
 
 
 def colab_link(notebook: str, address: str, tag: str) -> str | None:
@@ -80,9 +90,7 @@ def rewritten(root: Path, address: str, tag: str) -> dict[Path, str]:
     sources = sorted((root / "notebooks" / "src").glob("[0-9]*.py"))
     for source in sources:
         cell = first_cell(source.name[:2], address, tag)
-        _, opening, *rest = re.split(r"^(?=# %%)", read(source), flags=re.M)
-        rest = [old for old in rest if TITLE not in old]
-        files[source] = "".join([opening, f"# %%\n{cell}\n\n", *rest])
+        files[source] = with_first_cell(source, address, tag)
         if (path := root / "notebooks" / f"{source.stem}.ipynb").exists():
             notebook = json.loads(read(path))  # the cell has no output, so nothing need be run
             if TITLE in "".join(notebook["cells"][1]["source"]):

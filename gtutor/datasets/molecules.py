@@ -22,7 +22,6 @@ def from_rows(
     name: str,
     task: Task,
     rows: Iterable[tuple[int, str, Sequence[float]]],
-    split: dict[str, Tensor] | None = None,
 ) -> Dataset:
     """Each row is (line number, SMILES, labels). A row that cannot be read goes to `skipped`."""
     molecules, smiles, labels, skipped = [], [], [], []
@@ -38,7 +37,7 @@ def from_rows(
         name,
         pack([molecule.arrays for molecule in molecules]),
         torch.tensor(labels, dtype=torch.float32),
-        split or split_families([molecule.scaffold for molecule in molecules]),
+        split_families([molecule.scaffold for molecule in molecules]),
         molecule_features(),
         task,
         tuple(smiles),

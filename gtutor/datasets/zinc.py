@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -50,10 +51,10 @@ def read_12k(counts: Mapping[str, int], folder: Path) -> Dataset:
         table = csv.DictReader(file)
         rows = [(table.line_num, row["SMILES"], [float(row["score"])]) for row in table]
     task = Task("graph", "regression", ("score",), "mae")
-    dataset = from_rows("zinc_12k", task, rows, split=in_order(counts))
+    dataset = from_rows("zinc_12k", task, rows)
     if len(dataset) != sum(counts.values()) or dataset.skipped:
         raise ValueError(f"it has {len(dataset)} readable rows, not {sum(counts.values())}")
-    return dataset
+    return replace(dataset, split=in_order(counts))
 
 
 ZINC = [

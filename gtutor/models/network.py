@@ -201,3 +201,4 @@ def evaluating(model: nn.Module) -> Iterator[None]:
             yield
     finally:
         model.train(was_training)
+        torch.clear_autocast_cache()  # it now holds copies of the weights that have no gradient

@@ -105,6 +105,7 @@ def fit(
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
+        torch.clear_autocast_cache()  # or under autocast, the next step would use the old weights
         if schedule:
             schedule.step()
         return loss.item()

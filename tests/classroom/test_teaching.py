@@ -13,6 +13,7 @@ from tools.build_lessons import built, sources
 def test_course_folder_works_and_has_no_masters_answers_or_history(tmp_path):
     assert main(["course", "--out", str(tmp_path)]) == 0
     assert {path.name for path in tmp_path.iterdir()} == {
+        "LICENSE",
         *("README.md", "start.py", "environment.yml", "pyproject.toml", "constraints.txt"),
         *("gtutor", "notebooks", "data", "docs"),
     }

@@ -1,6 +1,7 @@
 """from_graphs and from_pyg."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -235,3 +236,10 @@ def test_bad_pyg_data_is_named():
     ]:
         with pytest.raises(ValueError, match=said):
             from_pyg(wrong)
+
+
+def test_manuals_example_learns_the_mean_length(capsys):
+    page = (Path(__file__).parents[2] / "docs" / "own-data.md").read_text("utf-8")
+    exec(page.split("```python\n")[1].split("```")[0], scope := {})
+    assert "gps beats the median" in capsys.readouterr().out
+    assert evaluate(scope["model"], scope["data"], "test") < 0.4

@@ -9,7 +9,8 @@ import nbformat
 import pytest
 
 from gtutor.exercises.lookup import exercises_of, quizzes_of
-from tools.build_lessons import COMMAND, built, drift, sources
+from gtutor.keys import functions, lessons
+from tools.build_lessons import COMMAND, built, drift, published, sources
 
 every_lesson = pytest.mark.parametrize("source", sources(), ids=lambda path: path.stem)
 
@@ -59,7 +60,7 @@ def test_notebook_is_executed_small_and_reads_without_a_kernel(source):
             assert "Run this cell" in cell.outputs[-1].data["text/plain"]
 
 
-@pytest.mark.parametrize("source", sources()[1:], ids=lambda path: path.stem)
+@pytest.mark.parametrize("source", published()[1:], ids=lambda path: path.stem)
 def test_lesson_meets_the_floors(source):
     prose = re.sub(
         r"\$\$?[^$]+\$\$?", "", " ".join(cell.source for cell in cells(source, "markdown"))
@@ -76,7 +77,8 @@ def test_lesson_uses_each_of_its_exercises_and_quizzes_once(source):
         f"{number}.{name}" for name in exercises_of(number)
     )
     assert sorted(keys(source, "quiz")) == sorted(f"{number}.{name}" for name in quizzes_of(number))
-    assert keys(source, "tally") == [number]
+    assert keys(source, "tally") == [number] or source not in published()
+    assert set(keys(source, "widget")) == set(functions("widgets", number))
 
 
 @every_lesson
@@ -103,3 +105,8 @@ def test_formulas_are_closed_and_there_is_one_title(source):
     for text in texts:
         assert text.count("$$") % 2 == text.count("$") % 2 == 0, text
     assert len(re.findall(r"^# ", "\n".join(texts), re.M)) == 1
+
+
+def test_every_lessons_folder_has_a_source_and_the_released_lessons_are_published():
+    assert set(lessons()) <= {source.name[:2] for source in sources()}
+    assert {f"{n:02}" for n in range(10)} <= {source.name[:2] for source in published()}

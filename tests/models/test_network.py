@@ -164,3 +164,15 @@ def test_batches_by_cost_keep_the_order(tiny, monkeypatch):
     monkeypatch.setattr("gtutor.training.inference.PAIRS_TO_PREPARE", 20_000)
     monkeypatch.setattr("gtutor.training.inference.PAIRS_TO_RUN", 2_000)
     assert_close(predict(model, tiny.graph), wanted)
+
+
+def test_whole_training_inside_autocast_follows_the_one_outside(tiny):
+    def last_loss():
+        model = build_model("gcn", tiny, dropout=0.0)
+        return train(model, tiny, Recipe(epochs=1, steps=20, keep_best_of=1, learning_rate=0.02))[
+            -1
+        ].loss
+
+    with torch.autocast("cpu"):
+        inside = last_loss()
+    assert inside == pytest.approx(last_loss(), abs=0.05) and inside < 0.55

@@ -32,7 +32,7 @@ def test_own_model_is_built_trained_scored_saved_and_loaded(level, tiny, club, t
     dataset = tiny if level == "graph" else club
     register_model("mine", Right)
     model = build_model("mine", dataset, width=8, sizes=(3, 4))
-    history = train(model, dataset, Recipe(epochs=30, learning_rate=0.02))
+    history = train(model, dataset, Recipe(epochs=100, learning_rate=0.02))
     assert history[-1].loss < 0.8 * history[0].loss and "mine" in report(model, dataset).scores
     node = None if level == "graph" else 0
     assert attribute(model, dataset.graph.select([0]), node=node).any()

@@ -11,6 +11,7 @@ from gtutor import keys
 from gtutor.exercises.lookup import exercises_of, quizzes_of
 from gtutor.models.registry import MODELS
 from gtutor.plots import GENERAL
+from tools.build_lessons import published
 from tools.build_site import public_modules
 
 TESTS = Path(__file__).parent.parent
@@ -24,6 +25,7 @@ def signature(function):
 
 
 def surface():
+    listed = [source.name[:2] for source in published()]  # a draft's keys are not public yet
     for module, names in public_modules().items():
         for name in names:
             thing = getattr(importlib.import_module(module), name)
@@ -36,12 +38,15 @@ def surface():
                     value = getattr(thing, member)
                     yield f"{module}.{name}.{member}{signature(value) if callable(value) else ''}"
     # Learners' copies of the lessons fetch these by key, so the keys are public too.
-    drawn = {"figure": GENERAL | keys.functions("figures"), "widget": keys.functions("widgets")}
+    drawn = {"figure": dict(GENERAL), "widget": {}}
+    for lesson in listed:
+        drawn["figure"] |= keys.functions("figures", lesson)
+        drawn["widget"] |= keys.functions("widgets", lesson)
     for kind, table in drawn.items():
         yield from (f"{kind} {key}{signature(function)}" for key, function in table.items())
     for name, model in MODELS.items():
         yield f"model {name}({', '.join(list(inspect.signature(model).parameters)[1:])})"
-    for lesson in keys.lessons():
+    for lesson in listed:
         for name, exercise in exercises_of(lesson).items():
             yield f"exercise {lesson}.{name}{signature(exercise.solution)}"
         yield from (f"quiz {lesson}.{name}" for name in quizzes_of(lesson))

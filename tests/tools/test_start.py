@@ -121,7 +121,7 @@ def test_any_failed_check_fails_the_test_command(machine, check):
 
 
 def test_all_adds_the_journeys(machine):
-    machine.fails = "tests/journeys"
+    machine.fails = "--journeys"
     assert (start.main(["test"]), start.main(["test", "--all"])) == (0, 1)
 
 

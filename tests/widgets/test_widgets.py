@@ -13,20 +13,18 @@ from gtutor.widgets.controls import slider
 from gtutor.widgets.panel import Panel
 from tests.helpers import needs_molhiv
 from tools.build_lessons import sources
-from tools.drive_widgets import drive, panels_of
+from tools.drive_widgets import check_controls, drive, panels_of
 
 WIDGETS = keys.functions("widgets")
+WITH_DOWNLOADS = [path for path in sources() if "load_or_fall_back(" in path.read_text("utf-8")]
 
 
-def test_every_widget_of_every_lesson_draws_at_the_ends_of_its_controls(no_data):
-    """Runs the lessons as scripts with no data set at hand, so this is the BACE fallback too."""
-    seen = set()
-    for source in sources():
-        for key, panel in panels_of(source).items():
-            seen.add(key)
-            for name, steps in drive(panel).items():
-                assert len({picture for picture, _ in steps}) > 1, f"{key}: {name} changes nothing"
-    assert seen == set(WIDGETS)
+@pytest.mark.parametrize("source", WITH_DOWNLOADS, ids=lambda path: path.stem)
+def test_widgets_also_draw_when_the_lesson_falls_back_to_bace(source, no_data):
+    """With their real data, the widgets of every lesson are driven under nbval: see conftest.py."""
+    panels = panels_of(source)
+    assert set(panels) == set(keys.functions("widgets", source.name[:2]))
+    check_controls(panels)
 
 
 def test_error_in_a_callback_is_shown_and_raised_and_then_cleared():
