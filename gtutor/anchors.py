@@ -36,9 +36,11 @@ def greedy_dominating_set(graph: Graph, k: int) -> Tensor:
 
 
 def _greedy_cover(balls: csr_matrix) -> list[int]:
-    starts, members = balls.indptr, balls.indices
+    starts = balls.indptr
+    members = balls.indices
     gain = np.diff(starts).astype(np.int64)  # the uncovered nodes in each ball
-    covered, chosen = np.zeros(len(gain), dtype=bool), []
+    covered = np.zeros(len(gain), dtype=bool)
+    chosen = []
     while (best := gain.max(initial=0)) > 0:
         # Gains only fall, so one pass serves for every choice that has this gain.
         for node in np.flatnonzero(gain == best).tolist():
@@ -60,12 +62,16 @@ def capped_dominating_set(graph: Graph, k: int, max_anchors: int) -> tuple[Tenso
     it is inf, and only the largest pieces have one.
     """
     check_graph(graph)
-    k, cap = as_count("k", k), as_count("max_anchors", max_anchors, least=1)
-    device, graph = graph.src.device, bare(graph)
-    pieces, found = count_pieces(graph), [torch.zeros(0, dtype=torch.long)]
+    k = as_count("k", k)
+    cap = as_count("max_anchors", max_anchors, least=1)
+    device = graph.src.device
+    graph = bare(graph)
+    pieces = count_pieces(graph)
+    found = [torch.zeros(0, dtype=torch.long)]
     pending = torch.arange(graph.num_graphs)
     while len(pending):
-        part, nodes = graph.select(pending), torch.isin(graph.graph_id, pending).nonzero()[:, 0]
+        part = graph.select(pending)
+        nodes = torch.isin(graph.graph_id, pending).nonzero()[:, 0]
         anchors = greedy_dominating_set(part, k)
         owner = part.graph_id[anchors]
         done = owner.bincount(minlength=len(pending)) <= pieces[pending].clamp(min=cap)
@@ -73,7 +79,8 @@ def capped_dominating_set(graph: Graph, k: int, max_anchors: int) -> tuple[Tenso
         large = ~done & (part.sizes > MAX_RAISED_NODES)
         for g in large.nonzero()[:, 0].tolist():
             found.append(nodes[part.graph_id == g][_farthest_first(part.select([g]), cap)])
-        pending, k = pending[~done & ~large], k + 1
+        pending = pending[~done & ~large]
+        k = k + 1
     anchors = _by_graph(graph, torch.cat(found))
     nearest = torch.from_numpy(_nearest(undirected(graph), anchors.numpy())).float()
     radius = torch.zeros(graph.num_graphs).scatter_reduce(0, graph.graph_id, nearest, "amax")
@@ -98,9 +105,11 @@ def anchor_distances(graph: Graph, anchors: Indices) -> Tensor:
     In a batch, column a is about each graph's own a-th anchor, and is inf for a graph with fewer.
     """
     check_graph(graph)
-    device, graph = graph.src.device, bare(graph)
+    device = graph.src.device
+    graph = bare(graph)
     anchors = as_indices("anchors", anchors, below=graph.num_nodes).cpu()
-    column, edges = _rank_in_graph(graph, anchors), undirected(graph)
+    column = _rank_in_graph(graph, anchors)
+    edges = undirected(graph)
     out = torch.empty(graph.num_nodes, len(column.unique()))
     for a in range(out.shape[1]):  # the graphs do not touch, so one search serves them all
         out[:, a] = torch.from_numpy(_nearest(edges, anchors[column == a].numpy()))

@@ -9,7 +9,6 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
-from typing import Any
 
 from gtutor.core.files import shipped, write_whole
 
@@ -47,7 +46,7 @@ def copy_lessons(folder: Path) -> list[tuple[Path, bool]]:
     return written
 
 
-def _edition_of(path: Path) -> Any:
+def _edition_of(path: Path) -> str | None:
     try:
         return str(json.loads(path.read_bytes())["metadata"]["gtutor"]["edition"])
     except (OSError, ValueError, KeyError, TypeError):

@@ -51,7 +51,8 @@ def random_walk_pe(graph: Graph, steps: int) -> Tensor:
 
     def encode(group: Graph, a: Tensor) -> Tensor:
         step = a / a.sum(-1, keepdim=True).clamp(min=1)  # [graphs, n, n]
-        walk, returns = step, a.new_empty(steps, *a.shape[:2])
+        walk = step
+        returns = a.new_empty(steps, *a.shape[:2])
         for t in range(steps):
             walk = walk @ step if t else step
             returns[t] = walk.diagonal(dim1=1, dim2=2)
@@ -71,7 +72,8 @@ def ring_pe(graph: Graph, longest: int) -> Tensor:
     def encode(group: Graph, a: Tensor) -> Tensor:
         a = (a + a.mT).sign() * (1 - torch.eye(a.shape[1]))
         degree = a.sum(-1, keepdim=True)
-        before, walks = a, a @ a - degree[..., 0].diag_embed()
+        before = a
+        walks = a @ a - degree[..., 0].diag_embed()
         returns = a.new_empty(longest - 2, *a.shape[:2])
         for t in range(longest - 2):  # one step more, less the walks that stepped back
             before, walks = walks, torch.baddbmm((1 - degree) * before, a, walks)
@@ -84,7 +86,8 @@ def ring_pe(graph: Graph, longest: int) -> Tensor:
 def _graph_by_graph(graph: Graph, width: int, encode: Callable[[Graph, Tensor], Tensor]) -> Tensor:
     """Call `encode` on stacks of graphs of equal size, far faster than one call for each."""
     check_graph(graph)
-    device, graph = graph.src.device, bare(graph)
+    device = graph.src.device
+    graph = bare(graph)
     if (graph.sizes > MAX_NODES).any():
         raise ValueError(
             f"A graph of {int(graph.sizes.max()):,} nodes is too large for a dense encoding; the "
@@ -99,7 +102,8 @@ def _graph_by_graph(graph: Graph, width: int, encode: Callable[[Graph, Tensor], 
         out[nodes] = encode(group, a).float()
 
     # torch works through a stack's small matrices on one thread, so each thread takes a stack.
-    jobs, small = list(stacks(graph)), bool((graph.sizes <= 1_000).all())
+    jobs = list(stacks(graph))
+    small = bool((graph.sizes <= 1_000).all())
     run_all(fill, jobs, min(len(jobs), torch.get_num_threads()) if small else 1)
     return out.to(device)
 
@@ -114,7 +118,8 @@ def _settle_ties(values: Tensor, vectors: Tensor, wanted: Tensor) -> Tensor:
     level = (values.diff(prepend=values[:, :1]) > 1e-9).cumsum(-1).to(values)  # equal when tied
     next_is_equal = torch.nn.functional.pad(level.diff() == 0, (0, 1))
     tied = next_is_equal.take_along_dim(wanted.clamp(max=n - 1), dim=1).any(1)
-    v, level = vectors[tied], level[tied]
+    v = vectors[tied]
+    level = level[tied]
     fixed = torch.arange(1, n + 1).to(v).square().sin()  # irregular, and within (-1, 1)
     blocks = (v.mT * fixed) @ v * (level[:, :, None] == level[:, None, :])
     vectors[tied] = v @ torch.linalg.eigh(blocks + (2 * level).diag_embed()).eigenvectors

@@ -230,7 +230,8 @@ class Graph:
         features = self.edge_features
         if features is not None:
             features = torch.cat([features, features.new_zeros(len(nodes), *features.shape[1:])])
-        src, dst = torch.cat([self.src, nodes]), torch.cat([self.dst, nodes])
+        src = torch.cat([self.src, nodes])
+        dst = torch.cat([self.dst, nodes])
         return self.replace(src=src, dst=dst, edge_features=features)
 
     def select(self, indices: Indices) -> Graph:

@@ -3,7 +3,8 @@
 import html
 import re
 import sys
-from typing import Any, Literal
+from collections.abc import Mapping
+from typing import Literal
 
 Tone = Literal["good", "bad", "warning", "neutral"]
 # The boxes are translucent and keep the page's text colour, to suit light and dark themes alike.
@@ -15,7 +16,7 @@ def in_notebook() -> bool:
     return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
 
 
-def show(bundle: dict[str, Any], **options: Any) -> None:
+def show(bundle: Mapping[str, object], **options: object) -> None:
     """Display one output in several forms, of which the reader's program takes the richest."""
     if in_notebook():
         from IPython.display import display

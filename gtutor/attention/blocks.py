@@ -16,7 +16,8 @@ from gtutor.core.segments import segment_max, segment_sum
 CHUNK = 1024  # nodes at a time, so that their features stay in the processor's cache
 # A GPU wants more at a time. So does a huge graph: the allocator cannot hand thousands of small
 # pieces of memory back to the system, which would add half to the peak.
-LARGE_CHUNK, HUGE = 65_536, 250_000
+LARGE_CHUNK = 65_536
+HUGE = 250_000
 ABSENT = -1e30  # a logarithm of 0 that, unlike minus infinity, can be subtracted from itself
 
 
@@ -27,7 +28,8 @@ class Blocks:
     """
 
     def __init__(self, sizes: Tensor) -> None:
-        nodes, self.num_graphs = int(sizes.sum()), len(sizes)
+        nodes = int(sizes.sum())
+        self.num_graphs = len(sizes)
         self.chunk = CHUNK if sizes.is_cpu and nodes < HUGE else LARGE_CHUNK
         self.size = min(CHUNK, max(1, math.ceil(nodes / max(1, len(sizes)))))
         counts = (sizes + self.size - 1) // self.size
@@ -62,7 +64,9 @@ class Summary(NamedTuple):
 
 def summarise(blocks: Blocks, y: Tensor, v: Tensor, features: Tensor, bias: Tensor) -> Summary:
     """Sum up the keys y once for each of the `copies` in bias [nodes, heads, copies]."""
-    tops, sums, totals = [], [], []
+    tops = []
+    sums = []
+    totals = []
     biases = blocks.pack(bias.clamp(min=ABSENT), ABSENT)
     for keys, values, offset in zip(blocks.pack(y), blocks.pack(v), biases, strict=True):
         offset = offset - keys.square().sum(-1, keepdim=True) / 2

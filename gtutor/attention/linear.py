@@ -62,7 +62,8 @@ def linear_attention(
         bias_k = _for_each_head(bias_k, heads, axes=3)
         check_shape("bias_q", bias_q, nodes=nodes, heads=heads, rank=None)
         check_shape("bias_k", bias_k, nodes=nodes, heads=heads, rank=bias_q.shape[2])
-        x, y = torch.cat([x, bias_q.to(x)], -1), torch.cat([y, bias_k.to(y)], -1)
+        x = torch.cat([x, bias_q.to(x)], -1)
+        y = torch.cat([y, bias_k.to(y)], -1)
     features = checked_features(features, x)
     bias = x.new_zeros(nodes, heads)
     if key_bias is not None:
@@ -118,7 +119,8 @@ def scaled(
     if not scale >= 0:
         raise ValueError(f"scale must be 0 or more, not {scale}. Negate q in its place.")
     sizes = torch.tensor([len(q)], device=q.device) if graph is None else graph.sizes
-    x, y = q.to(working_dtype(q)), k.to(working_dtype(q))
+    x = q.to(working_dtype(q))
+    y = k.to(working_dtype(q))
     return (x, y, sizes) if scale == 1 else (x * scale**0.5, y * scale**0.5, sizes)
 
 

@@ -11,7 +11,7 @@ from torch import Tensor
 from gtutor.graph import Graph
 
 
-def dumps(value: Any) -> bytes:
+def dumps(value: object) -> bytes:
     return json.dumps(value, default=_encode, separators=(",", ":")).encode()
 
 
@@ -19,7 +19,7 @@ def loads(data: bytes) -> Any:
     return json.loads(data, object_hook=_decode)
 
 
-def _encode(value: Any) -> Any:
+def _encode(value: object) -> dict[str, object]:
     if isinstance(value, Graph):
         names = ("src", "dst", "num_nodes", "node_features", "edge_features", "positions", "sizes")
         return {"__graph__": {name: getattr(value, name) for name in names}}
@@ -33,7 +33,7 @@ def _encode(value: Any) -> Any:
     )
 
 
-def _decode(fields: dict[str, Any]) -> Any:
+def _decode(fields: dict[str, Any]) -> object:
     if "__graph__" in fields:
         return Graph(**fields["__graph__"])
     if "__tensor__" in fields:

@@ -28,7 +28,8 @@ class Handout:
     _grading = False  # the grader runs its own tests, so there the checks do nothing
 
     def __init__(self, name: str, *, student: str, edition: str, checks: str) -> None:
-        self._name, self._student = name, student
+        self._name = name
+        self._student = student
         self._states: dict[str, str] = {}
         self._hints_given: Counter[str] = Counter()
         if self._grading:
@@ -44,7 +45,7 @@ class Handout:
             raise ValueError("This assignment was made by a newer gtutor. Update gtutor.")
         self._checks: dict[str, Any] = content["checks"]
 
-    def check(self, name: str, answer: Any) -> None:
+    def check(self, name: str, answer: object) -> None:
         """Run a problem's visible tests on your answer. Grading uses other cases, and more."""
         if self._grading:
             return
@@ -57,19 +58,23 @@ class Handout:
         hidden = f" Hidden tests give {entry['hidden']:g} more." if entry["hidden"] else ""
         earned = sum(t.points for t, v in zip(trials, verdicts, strict=True) if v.state == "passed")
         standing = f"{earned:g} of {sum(t.points for t in trials):g} visible points.{hidden}"
-        title, verdict = name, Verdict("passed", standing)
+        title = name
+        verdict = Verdict("passed", standing)
         for trial, each in zip(trials, verdicts, strict=True):
             if each.state == "not yet right":
                 message = with_likelier_cause(each.message, answer)
-                title, verdict = f"{name}, {trial.title}", replace(each, message=message)
+                title = f"{name}, {trial.title}"
+                verdict = replace(each, message=message)
                 break
         if trials and all(each.state == "not attempted" for each in verdicts):
             verdict = verdicts[0]
         self._states[name] = verdict.state
-        hint = f' For help, run `assignment.hint("{name}")` in a new cell.' * bool(entry["hints"])
+        hint = (
+            f' For help, run `assignment.hint("{name}")` in a new cell.' if entry["hints"] else ""
+        )
         show_verdict(title, verdict, standing + hint)
 
-    def _check_result(self, name: str, answer: Any, size: int) -> None:
+    def _check_result(self, name: str, answer: object, size: int) -> None:
         value = as_result(answer, None)
         self._states[name] = "not attempted" if answer is None else "not yet right"
         if answer is None:
@@ -113,7 +118,7 @@ class Handout:
         title = f"Assignment {self._name}: {done} of {len(states)} done"
         show_note("good" if done == len(states) else "neutral", title, code=lines)
 
-    def _find(self, name: str) -> Any:
+    def _find(self, name: str) -> dict[str, Any]:
         if name not in self._checks:
             raise ValueError(f"There is no problem {name!r}. Choose {', '.join(self._checks)}.")
         return self._checks[name]

@@ -3,7 +3,6 @@
 import ast
 import linecache
 import re
-from typing import Any
 
 from IPython.core.inputtransformer2 import TransformerManager
 
@@ -17,13 +16,14 @@ def statements(source: str, label: str) -> list[ast.stmt]:
     return ast.parse(python, label).body
 
 
-def run(statement: ast.stmt, label: str, namespace: dict[str, Any]) -> None:
+def run(statement: ast.stmt, label: str, namespace: dict[str, object]) -> None:
     exec(compile(ast.Module([statement], []), label, "exec"), namespace)
 
 
 def stored_names(node: ast.AST) -> set[str]:
     """The notebook's names that a statement sets."""
-    names, waiting = set(), [node]
+    names = set()
+    waiting = [node]
     while waiting:
         node = waiting.pop()
         if isinstance(node, ast.FunctionDef | ast.ClassDef):
@@ -35,8 +35,8 @@ def stored_names(node: ast.AST) -> set[str]:
     return names - {"_"}
 
 
-def new_namespace() -> dict[str, Any]:
-    namespace: dict[str, Any] = {"__name__": "__main__", "display": lambda *_, **__: None}
+def new_namespace() -> dict[str, object]:
+    namespace: dict[str, object] = {"__name__": "__main__", "display": lambda *_, **__: None}
     shell = _Shell(namespace)
     namespace["get_ipython"] = lambda: shell
     return namespace
@@ -45,7 +45,7 @@ def new_namespace() -> dict[str, Any]:
 class _Shell:
     """What magics and `!` lines call. It runs the Python inside those that only wrap some."""
 
-    def __init__(self, namespace: dict[str, Any]) -> None:
+    def __init__(self, namespace: dict[str, object]) -> None:
         self._namespace = namespace
 
     def system(self, command: str) -> None:
@@ -54,12 +54,13 @@ class _Shell:
     def getoutput(self, command: str) -> list[str]:
         return []
 
-    def run_line_magic(self, name: str, line: str) -> Any:
+    def run_line_magic(self, name: str, line: str) -> object:
         if name != "time":
             return None
         if isinstance(ast.parse(line).body[0], ast.Expr):  # as in `x = %time f()`
             return eval(line, self._namespace)
-        return exec(line, self._namespace)
+        exec(line, self._namespace)
+        return None
 
     def run_cell_magic(self, name: str, line: str, body: str) -> None:
         if name in ("time", "capture", "prun"):

@@ -4,6 +4,7 @@ In grading, only the first half is in the student's process. It never sees what 
 """
 
 import inspect
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -27,7 +28,7 @@ class Trial:
     points: float
     hidden: bool
     expected: list[Tensor]
-    cases: list[list[Any]] | None = None  # None for a variable
+    cases: list[list[object]] | None = None  # None for a variable
     parameters: list[str] = field(default_factory=list)
     mistakes: dict[str, list[Result]] = field(default_factory=dict)
     forbid: list[str] = field(default_factory=list)
@@ -39,7 +40,7 @@ class Trial:
         return {"cases": self.cases, "weigh": self.max_megabytes is not None}
 
 
-def attempt(answer: Any, cases: list[list[Any]] | None, weigh: bool) -> dict[str, Any]:
+def attempt(answer: object, cases: list[list[object]] | None, weigh: bool) -> dict[str, Any]:
     """The answer's `results`, None if it is untouched, and what else can be seen of it."""
     if answer is None:
         return {"results": None}
@@ -57,7 +58,7 @@ def attempt(answer: Any, cases: list[list[Any]] | None, weigh: bool) -> dict[str
     return seen | {"printed": [text[:2000] for text in printed]}
 
 
-def as_result(value: Any, answer: Any) -> Result:
+def as_result(value: object, answer: object) -> Result:
     try:
         if isinstance(value, list | tuple) and value and isinstance(value[0], Tensor):
             value = torch.stack(list(value))
@@ -72,10 +73,11 @@ def as_result(value: Any, answer: Any) -> Result:
     return checker.describe(value, torch.empty(0), answer)[:1000]
 
 
-def _names(answer: Any) -> list[str]:
+def _names(answer: Callable[..., object]) -> list[str]:
     """The names that an answer uses, itself or through the notebook's other functions."""
     names: set[str] = set()
-    waiting, scope = [inspect.unwrap(answer)], getattr(inspect.unwrap(answer), "__globals__", {})
+    waiting = [inspect.unwrap(answer)]
+    scope = getattr(inspect.unwrap(answer), "__globals__", {})
     while waiting:
         for op in checker.bytecode(waiting.pop()):
             if op.opname.startswith(("LOAD_GLOBAL", "LOAD_ATTR", "LOAD_METHOD", "IMPORT_")):
@@ -93,7 +95,8 @@ def _names(answer: Any) -> list[str]:
 def assess(trial: Trial, seen: dict[str, Any]) -> Verdict:
     if seen["results"] is None:
         return Verdict("not attempted")
-    got, expected = _as_raised(seen["results"]), trial.expected
+    got = _as_raised(seen["results"])
+    expected = trial.expected
     mistakes = [(message, _as_raised(results)) for message, results in trial.mistakes.items()]
     if trial.cases is None:
         return _assess_value(trial, got[0], mistakes)
@@ -118,19 +121,24 @@ def assess(trial: Trial, seen: dict[str, Any]) -> Verdict:
     return Verdict("not yet right", message, inputs, expected[i], got[i], printed)
 
 
-def _as_raised(results: list[Result]) -> list[Any]:
+def _as_raised(results: list[Result]) -> list[Tensor | RuntimeError]:
     return [RuntimeError(r) if isinstance(r, str) else r for r in results]
 
 
-def _assess_value(trial: Trial, got: Any, mistakes: list[tuple[str, list[Any]]]) -> Verdict:
-    def near(wanted: Tensor) -> bool:
-        same_size = got.numel() == wanted.numel()
-        return same_size and torch.allclose(
-            got.double().flatten(), wanted.double().flatten(), rtol=1e-6, atol=trial.tolerance
-        )
-
+def _assess_value(
+    trial: Trial,
+    got: Tensor | RuntimeError,
+    mistakes: list[tuple[str, list[Tensor | RuntimeError]]],
+) -> Verdict:
     if isinstance(got, BaseException):
         return Verdict("not yet right", str(got))
+    entries = got.double().flatten()
+
+    def near(wanted: Tensor | RuntimeError) -> bool:
+        if not isinstance(wanted, Tensor) or wanted.numel() != len(entries):
+            return False
+        return torch.allclose(entries, wanted.double().flatten(), rtol=1e-6, atol=trial.tolerance)
+
     if near(trial.expected[0]):
         return Verdict("passed")
     known = [message for message, (value,) in mistakes if near(value)]

@@ -47,9 +47,8 @@ def main(argv: list[str] | None = None) -> int:
     try:
         return args.run(args)
     except Exception as error:
-        from gtutor.model_files import blame
-
-        in_users_code = blame(error)
+        model_files = sys.modules.get("gtutor.model_files")  # loaded if such code can have run
+        in_users_code = model_files and model_files.blame(error)
         if not in_users_code and not isinstance(error, ValueError | OSError):
             raise
         print(f"gtutor: {in_users_code or error}", file=sys.stderr)

@@ -49,7 +49,9 @@ def run(args: Namespace) -> int:
     result = grade_class(
         args.name, args.submissions, args.out, args.roster, limits, args.jobs, args.encoding
     )
-    rows, graded, outputs = result.rows, result.graded_now, result.outputs
+    rows = result.rows
+    graded = result.graded_now
+    outputs = result.outputs
     for warning in result.warnings:
         print(warning, file=sys.stderr)
     statuses = Counter(row.status for row in rows)

@@ -24,7 +24,10 @@ def from_rows(
     rows: Iterable[tuple[int, str, Sequence[float]]],
 ) -> Dataset:
     """Each row is (line number, SMILES, labels). A row that cannot be read goes to `skipped`."""
-    molecules, smiles, labels, skipped = [], [], [], []
+    molecules = []
+    smiles = []
+    labels = []
+    skipped = []
     for line, text, row_labels in rows:
         try:
             molecules.append(chemistry.describe(text))

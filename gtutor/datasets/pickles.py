@@ -22,10 +22,10 @@ class Record:
     args: tuple[Any, ...] = ()
     state: Any = None
 
-    def __init__(self, *args: Any) -> None:
+    def __init__(self, *args: object) -> None:
         self.args = args
 
-    def __setstate__(self, state: Any) -> None:
+    def __setstate__(self, state: object) -> None:
         self.state = state
 
 
@@ -37,7 +37,7 @@ _STORAGES = {
     "Float": "<f4",
     "Double": "<f8",
 }
-ALLOWED: dict[str, Any] = {
+ALLOWED: dict[str, object] = {
     "__builtin__.list": list,
     "builtins.list": list,
     "collections.OrderedDict": OrderedDict,
@@ -56,14 +56,14 @@ ALLOWED: dict[str, Any] = {
 
 
 class _Reader(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> Any:
+    def find_class(self, module: str, name: str) -> object:
         if f"{module}.{name}" not in ALLOWED:
             raise ValueError(f"it asks to run {module}.{name}, which no data file needs")
         allowed = ALLOWED[f"{module}.{name}"]
         # A class of its own, since a pickle can also set attributes on whatever it has named.
         return type(name, (Record,), {}) if allowed is Record else allowed
 
-    def persistent_load(self, pid: Any) -> Any:
+    def persistent_load(self, pid: object) -> object:
         return pid
 
 

@@ -17,7 +17,8 @@ VALID = 500  # the nodes after the training nodes
 
 def read_planetoid(name: str, counts: tuple[int, int], folder: Path) -> Dataset:
     """`counts` are the nodes and edges that a whole copy has."""
-    stem, nodes = f"ind.{name.removesuffix('_structure')}", counts[0]
+    stem = f"ind.{name.removesuffix('_structure')}"
+    nodes = counts[0]
     test = [int(line) for line in (folder / f"{stem}.test.index").read_text().split()]
 
     def array(part: str) -> np.ndarray:
@@ -29,12 +30,14 @@ def read_planetoid(name: str, counts: tuple[int, int], folder: Path) -> Dataset:
         if len(head) != min(test):
             raise ValueError(f"{stem}.{first} has {len(head)} rows, not {min(test)}")
         rows = np.zeros((nodes, head.shape[1]), np.float32)
-        rows[: len(head)], rows[test] = head, array(tested)
+        rows[: len(head)] = head
+        rows[test] = array(tested)
         return torch.from_numpy(rows)
 
     cited = read_pickle(folder / f"{stem}.graph")
     pairs = torch.tensor([(u, v) for u, others in cited.items() for v in others])
-    classes, trained = by_node("ally", "ty"), len(array("y"))
+    classes = by_node("ally", "ty")
+    trained = len(array("y"))
     split = {
         "train": torch.arange(trained),
         "valid": torch.arange(trained, min(trained + VALID, min(test))),

@@ -49,6 +49,11 @@ def read_targets(table: np.ndarray, level: Literal["graph", "node"], kind: Kind 
             raise ValueError("A regression needs numbers, but the labels are text. Convert them.")
         texts = class_texts(cells)
         names = sorted({text for text in texts if text}, key=lambda text: (_says_yes(text), text))
+        if kind is None and len(names) > max(2, len(known) / 2):
+            raise ValueError(
+                f"The labels are text, such as {names[0]!r:.40}, and few of them repeat. If they "
+                f'are amounts, convert them to floats. If they are classes, give kind="multiclass".'
+            )
         return _classes(texts, names, table, level, kind)
 
     numbers = np.array([np.nan if is_gap(cell) else cell for cell in cells], dtype=float)

@@ -34,7 +34,8 @@ def read_tu(name: str, counts: tuple[int, int, int], labelled_edges: bool, folde
     if (owner.diff() < 0).any():
         raise ValueError(f"{name}_graph_indicator.txt does not list the graphs in order")
     src, dst = numbers("A", edges, 2).T - 1
-    node_features, labels = categories("node_labels", nodes), categories("graph_labels", graphs)
+    node_features = categories("node_labels", nodes)
+    labels = categories("graph_labels", graphs)
     edge_features = categories("edge_labels", edges) if labelled_edges else src.new_zeros(edges, 1)
     if labels.max() != 1:
         raise ValueError(f"{name}_graph_labels.txt has {int(labels.max()) + 1} classes, not 2")

@@ -29,7 +29,8 @@ def in_order(counts: Mapping[str, int]) -> dict[str, Tensor]:
 
 def read_benchmark(counts: Mapping[str, int], folder: Path) -> Dataset:
     """The subset of Dwivedi et al. (2020): index files pick from pickled lists of molecules."""
-    graphs, labels = [], []
+    graphs = []
+    labels = []
     for part, stem in STEMS.items():
         chosen = (folder / f"{stem}.index").read_text().replace(",", " ").split()
         if len(chosen) != counts[part]:
@@ -41,7 +42,8 @@ def read_benchmark(counts: Mapping[str, int], folder: Path) -> Dataset:
             kinds = {"node_features": atoms.view(-1, 1), "edge_features": bonds[src, dst, None]}
             graphs.append(Graph(src, dst, len(atoms)).replace(**kinds))
             labels.append([float(to_tensor(molecule[TARGET]))])
-    features, task = Features("zinc", (28,), (4,)), Task("graph", "regression", (TARGET,), "mae")
+    features = Features("zinc", (28,), (4,))
+    task = Task("graph", "regression", (TARGET,), "mae")
     return Dataset("zinc", batch(graphs), torch.tensor(labels), in_order(counts), features, task)
 
 

@@ -8,7 +8,7 @@ import io
 import traceback
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import torch
@@ -22,13 +22,13 @@ class Verdict:
     state: Literal["passed", "not yet right", "not attempted"]
     message: str = ""
     # Of the smallest failing case:
-    inputs: dict[str, Any] = field(default_factory=dict)
+    inputs: dict[str, object] = field(default_factory=dict)
     expected: Tensor | None = None
-    got: Any = None
+    got: object = None
     printed: str = ""
 
 
-def judge(exercise: Exercise, answer: Callable[..., Any], seed: int | None = None) -> Verdict:
+def judge(exercise: Exercise, answer: Callable[..., object], seed: int | None = None) -> Verdict:
     names = list(inspect.signature(exercise.solution).parameters)
     if not callable(answer):
         message = "Pass the function itself to `check`, with no brackets after its name."
@@ -64,15 +64,15 @@ def judge(exercise: Exercise, answer: Callable[..., Any], seed: int | None = Non
     )
 
 
-def message_of(function: Callable[..., Any]) -> str:
+def message_of(function: Callable[..., object]) -> str:
     return " ".join((function.__doc__ or "").split())
 
 
 def diagnose(
     cases: Sequence[Case],
     expected: Sequence[Tensor],
-    got: Sequence[Any],
-    mistakes: Iterable[tuple[str, Sequence[Any]]],
+    got: Sequence[object],
+    mistakes: Iterable[tuple[str, Sequence[object]]],
 ) -> tuple[int, str]:
     """The smallest failing case, and the message of the mistake that gives these results, or ""."""
     failed = [i for i in range(len(cases)) if not same(got[i], expected[i])]
@@ -85,7 +85,7 @@ def diagnose(
     return min(failed, key=lambda i: _size(cases[i])), ""
 
 
-def with_likelier_cause(message: str, answer: Any) -> str:
+def with_likelier_cause(message: str, answer: object) -> str:
     if borrowed := _notebook_variables(answer):
         return (
             f"Your function reads `{borrowed[0]}` from the notebook, but the check's cases have "
@@ -94,7 +94,7 @@ def with_likelier_cause(message: str, answer: Any) -> str:
     return message
 
 
-def call_on_copy(function: Callable[..., Any], case: Case) -> tuple[Any, str]:
+def call_on_copy(function: Callable[..., object], case: Case) -> tuple[object, str]:
     """What the function returns or raises on its own copy of the inputs, and what it prints."""
     with contextlib.redirect_stdout(io.StringIO()) as printed, torch.random.fork_rng(devices=[]):
         try:
@@ -112,7 +112,7 @@ def close(a: Tensor, b: Tensor) -> Tensor:
     return torch.isclose(a.double(), b.double(), rtol=1e-4, atol=1e-4, equal_nan=True)
 
 
-def same(a: Any, b: Any) -> bool:
+def same(a: object, b: object) -> bool:
     if isinstance(a, Tensor) and isinstance(b, Tensor):
         return a.shape == b.shape and not a.is_sparse and bool(close(a, b).all())
     return isinstance(a, BaseException) and type(a) is type(b)
@@ -124,7 +124,7 @@ def _size(case: Case) -> tuple[bool, int]:
     return any(isinstance(x, Tensor) and not x.numel() for x in case), sum(sizes)
 
 
-def bytecode(function: Any) -> list[dis.Instruction]:
+def bytecode(function: object) -> list[dis.Instruction]:
     """A function's bytecode, with that of its comprehensions."""
     code = getattr(function, "__code__", function)
     if not inspect.iscode(code):
@@ -135,13 +135,14 @@ def bytecode(function: Any) -> list[dis.Instruction]:
     ]
 
 
-def _notebook_variables(answer: Any) -> list[str]:
+def _notebook_variables(answer: object) -> list[str]:
     """The whole numbers and tensors that an answer takes from outside itself."""
     names = [op.argval for op in bytecode(answer) if op.opname == "LOAD_GLOBAL"]
-    return [name for name in names if isinstance(answer.__globals__.get(name), int | Tensor)]
+    scope = getattr(answer, "__globals__", {})
+    return [name for name in names if isinstance(scope.get(name), int | Tensor)]
 
 
-def describe(got: Any, expected: Tensor, answer: Callable[..., Any]) -> str:
+def describe(got: object, expected: Tensor, answer: object) -> str:
     """What can be said about a wrong result that is no known mistake."""
     if isinstance(got, BaseException):
         file = getattr(getattr(answer, "__code__", None), "co_filename", None)

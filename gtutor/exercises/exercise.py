@@ -4,6 +4,7 @@ import inspect
 import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any
 
 import torch
@@ -77,18 +78,18 @@ class Exercise:
     """
 
     title: str
-    solution: Callable[..., Any]
+    solution: Callable[..., object]
     cases: Callable[[Draw], Iterator[Case]]
     hints: tuple[str, ...]
-    mistakes: tuple[Callable[..., Any], ...]
+    mistakes: tuple[Callable[..., object], ...]
     without_loop: bool = False  # a right answer with a loop passes, with a remark
     # What the numbers cannot show. It is given a right answer, and says what is still wrong, or "".
-    objection: Callable[[Callable[..., Any]], str] = lambda answer: ""
+    objection: Callable[[Callable[..., Tensor]], str] = lambda answer: ""
 
     def solution_code(self) -> str:
         """The solution as a learner would write it: the lessons do not annotate."""
         code = inspect.getsource(self.solution)
-        for annotation in (": Tensor", " -> Tensor", ": int", ": float", ": Any"):
+        for annotation in (": Tensor", " -> Tensor", ": int", ": float"):
             code = code.replace(annotation, "")
         return code.rstrip()
 
@@ -100,7 +101,7 @@ class Quiz:
     right: int
 
 
-def forms_all_pairs(answer: Callable[..., Any], *widths: int) -> str:
+def forms_all_pairs(answer: Callable[..., object], *widths: int) -> str:
     """An objection, if the answer needs N × N memory for arguments of shape [N, width]."""
     nodes = 150
     if megabytes(answer, *(torch.ones(nodes, n) for n in widths)) < 4 * nodes**2 / 1e6:
@@ -108,6 +109,6 @@ def forms_all_pairs(answer: Callable[..., Any], *widths: int) -> str:
     return "But it builds a matrix of all pairs. Move the brackets, so that none is needed."
 
 
-def any_dgl() -> Any:
+def any_dgl() -> ModuleType:
     """What `from gtutor.compat import dgl` gives, without its line of output."""
     return find_dgl().module or standin

@@ -2,7 +2,6 @@
 
 import base64
 import html
-from typing import Any
 
 import numpy as np
 from torch import Tensor
@@ -40,7 +39,7 @@ def failing_case(verdict: Verdict) -> str:
     return case
 
 
-def _line(prefix: str, value: Any) -> str:
+def _line(prefix: str, value: object) -> str:
     if not isinstance(value, Tensor) or value.is_sparse:
         return prefix + repr(value)[:300]
     array = (value.double() if value.is_floating_point() else value).numpy()
@@ -51,7 +50,7 @@ def _line(prefix: str, value: Any) -> str:
     return prefix + text
 
 
-def _picture(expected: Tensor, got: Any) -> str:
+def _picture(expected: Tensor, got: object) -> str:
     """Heat maps, where there are enough numbers for them to be easier to read than the text."""
     if not isinstance(got, Tensor) or got.is_sparse or got.shape != expected.shape:
         return ""

@@ -12,7 +12,8 @@ from gtutor.widgets.panel import view_of
 
 class QuizView:
     def __init__(self, quiz: Quiz, record: Callable[[bool], None]) -> None:
-        self.quiz, self.record = quiz, record
+        self.quiz = quiz
+        self.record = record
         letters = ascii_uppercase[: len(quiz.options)]
         self.options = [f"{a}. {text}" for a, (text, _) in zip(letters, quiz.options, strict=True)]
         self.buttons = [ipywidgets.Button(description=a, layout={"width": "4em"}) for a in letters]

@@ -35,7 +35,7 @@ def save_model(model: Network, path: str | Path) -> None:
     check_destination(Path(path))
     header, tensors = take_apart(network, (MODELS | REGISTERED).get(network.name))
     if network.name not in MODELS:
-        header["class"] = type(network.body).__name__
+        header["class"] = type(getattr(network.body, "_orig_mod", network.body)).__name__
         header["probe"] = _probe(network)
     header["checksum"] = _checksum(header, tensors)
     write_whole(Path(path), safetensors.torch.save(tensors, {"gtutor": json.dumps(header)}))
@@ -171,7 +171,8 @@ def load_model(path: str | Path) -> Network:
 
 def _own_class(path: Path, header: Header) -> Callable[..., nn.Module]:
     """What is registered under the model's name, or else a registered class of its class's name."""
-    name, class_name = str(header.get("model")), header["class"]
+    name = str(header.get("model"))
+    class_name = header["class"]
     if name in REGISTERED:
         return REGISTERED[name]
     for body in reversed(REGISTERED.values()):

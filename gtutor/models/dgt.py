@@ -74,7 +74,8 @@ class DGT(nn.Module):
         pooling: tuple[str, ...] = ("mean",),
     ) -> None:
         super().__init__()
-        self.width, self.features = width, features
+        self.width = width
+        self.features = features
         self.length = as_count("length", length, least=1)
         samples = as_count("samples", samples, least=1)
         self.excused = {"renumbering": "ties in the lists and the encoding go to the lower number"}
@@ -95,7 +96,8 @@ class DGT(nn.Module):
                 f"dgt compares all pairs once, and its limit is {MAX_NODES:,} nodes, not "
                 f"{int(graph.sizes.max()):,}. Use gps or lsat, whose cost is linear."
             )
-        device, graph = graph.src.device, graph.to("cpu")
+        device = graph.src.device
+        graph = graph.to("cpu")
         inputs = graph.node_features
         if inputs is None or not self.features.real_columns:
             inputs = one_hot(inputs, torch.tensor(self.features.node_sizes))

@@ -29,10 +29,12 @@ class MaskedAttention(nn.Module):
 
     def forward(self, graph: Graph, h: Tensor, mask: Mask) -> Tensor:
         q, k, v = self.qkv.split(h)
-        x, y = q * q.shape[-1] ** -0.25, k * k.shape[-1] ** -0.25
+        x = q * q.shape[-1] ** -0.25
+        y = k * k.shape[-1] ** -0.25
         log_y = y @ self.features.T - y.square().sum(-1, keepdim=True) / 2  # [nodes, heads, r]
         shift = segment_max(log_y.detach(), graph.graph_id, graph.num_graphs)[graph.graph_id]
-        phi_x, phi_y = (x @ self.features.T + shift).softmax(-1), (log_y - shift).exp()
+        phi_x = (x @ self.features.T + shift).softmax(-1)
+        phi_y = (log_y - shift).exp()
         # Plain linear attention sums these terms over a graph. Here each query has its own sum.
         terms = phi_y[..., None] * F.pad(v, (0, 1), value=1.0)[:, :, None]  # [.., r, dim + 1]
         mixed = (phi_x[..., None] * mask(terms.flatten(1)).view_as(terms)).sum(2)
@@ -72,7 +74,9 @@ class GKAT(nn.Module):
         super().__init__()
         if not 0 <= discount <= 1:
             raise ValueError(f"discount must be from 0 to 1, not {discount}.")
-        self.width, self.steps, self.discount = width, as_count("steps", steps), discount
+        self.width = width
+        self.steps = as_count("steps", steps)
+        self.discount = discount
         self.readout = Readout(pooling, hidden=(width,), dropout=dropout)
         self.layers = nn.ModuleList()
         for _ in range(as_count("layers", layers, least=1)):

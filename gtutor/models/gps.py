@@ -19,11 +19,15 @@ class GPSLayer(nn.Module):
         self, gnn: GIN | None, width: int, heads: int, num_features: int, dropout: float
     ) -> None:
         super().__init__()
-        self.qkv, self.out = QKV(width, heads), nn.Linear(width, width)
+        self.qkv = QKV(width, heads)
+        self.out = nn.Linear(width, width)
         self.register_buffer("features", random_features(head_dim(width, heads), num_features))
-        self.gnn, self.local_norm = gnn, NodeBatchNorm(width) if gnn else None
-        self.global_norm, self.norm = NodeBatchNorm(width), NodeBatchNorm(width)
-        self.ffn, self.dropout = feed_forward(width, 2 * width, 0.0), nn.Dropout(dropout)
+        self.gnn = gnn
+        self.local_norm = NodeBatchNorm(width) if gnn else None
+        self.global_norm = NodeBatchNorm(width)
+        self.norm = NodeBatchNorm(width)
+        self.ffn = feed_forward(width, 2 * width, 0.0)
+        self.dropout = nn.Dropout(dropout)
 
     def forward(self, graph: Graph, h: Tensor, near: Neighbours | None) -> Tensor:
         q, k, v = self.qkv.split(h)

@@ -64,7 +64,9 @@ class Graphormer(nn.Module):
             raise ValueError(f"max_distance can be at most 255, not {max_distance}.")
         self.features = features
         kinds = edge_columns(features) if features.real_edge_columns else features.edge_sizes[0]
-        self.width, self.max_distance, self.max_nodes = width, max_distance, max_nodes
+        self.width = width
+        self.max_distance = max_distance
+        self.max_nodes = max_nodes
         self.readout = Readout(pooling, hidden=(width,), dropout=dropout)
         self.degree = nn.Parameter(torch.zeros(2, as_count("max_degree", max_degree) + 1, width))
         # A short run cannot learn a bias from nothing, so the heads start with different reach.
@@ -162,7 +164,8 @@ def _look_up(table: Tensor, index: Tensor) -> Tensor:
 def shortest_paths(group: Graph, labels: Tensor, far: int, steps: int) -> Tensor:
     """A row for each pair (i, j) in graphs of one size: the distance from j to i, then the label
     of each edge on the way back from i, or 0. Among equal paths, lower edge numbers win."""
-    nodes, n = group.num_nodes, int(group.sizes[0])
+    nodes = group.num_nodes
+    n = int(group.sizes[0])
     step = sparse_matrix(group.dst, group.src, torch.ones(group.num_edges), (nodes, nodes))
     reached = torch.eye(n).repeat(group.num_graphs, 1)  # [nodes, n]
     distance = 1 - reached
@@ -172,7 +175,8 @@ def shortest_paths(group: Graph, labels: Tensor, far: int, steps: int) -> Tensor
     columns = [distance.to(labels.dtype)]
     if steps:
         none = group.num_edges
-        there, here = distance[group.src], distance[group.dst]
+        there = distance[group.src]
+        here = distance[group.dst]
         edge = torch.arange(none)[:, None].where((there + 1 == here) & (here < far), none)
         edge = torch.full((nodes, n), none).scatter_reduce_(
             0, group.dst[:, None].expand(-1, n), edge, "amin"

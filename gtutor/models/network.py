@@ -40,7 +40,7 @@ class Network(nn.Module):
     """
 
     def __init__(
-        self, name: str, options: dict[str, Any], features: Features, task: Task, body: nn.Module
+        self, name: str, options: dict[str, object], features: Features, task: Task, body: nn.Module
     ) -> None:
         super().__init__()
         self.name = name
@@ -92,8 +92,8 @@ class Network(nn.Module):
         if not isinstance(graph, Graph) or graph.positions is None:
             raise ValueError("The model needs a prepared graph: call model(model.prepare(graph)).")
         check_graph(graph)
-        if self.training and self._scale == "unset":  # a loop of the caller's own fits it as it is
-            self._scale = "known"
+        if self.training and torch.is_grad_enabled() and self._scale == "unset":
+            self._scale = "known"  # a loop of the caller's own fits the raw outputs as they are
         h = self.embedding(graph.node_features)  # [nodes, width]
         h = self.body(graph, h)  # [nodes, width]
         if not isinstance(h, Tensor) or h.shape != (graph.num_nodes, self.width):
@@ -149,7 +149,9 @@ class Network(nn.Module):
     # The scales travel in a state_dict's metadata. As entries, they would break every program that
     # pairs the entries with those of a model of its own.
 
-    def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
+    def _save_to_state_dict(
+        self, destination: dict[str, Tensor], prefix: str, keep_vars: bool
+    ) -> None:
         super()._save_to_state_dict(destination, prefix, keep_vars)
         if hasattr(destination, "_metadata"):
             inputs = ("node_mean", "node_std", "edge_mean", "edge_std")

@@ -22,7 +22,8 @@ class AnchorAttention(nn.Module):
         self, width: int, heads: int, num_features: int, *, softmin: bool, distance_bias: bool
     ) -> None:
         super().__init__()
-        self.heads, self.softmin = heads, softmin
+        self.heads = heads
+        self.softmin = softmin
         self.qkv = nn.Linear(width, 3 * width)
         self.out = nn.Linear(width, width)
         # Drawn once and saved with the weights, so that a model always gives the same answer.
@@ -83,7 +84,9 @@ class SAPDGT(nn.Module):
         pooling: tuple[str, ...] = ("mean",),
     ) -> None:
         super().__init__()
-        self.width, self.radius, self.max_anchors = width, radius, max_anchors
+        self.width = width
+        self.radius = radius
+        self.max_anchors = max_anchors
         self.readout = Readout(pooling, hidden=(width,), dropout=dropout)
         self.excused = {"renumbering": "among equally good anchors, the lowest number is taken"}
         self.layers = nn.ModuleList()

@@ -119,13 +119,17 @@ class SAT(nn.Module):
             raise ValueError(f"There is no extractor {extractor!r}. Choose subtree, subgraph.")
         if length is not None and not length > 0:
             raise ValueError(f"length must be above 0, or None, not {length}.")
-        self.width, self.linear, self.extractor = width, linear, extractor
-        self.hops, self.max_nodes = as_count("hops", hops, least=1), max_nodes
+        self.width = width
+        self.linear = linear
+        self.extractor = extractor
+        self.hops = as_count("hops", hops, least=1)
+        self.max_nodes = max_nodes
         self.features = features
         self.readout = Readout(pooling, hidden=(width,), dropout=dropout)
         self.position = PositionEmbedding(encoding, encoding_size, width)
         self.excused = self.position.excused
-        self.extractors, self.layers = nn.ModuleList(), nn.ModuleList()
+        self.extractors = nn.ModuleList()
+        self.layers = nn.ModuleList()
         for _ in range(as_count("layers", layers, least=1)):
             self.extractors.append(Extractor(self.features, width, hops))
             attention = StructureAttention(width, heads, num_features, length)

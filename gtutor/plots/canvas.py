@@ -8,7 +8,10 @@ import torch
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.transforms import Bbox
+from matplotlib.typing import ColorType
+from numpy.typing import ArrayLike
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
@@ -17,6 +20,7 @@ SERIES = (BLUE, RED, GREEN, PURPLE, ORANGE, SKY)
 QUERY, KEY, VALUE = ORANGE, BLUE, GREEN
 AMOUNTS, SIGNED = "Blues", "RdBu"  # colour maps; blue is positive in both
 
+Numbers = torch.Tensor | ArrayLike  # whatever `to_numpy` takes
 Style = dict[str, Any]  # keyword arguments for matplotlib
 
 DPI = 120
@@ -38,7 +42,7 @@ class Picture(Figure):
 
     def png(self, *, hurry: bool = False) -> bytes:
         """With `hurry`, for a live widget: a larger file, and no dry run before the drawing."""
-        buffer, options = io.BytesIO(), dict[str, Any](dpi=DPI, bbox_inches=self._area)
+        buffer, options = io.BytesIO(), Style(dpi=DPI, bbox_inches=self._area)
         if hurry and (engine := self.get_layout_engine()):
             self.set_dpi(DPI)
             engine.execute(self)
@@ -50,9 +54,12 @@ class Picture(Figure):
     def screen_width(self) -> int:
         return round(self.get_figwidth() * SCREEN_DPI)
 
-    def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+    def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, bytes | str], dict[str, object]]:
         # The text is the title alone, with no size or address in it, so that nbval can compare it.
-        data = {"image/png": self.png(), "text/plain": f"<Figure: {self.get_suptitle()}>"}
+        data: dict[str, bytes | str] = {
+            "image/png": self.png(),
+            "text/plain": f"<Figure: {self.get_suptitle()}>",
+        }
         return data, {"image/png": {"alt": self.alt, "width": self.screen_width()}}
 
 
@@ -69,7 +76,7 @@ def canvas(
     return picture, axes
 
 
-def to_numpy(values: Any) -> np.ndarray:
+def to_numpy(values: Numbers) -> np.ndarray:
     if isinstance(values, torch.Tensor):
         values = values.detach().cpu().double().numpy()
     elif isinstance(values, list | tuple):
@@ -77,7 +84,7 @@ def to_numpy(values: Any) -> np.ndarray:
     return np.asarray(values, dtype=float)
 
 
-def colour_scale(arrays: list[np.ndarray], top: float | None = None) -> dict[str, Any]:
+def colour_scale(arrays: list[np.ndarray], top: float | None = None) -> Style:
     """One scale for all the panels that are compared: from zero, or even about it."""
     values = np.concatenate([array[np.isfinite(array)] for array in arrays])
     top = top or float(np.abs(values).max(initial=0)) or 1.0
@@ -86,7 +93,7 @@ def colour_scale(arrays: list[np.ndarray], top: float | None = None) -> dict[str
     return {"cmap": AMOUNTS, "vmin": 0.0, "vmax": top}
 
 
-def ink_on(colour: Any) -> str:
+def ink_on(colour: ColorType) -> str:
     """A text colour that can be read on this background."""
     return INK if np.dot(to_rgb(colour), (0.3, 0.59, 0.11)) > 0.5 else "white"
 
@@ -97,7 +104,7 @@ def number(value: float, decimals: int = 2) -> str:
     return f"{round(value, decimals) + 0.0:.{decimals}f}".replace("-", "−")
 
 
-def label_box(ax: Axes, x: float, y: float, text: str, colour: str, **style: Any) -> Any:
+def label_box(ax: Axes, x: float, y: float, text: str, colour: str, **style: object) -> Text:
     """A rounded box of text, for diagrams."""
     pale = 1 - 0.16 * (1 - np.array(to_rgb(colour)))
     frame = {"boxstyle": "round,pad=0.5", "facecolor": pale, "edgecolor": colour, "linewidth": 1.4}
@@ -105,7 +112,7 @@ def label_box(ax: Axes, x: float, y: float, text: str, colour: str, **style: Any
     return ax.text(x, y, text, bbox=frame, zorder=3, **centred | style)
 
 
-def link(ax: Axes, start: Any, end: Any, bend: float = 0.0, colour: str = INK) -> None:
+def link(ax: Axes, start: Text, end: Text, bend: float = 0.0, colour: str = INK) -> None:
     """An arrow from one `label_box` to another."""
     arrow: Style = {"arrowstyle": "-|>", "color": colour, "connectionstyle": f"arc3,rad={bend}"}
     arrow |= {"patchA": start.get_bbox_patch(), "patchB": end.get_bbox_patch(), "linewidth": 1.3}

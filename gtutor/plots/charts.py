@@ -2,24 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from gtutor.plots.canvas import BLUE, GREY, RED, SERIES, Picture, canvas, number, to_numpy
+from gtutor.plots.canvas import BLUE, GREY, RED, SERIES, Numbers, Picture, canvas, number, to_numpy
 
 
 def lines(
-    x: Any,
-    series: Mapping[str, Any],
+    x: Numbers,
+    series: Mapping[str, Numbers],
     *,
     title: str,
     xlabel: str,
     ylabel: str,
     log: str = "",
-    baseline: tuple[str, Any] | None = None,
+    baseline: tuple[str, Numbers] | None = None,
 ) -> Picture:
     """A line for each series. `log` names the logarithmic axes: "x", "y" or "xy".
 
@@ -46,7 +45,12 @@ def lines(
 
 
 def bars(
-    groups: Sequence[str], series: Mapping[str, Any], *, title: str, ylabel: str, decimals: int = 2
+    groups: Sequence[str],
+    series: Mapping[str, Numbers],
+    *,
+    title: str,
+    ylabel: str,
+    decimals: int = 2,
 ) -> Picture:
     """For each group, a bar for each series."""
     shows = f"Bars of {ylabel} for {'; '.join(series)}, in the groups {', '.join(groups)}."
@@ -63,11 +67,11 @@ def bars(
 
 
 def histograms(
-    series: Mapping[str, Any],
+    series: Mapping[str, Numbers],
     *,
     title: str,
     xlabel: str,
-    bins: Any = 30,
+    bins: int | Sequence[float] = 30,
     baseline: tuple[str, float] | None = None,
 ) -> Picture:
     """Each series as shares of its own total, so that a small one shows beside a large one."""

@@ -1,7 +1,6 @@
 """Matrices as heat maps, with their numbers written in when they are small."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -12,6 +11,7 @@ from matplotlib.patches import Rectangle
 from gtutor.graph import Graph
 from gtutor.plots.canvas import (
     QUERY,
+    Numbers,
     Picture,
     Style,
     canvas,
@@ -24,7 +24,7 @@ from gtutor.plots.layout import node_names
 
 
 def matrices(
-    panels: Mapping[str, Any],
+    panels: Mapping[str, Numbers],
     *,
     title: str,
     graph: Graph | None = None,
@@ -62,7 +62,7 @@ def matrices(
 def draw_matrix(
     ax: Axes,
     matrix: np.ndarray,
-    scale: dict[str, Any],
+    scale: Style,
     *,
     names: Sequence[str] | None = None,
     row: int | None = None,

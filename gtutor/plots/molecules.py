@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -18,6 +17,7 @@ from gtutor.plots.canvas import (
     KEY,
     QUERY,
     RED,
+    Numbers,
     Picture,
     Style,
     canvas,
@@ -33,7 +33,7 @@ def molecules(
     graphs: Mapping[str, Graph],
     *,
     title: str,
-    values: Any = None,
+    values: Sequence[Numbers] | None = None,
     label: str = "",
     decimals: int | None = None,
     numbered: bool = True,
@@ -85,12 +85,12 @@ def draw_molecule(
     ax: Axes,
     graph: Graph,
     *,
-    fill: Any = None,
+    fill: np.ndarray | list[str] | None = None,
     texts: list[str] | None = None,
     query: int | None = None,
     numbered: bool = True,
     bond_colour: str = "#555555",
-    span: Any = None,
+    span: np.ndarray | None = None,
 ) -> None:
     """Draw atoms as labelled discs or, unless `numbered`, as a chemist's skeleton.
 

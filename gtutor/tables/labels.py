@@ -124,7 +124,8 @@ def _classes(where: str, cells: Sequence[str], kind: Kind | None) -> Labels:
             f"for classes. Choose another column with --target (targets= in Python)."
         )
     number = {name: float(i) for i, name in enumerate(names)}
-    values, shown = [number.get(k, math.nan) for k in keys], tuple(spelling[name] for name in names)
+    values = [number.get(k, math.nan) for k in keys]
+    shown = tuple(spelling[name] for name in names)
     if len(names) == 2 and kind != "multiclass":
         return Labels(
             "binary", values, shown, (f"{where}: {shown[0]!r} is 0, and {shown[1]!r} is 1.",)
@@ -143,7 +144,8 @@ def _numbers(
         if all(re.fullmatch(r"[01]([.,]0*)?", t) for t in texts.values() if is_number(t))
         else {}
     )
-    numbers, odd = {}, []
+    numbers = {}
+    odd = []
     for line, text in texts.items():
         if (value := words.get(text.casefold())) is None and _NUMBER.fullmatch(text):
             mark = decimal or _decimal_mark(text)
@@ -201,4 +203,4 @@ def _value(text: str, mark: str) -> float | None:
 
 def list_lines(lines: Sequence[int]) -> str:
     more = f" and {len(lines) - 20:,} more" if len(lines) > 20 else ""
-    return f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:20]))}{more}"
+    return f"{'lines' if len(lines) > 1 else 'line'} {', '.join(map(str, lines[:20]))}{more}"

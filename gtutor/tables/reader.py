@@ -137,7 +137,9 @@ def _counts_rows(cells: list[str]) -> bool:
 
 
 def _read_smiles(table: Table) -> tuple[list[Row], list[chemistry.Molecule], list[Skipped]]:
-    rows, molecules, skipped = [], [], []
+    rows = []
+    molecules = []
+    skipped = []
     for row in tqdm(table.rows, f"reading {table.path.name}", disable=len(table.rows) < 20_000):
         text = row.cells[table.smiles]
         try:
@@ -194,7 +196,8 @@ def _duplicates(molecules: list[chemistry.Molecule], lines: list[int], labels: T
 def _split(
     molecules: list[chemistry.Molecule], labels: Tensor, task: Task
 ) -> tuple[dict[str, Tensor], list[str]]:
-    families, notes = [molecule.scaffold for molecule in molecules], []
+    families = [molecule.scaffold for molecule in molecules]
+    notes = []
     labelled = (~labels.isnan()).any(1) | (not task.targets)
     sizes: dict[str, int] = defaultdict(int)
     for family in families:

@@ -40,7 +40,8 @@ def forest_scores(
     check_dataset(dataset)
     if not dataset.smiles:
         raise ValueError("The forest needs molecules with SMILES.")
-    task, rows = dataset.task, dataset.split["train"]
+    task = dataset.task
+    rows = dataset.split["train"]
     if len(rows) > MAX_ROWS:
         rows = rows[
             torch.randperm(len(rows), generator=torch.Generator().manual_seed(seed))[:MAX_ROWS]

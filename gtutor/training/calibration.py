@@ -20,7 +20,8 @@ def calibrate(model: Network, dataset: Dataset) -> None:
     (valid,) = prepare_parts(model, dataset, "valid")
     raw = raw_outputs(model, valid.graph)[slice(None) if valid.nodes is None else valid.nodes]
     known = (~valid.labels.isnan()).any(1)
-    logits, labels = raw[known].double() + model.logit_correction, valid.labels[known].double()
+    logits = raw[known].double() + model.logit_correction
+    labels = valid.labels[known].double()
     binary = model.task.kind == "binary"
     log_scale = torch.zeros(labels.shape[1], dtype=torch.double, requires_grad=True)
     shift = torch.zeros_like(log_scale, requires_grad=binary)  # classes get no shift

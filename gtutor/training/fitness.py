@@ -34,7 +34,8 @@ def check_can_score(model: Network, dataset: Dataset) -> None:
     """A model may be scored on other data than its own, if that asks the same kind of question."""
     check_network(model)
     check_dataset(dataset)
-    ours, theirs = model.task, dataset.task
+    ours = model.task
+    theirs = dataset.task
     other_classes = ours.class_names and theirs.class_names and not _same_classes(ours, theirs)
     other_order = ours.targets != theirs.targets and set(ours.targets) == set(theirs.targets)
     if _question(ours) != _question(theirs) or other_classes or other_order:

@@ -70,7 +70,8 @@ def fit(
     where: torch.device,
     callback: Callable[[Progress], None] | None = None,
 ) -> list[Progress]:
-    metric, loss_of = model.task.metric, LOSSES[model.task.kind]
+    metric = model.task.metric
+    loss_of = LOSSES[model.task.kind]
     mean, std = _target_scale(model.task, training.labels)
     targets = (training.labels - torch.tensor(mean)) / torch.tensor(std)
     always, others, quota = _plan_epochs(model.task, targets, recipe.negatives_per_positive)

@@ -24,7 +24,8 @@ def roc_auc(labels: Numbers, scores: Numbers) -> float:
     results = []
     for y, s in zip(labels.T, scores.T, strict=True):
         y, s = y[~np.isnan(y)], s[~np.isnan(y)]
-        positives, negatives = y.sum(), (1 - y).sum()
+        positives = y.sum()
+        negatives = (1 - y).sum()
         if positives and negatives:
             below = np.sort(s[y == 0])  # a positive beats those on its left, and ties by half
             wins = sum(below.searchsorted(s[y == 1], side).sum() for side in ("left", "right")) / 2

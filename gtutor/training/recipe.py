@@ -57,7 +57,8 @@ def default_recipe(task: Task) -> Recipe:
 
 def recipe_of(model: Network) -> Recipe:
     """What `train` uses when it is given no recipe."""
-    recipe, epochs = default_recipe(model.task), getattr(model.body, "epochs", None)
+    recipe = default_recipe(model.task)
+    epochs = getattr(model.body, "epochs", None)
     return replace(recipe, epochs=epochs) if epochs and model.task.level == "graph" else recipe
 
 

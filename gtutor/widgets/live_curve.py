@@ -16,7 +16,8 @@ class LiveCurve:
 
     def __init__(self, name: str = "the model") -> None:
         self._name = name
-        self._bar, self._label = ipywidgets.IntProgress(), ipywidgets.Label()
+        self._bar = ipywidgets.IntProgress()
+        self._label = ipywidgets.Label()
         self._image = ipywidgets.Image(format="png", layout={"max_width": "100%"})
         self._view = ipywidgets.VBox([ipywidgets.HBox([self._bar, self._label]), self._image])
 
@@ -25,7 +26,8 @@ class LiveCurve:
             self._epochs: list[int] = []
             self._losses: list[float] = []
             self._scores: list[float] = []
-            self._start, self._id = time.monotonic(), uuid.uuid4().hex
+            self._start = time.monotonic()
+            self._id = uuid.uuid4().hex
             self._bar.max = progress.steps
             set_image(
                 self._image,

@@ -3,7 +3,7 @@
 import base64
 import gc
 from collections.abc import Callable
-from typing import Any
+from typing import cast
 
 import ipywidgets
 
@@ -17,8 +17,9 @@ VIEW = "application/vnd.jupyter.widget-view+json"
 class Panel:
     """Calls `draw` with the controls' values, by name, whenever one of them changes."""
 
-    def __init__(self, draw: Callable[..., Picture], **controls: Any) -> None:
-        self.draw, self.controls = draw, controls
+    def __init__(self, draw: Callable[..., Picture], **controls: ipywidgets.ValueWidget) -> None:
+        self.draw = draw
+        self.controls = controls
         self.image = ipywidgets.Image(format="png", layout={"max_width": "100%"})
         self.error = ipywidgets.HTML()
         self.row = ipywidgets.HBox(list(controls.values()), layout={"flex_flow": "row wrap"})
@@ -52,17 +53,22 @@ class Panel:
         show_with_still(self.view, self.picture, f"<Widget {key}. {STILL}>")
 
 
-def set_image(image: Any, picture: Picture) -> None:
+def set_image(image: ipywidgets.Image, picture: Picture) -> None:
     image.value = picture.png(hurry=True)
     image.layout.width = f"{picture.screen_width()}px"
 
 
-def view_of(widget: Any) -> dict[str, Any]:
+def view_of(widget: ipywidgets.Widget) -> dict[str, object]:
     return {VIEW: {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}}
 
 
-def show_with_still(widget: Any, picture: Picture, text: str, **options: Any) -> None:
+def show_with_still(
+    widget: ipywidgets.Widget, picture: Picture, text: str, **options: object
+) -> None:
     """One output that is the live widget where a kernel runs, and a picture elsewhere."""
     data, metadata = picture._repr_mimebundle_()
-    still = {"image/png": base64.b64encode(data["image/png"]).decode(), "text/plain": text}
+    still = {
+        "image/png": base64.b64encode(cast(bytes, data["image/png"])).decode(),
+        "text/plain": text,
+    }
     show(view_of(widget) | still, metadata=metadata, **options)

@@ -111,6 +111,7 @@ def test_bad_arguments_are_named():
         "kind must be": lambda: from_graphs(rings(), y, kind="ranking"),
         "no binary task": lambda: from_graphs(rings(), np.arange(20) % 3, kind="binary"),
         "whole numbers or text": lambda: from_graphs(rings(), [0.5, 1] * 10, kind="multiclass"),
+        "convert them to floats": lambda: from_graphs(rings(), [f"{i}.5" for i in range(20)]),
         "infinite": lambda: from_graphs(rings(), [np.inf, 1] * 10),
         "Graph 1 is in both": lambda: from_graphs(rings(), y, split=parts | {"test": [1]}),
         "is graph 20": lambda: from_graphs(rings(), y, split=parts | {"test": [20]}),

@@ -2,9 +2,9 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
 import nbformat
+from nbformat import NotebookNode
 
 from gtutor.classroom.authoring.notebooks import FOLDED, KERNEL
 from gtutor.core.files import shipped, write_whole
@@ -34,7 +34,7 @@ def write_lecture(lesson: str, path: Path | None) -> Path:
     return path
 
 
-def _slides(cells: list[Any]) -> list[Any]:
+def _slides(cells: list[NotebookNode]) -> list[NotebookNode]:
     slides = []
     code = [_QUIET]  # this and the headings wait for the next picture
     headings: dict[int, str] = {}  # by level
@@ -59,10 +59,11 @@ def _slides(cells: list[Any]) -> list[Any]:
                 )
                 slide.metadata.update(FOLDED | kind)
                 slides.append(slide)
-                code, headings = [], {}
+                code = []
+                headings = {}
     return slides
 
 
-def _heading(headings: dict[int, str]) -> Any:
+def _heading(headings: dict[int, str]) -> NotebookNode:
     text = "\n\n".join(headings.values())
     return nbformat.v4.new_markdown_cell(text, metadata={"slideshow": {"slide_type": "slide"}})

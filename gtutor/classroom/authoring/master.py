@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import jupytext
 import torch
+from nbformat import NotebookNode
 
 from gtutor.classroom import notebook_code
 from gtutor.classroom.authoring.problems import Assignment, Problem, Written, points_of
@@ -35,7 +35,7 @@ def find_master(name: str) -> Path:
     raise ValueError(f"There is no assignment {name!r}. {known}, or give the path of a master.")
 
 
-def _is_instructors(cell: Any) -> bool:
+def _is_instructors(cell: NotebookNode) -> bool:
     return any(tag.casefold() == TAG for tag in cell.metadata.get("tags", []))
 
 
@@ -58,7 +58,8 @@ class Master:
             raise ValueError(f"{self.path} is no notebook in jupytext's formats: {error}") from None
         self.fingerprint = digest(*(cell.source for cell in self._cells))
         self.assignment, self._declared = self._run("")
-        self.name, self.items = self.assignment._name, self.assignment._items
+        self.name = self.assignment._name
+        self.items = self.assignment._items
         self.points = {name: points_of(item) for name, item in self.items.items()}
         self.written = {n: item for n, item in self.items.items() if isinstance(item, Written)}
         # (type, source) of each cell that students get; the type "stamp" is where a Handout goes.
@@ -89,8 +90,9 @@ class Master:
     @_own_generator(0)
     def _run(self, student: str) -> tuple[Assignment, dict[int, list[str]]]:
         """Also gives, for each of the instructor's cells, the problems that it declares."""
-        namespace, declared = notebook_code.new_namespace(), {}
-        assignment = None
+        namespace = notebook_code.new_namespace()
+        declared = {}
+        assignment: Assignment | None = None
         for number, cell in enumerate(self._cells, 1):
             if cell.cell_type != "code" or cell.source.strip() == "assignment.verify()":
                 continue
@@ -98,9 +100,11 @@ class Master:
             # Students do not run the instructor's cells, so those must not move the generator.
             with _own_generator() if _is_instructors(cell) else contextlib.nullcontext():
                 self._execute(number, cell.source, namespace)
-            if assignment is None and isinstance(namespace.get("assignment"), Assignment):
-                assignment = namespace["assignment"]
-                assignment._student, assignment._explore = student, False
+            made = namespace.get("assignment")
+            if assignment is None and isinstance(made, Assignment):
+                assignment = made
+                assignment._student = student
+                assignment._explore = False
                 declared[number] = [""]  # no problem, but the assignment itself
                 if assignment._items:
                     raise ValueError(f"{self.path}: give `assignment = ...` a cell of its own.")
@@ -118,7 +122,9 @@ class Master:
             )
         return assignment, declared
 
-    def _execute(self, number: int, source: str, namespace: dict[str, Any], of: str = "") -> None:
+    def _execute(
+        self, number: int, source: str, namespace: dict[str, object], of: str = ""
+    ) -> None:
         label = f"<{self.path.name}{of}, cell {number}>"
         with (
             self._as_own_error(f"cell {number}{of}"),
@@ -214,7 +220,7 @@ def _declarations(assignment: Assignment | None) -> dict[str, int]:
 
 
 def count_points(points: float) -> str:
-    return f"{points:g} point{'s' * (points != 1)}"
+    return "1 point" if points == 1 else f"{points:g} points"
 
 
 def digest(*parts: str | bytes) -> str:

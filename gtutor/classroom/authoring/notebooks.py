@@ -11,6 +11,7 @@ from gtutor.classroom.authoring.master import Master, count_points, digest
 from gtutor.classroom.authoring.problems import Problem, Written
 from gtutor.classroom.handout import FORMAT_VERSION, pack
 from gtutor.classroom.intake.roster import file_name
+from gtutor.classroom.trial import Trial
 from gtutor.core.files import shipped, write_whole
 from gtutor.exercises.checker import same
 
@@ -70,7 +71,7 @@ def _visible_checks(master: Master) -> dict[str, Any]:
     return checks
 
 
-def _told(trial: Any) -> dict[str, Any]:
+def _told(trial: Trial) -> dict[str, object]:
     """Without the mistakes that only a hidden test brings out, whose messages would betray it."""
     shown = {
         text: results
@@ -89,7 +90,7 @@ def stamp(master: Master, student: str, checks: str) -> str:
     )
 
 
-def _notebook(master: Master, student: str, checks: str) -> Any:
+def _notebook(master: Master, student: str, checks: str) -> nbformat.NotebookNode:
     lesson = json.loads(next(shipped("notebooks").glob("01_*.ipynb")).read_bytes())
     install = ("code", "".join(lesson["cells"][1]["source"]))  # the lessons' Colab cell
     cells = [

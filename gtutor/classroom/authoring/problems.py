@@ -17,7 +17,7 @@ RESERVED |= {"format_version"}  # the other columns of the grades and of the mar
 
 
 class _Test(NamedTuple):
-    cases: Callable[[Draw], Iterable[Sequence[Any]]]
+    cases: Callable[[Draw], Iterable[Sequence[object]]]
     points: float
     hidden: bool
     max_megabytes: float | None
@@ -32,7 +32,9 @@ class Problem:
     """A function for students to write. `Assignment.problem` makes one."""
 
     def __init__(self, solution: Function, hints: Sequence[str], forbid: Sequence[str]) -> None:
-        self._solution, self._hints, self._forbid = solution, list(hints), list(forbid)
+        self._solution = solution
+        self._hints = list(hints)
+        self._forbid = list(forbid)
         self._tests: list[_Test] = []
         self._mistakes: list[Function] = []
 
@@ -61,7 +63,8 @@ class Problem:
         return function
 
     def _trials(self, purpose: str) -> list[Trial]:
-        name, trials = self._solution.__name__, []
+        name = self._solution.__name__
+        trials = []
         for number, test in enumerate(self._tests):
             title = message_of(test.cases) or test.cases.__name__
             drawn = list(test.cases(Draw(f"{purpose} {name} {number}")))
@@ -85,7 +88,9 @@ class Assignment:
     def __init__(self, name: str) -> None:
         if not isinstance(name, str) or not name.replace("-", "").replace("_", "").isalnum():
             raise ValueError(f"An assignment's name is letters, digits, - and _, not {name!r}.")
-        self._name, self._student, self._explore = name, "", True
+        self._name = name
+        self._student = ""
+        self._explore = True
         self._items: dict[str, Problem | Trial | Written] = {}
 
     def problem(
@@ -100,17 +105,18 @@ class Assignment:
     def result(
         self,
         name: str,
-        value: Any,
+        value: object,
         points: float,
         *,
         tolerance: float = 0.001,
-        mistakes: Mapping[str, Any] | None = None,
+        mistakes: Mapping[str, object] | None = None,
     ) -> None:
         """A variable to compute from the student's own data. `mistakes` maps messages to values."""
         if not isinstance(expected := as_result(value, None), Tensor):
             raise ValueError(f"The result {name}: {expected}")
         wrong = {text: [as_result(x, None)] for text, x in (mistakes or {}).items()}
-        title, points = "the value for your own data", _checked_points(points)
+        title = "the value for your own data"
+        points = _checked_points(points)
         self._add(
             name, Trial(name, title, points, True, [expected], mistakes=wrong, tolerance=tolerance)
         )
@@ -166,7 +172,7 @@ def points_of(item: Problem | Trial | Written) -> float:
     return sum(test.points for test in item._tests) if isinstance(item, Problem) else item.points
 
 
-def _checked_points(points: Any) -> float:
+def _checked_points(points: object) -> float:
     if not isinstance(points, int | float) or not 0 < points < math.inf:
         raise ValueError(f"points must be a number above 0, as in test(2), not {points!r}.")
     return points

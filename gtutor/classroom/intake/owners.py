@@ -63,7 +63,8 @@ def find_owners(
         if s.platform:
             s.student = s.platform["name"]
         if roster and (found := _by_account(s, roster) or _by_path(s, roster)):
-            s.student, s.on_roster = found, True
+            s.student = found
+            s.on_roster = True
         elif roster:
             s.flags.append("not on the roster")
 
@@ -76,7 +77,8 @@ def find_owners(
         for s, platform, sureness in claimants:
             if any(sureness <= n for user, n in accounts.items() if user != platform["user"]):
                 s.flags += [f"another account also matches {student}"] * s.on_roster
-                s.student, s.on_roster = f"{platform['name']} {platform['user']}", False
+                s.student = f"{platform['name']} {platform['user']}"
+                s.on_roster = False
 
 
 def _name_by_path(submissions: list[Submission], assignment: str) -> None:
@@ -93,7 +95,8 @@ def _name_by_path(submissions: list[Submission], assignment: str) -> None:
         stems["".join(folders[s][shared : shared + 1])] |= {s.copy["stem"]} if s.stamp else set()
     one_each = "" not in stems and all(len(each) <= 1 for each in stems.values())
     for s in submissions:
-        stem, own = s.copy["stem"], folders[s][shared : shared + 1]
+        stem = s.copy["stem"]
+        own = folders[s][shared : shared + 1]
         general = re.fullmatch(rf"(?i){re.escape(assignment)}|untitled\d*", stem)
         s.student = stem
         if own and (one_each or general):

@@ -28,11 +28,13 @@ class Paper:
     def written_answers(self, master: Master) -> dict[str, str]:
         """The student's own text, from each question up to the next text that they were given."""
         given = {source.strip() for kind, source in master.cells if kind == "markdown"}
-        openers, extras = {}, {}
+        openers = {}
+        extras = {}
         for (_, question), (_, cell) in zip(master.cells, master.cells[1:], strict=False):
             for name in master.written:
                 if cell.startswith(ANSWER_MARK.format(name)):
-                    openers[question.strip()], extras[name] = name, cell.splitlines()[0]
+                    openers[question.strip()] = name
+                    extras[name] = cell.splitlines()[0]
         answers: dict[str, list[str]] = {name: [] for name in master.written}
         current = None
         for kind, source in self.cells:

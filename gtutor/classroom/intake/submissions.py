@@ -25,7 +25,8 @@ def collect(
     groups = defaultdict(list)
     for submission in submissions:
         groups[submission.student].append(submission)
-    kept, ignored = [], []
+    kept = []
+    ignored = []
     for group in groups.values():
         notebooks = [submission for submission in group if submission.is_notebook]
         if not notebooks and (group[0].platform or group[0].on_roster):

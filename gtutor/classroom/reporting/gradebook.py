@@ -42,7 +42,8 @@ def rows_of(
     """A row for each submission, and then for each student in `marks` who has none."""
     personal = any(s.stamp and s.stamp.student for s in submissions)
     sharing = Counter(stamp for stamp, _ in {(s.stamp, s.student) for s in submissions if s.stamp})
-    pairs, rows = list(zip(submissions, records, strict=True)), []
+    pairs = list(zip(submissions, records, strict=True))
+    rows = []
     counted = {s.student: _automatic(record) for s, record in pairs if not s.superseded}
     for s, record in pairs:
         flags = s.flags + ([] if s.problem else handout_flags(master, s, personal))
@@ -50,7 +51,8 @@ def rows_of(
             flags.append(f"shares the variant of {s.stamp.student} with someone else")
         if s.superseded and _automatic(record) > counted[s.student]:
             flags.append("this file earns more than the one that counts")
-        status, own = record["status"], marks[s.student]
+        status = record["status"]
+        own = marks[s.student]
         if s.superseded and not s.problem:
             status = "superseded"
         rows.append(
@@ -123,7 +125,8 @@ class Outputs:
             ]
             for row in rows
         ]
-        content, kept = csv_bytes([header, *table]), None
+        content = csv_bytes([header, *table])
+        kept = None
         old = self.table.read_bytes() if self.table.exists() else b""
         if old not in (b"", content) and not (self.cache / f"{digest(old)}.written").exists():
             names = (

@@ -6,7 +6,6 @@ import json
 import sys
 import zipfile
 from pathlib import Path
-from typing import Any
 
 import gtutor
 from gtutor.classroom.authoring.master import Master
@@ -81,7 +80,7 @@ def _is_autograder(path: Path) -> bool:
         return {"run_autograder", "gtutor/__init__.py"} <= set(archive.namelist())
 
 
-def results(root: Path, limits: Limits) -> dict[str, Any]:
+def results(root: Path, limits: Limits) -> dict[str, object]:
     master = Master(str(next((root / "source").glob("master.*"))))
     try:
         submissions, _ = collect(root / "submission", master.name, None, lambda _: False)

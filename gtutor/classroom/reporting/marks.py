@@ -27,17 +27,20 @@ def sync_marks(
     path: Path, master: Master, students: list[str], encoding: str | None
 ) -> tuple[dict[str, Marks], list[str]]:
     """Each student's marks, and warnings. A student or problem that the file lacks is added."""
-    header, rows = ["student"], []
+    header = ["student"]
+    rows = []
     if path.exists():
         found = read_rows(path, lambda cell: cell.casefold() == "student", encoding)
-        header, rows = found[0].cells, found[1:]
+        header = found[0].cells
+        rows = found[1:]
     columns = [name.casefold() for name in header]
     if "student" not in columns:
         raise ValueError(f"{path} must begin with its header, which has the column student.")
     marks: dict[str, Marks] = {}
     warnings = []
     for line, cells in rows:
-        fields, where = dict(zip(columns, cells, strict=False)), f"{path}, line {line}"
+        fields = dict(zip(columns, cells, strict=False))
+        where = f"{path}, line {line}"
         if any(cells[len(columns) :]):
             raise ValueError(f"{where} has more cells than the header. Put commas inside quotes.")
         if _number(fields, "format_version", where, math.inf) not in (None, FORMAT_VERSION):
@@ -55,12 +58,11 @@ def sync_marks(
         if student not in students and row != Marks():
             warnings.append(f"{where}: nobody is called {student!r}, so these marks do not count.")
 
-    known_columns = {"student", "adjustment", "format_version", *map(str.casefold, master.points)}
+    known_columns = {"student", "adjustment", "comment", "format_version"}
+    known_columns.update(map(str.casefold, master.points))
     for i, name in enumerate(columns):
         if name not in known_columns and any("".join(c[i : i + 1])[:1].isdigit() for _, c in rows):
-            warnings += [f"{path}: {name!r} is no problem, so it does not count."] * (
-                name != "comment"
-            )
+            warnings.append(f"{path}: {name!r} is no problem, so it does not count.")
     order = [*master.written, "adjustment", "comment", *master.points, "format_version"]
     new_columns = [name for name in dict.fromkeys(order) if name.casefold() not in columns]
     new_students = [student for student in dict.fromkeys(students) if student not in marks]

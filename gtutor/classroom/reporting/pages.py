@@ -24,11 +24,13 @@ _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 def write_pages(outputs: Outputs, master: Master, rows: list[Row]) -> None:
     outputs.feedback.mkdir(exist_ok=True)
     taken: Counter[str] = Counter()
-    links, stale = [], set(outputs.feedback.glob("*.html"))
+    links = []
+    stale = set(outputs.feedback.glob("*.html"))
     for row in rows:  # a student's counting file comes first, and so gets the plain name
         name = file_name(row.student or "unnamed")
         taken[name.casefold()] += 1
-        name += f"%{taken[name.casefold()]}" * (taken[name.casefold()] > 1)
+        if taken[name.casefold()] > 1:
+            name += f"%{taken[name.casefold()]}"
         write_whole(outputs.feedback / f"{name}.html", _feedback(master, row))
         stale.discard(outputs.feedback / f"{name}.html")
         address = quote(f"{outputs.feedback.name}/{name}.html")
@@ -57,7 +59,7 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 def _feedback(master: Master, row: Row) -> bytes:
     total = f"{number(row.total(master))} of {count_points(sum(master.points.values()))}"
-    parts = [f"<p><b>{total}</b>{' for ' * bool(row.file)}{escape(row.file)}</p>"]
+    parts = [f"<p><b>{total}</b>{' for ' if row.file else ''}{escape(row.file)}</p>"]
     if waiting := sum(most for name, most in master.points.items() if row.points(name) is None):
         parts.append(paragraph(f"Not marked yet: {count_points(waiting)} for written answers."))
     if row.status == "superseded":
@@ -72,7 +74,7 @@ def _feedback(master: Master, row: Row) -> bytes:
         tests = [test for test in row.record["tests"] if test["problem"] == name]
         points = row.points(name)
         standing = "not marked yet" if points is None else f"{number(points)} of {most:g}"
-        by_hand = " (set by your instructor)" * bool(tests and name in row.marks.points)
+        by_hand = " (set by your instructor)" if tests and name in row.marks.points else ""
         parts.append(f"<h2>{name}: {standing}{by_hand}</h2>")
         if text := row.record["written"].get(name):
             parts.append(f'<p class="text">{escape(text)}</p>')

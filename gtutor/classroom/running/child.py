@@ -9,7 +9,6 @@ import sys
 import threading
 from collections.abc import Callable
 from multiprocessing.connection import Connection
-from typing import Any
 
 import torch
 
@@ -25,7 +24,7 @@ def main(pipe: Connection, order: bytes) -> None:
     job = codec.loads(order)
     _settle_in(job["folder"], job["seconds"])
 
-    def tell(*message: Any) -> None:
+    def tell(*message: object) -> None:
         pipe.send_bytes(codec.dumps(message))
 
     Handout._grading = True
@@ -74,12 +73,13 @@ def _die_with_the_grader() -> None:
         os._exit(1)
 
 
-def _restore_given(given: list[str], namespace: dict[str, Any]) -> tuple[set[str], set[str]]:
+def _restore_given(given: list[str], namespace: dict[str, object]) -> tuple[set[str], set[str]]:
     """Run the handout's cells, in case one was deleted or moved.
 
     Returns the statements that are not to be run again, and the names that are never set.
     """
-    idle, unset = set(), set()
+    idle = set()
+    unset = set()
     for number, source in enumerate(given):
         for statement in notebook_code.statements(source, label := f"<given {number}>"):
             text = ast.unparse(statement)
@@ -111,7 +111,7 @@ def _parse(
 
 
 def _run_statements(
-    statements: list[Statement], namespace: dict[str, Any], tell: Callable[..., None]
+    statements: list[Statement], namespace: dict[str, object], tell: Callable[..., None]
 ) -> dict[str, BaseException]:
     """One by one, so that a bad line costs as little as possible. Returns the errors."""
     errors: dict[str, BaseException] = {}
@@ -131,7 +131,8 @@ def _run_statements(
                 set_by |= dict.fromkeys(names, i)
             except BaseException as error:
                 errors[step] = error.with_traceback(None)
-                again += [i] * isinstance(error, NameError | NotImplementedError)
+                if isinstance(error, NameError | NotImplementedError):
+                    again.append(i)
         waiting = again if len(again) < len(waiting) else []
     return errors
 

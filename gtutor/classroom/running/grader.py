@@ -57,7 +57,8 @@ def grade(
                     yield number, record, False
                     continue
                 try:
-                    paper, trials = read_paper(content), master.trials(student)
+                    paper = read_paper(content)
+                    trials = master.trials(student)
                 except ValueError as error:
                     yield number, empty_record("not graded", str(error)), False
                     continue
@@ -114,9 +115,10 @@ def _record(master: Master, paper: Paper, trials: list[Trial], run: Run, limits:
             case = failing_case(verdict)[:3000] if verdict.expected is not None else ""
         except Exception:  # no report, or one that the submission has made useless
             message = f"It {STOPPED[why]}." if why else "The grading did not get this far."
-            verdict, case = Verdict("not yet right", message), ""
+            verdict = Verdict("not yet right", message)
+            case = ""
         about = {"problem": trial.name, "title": trial.title, "hidden": trial.hidden}
-        earned = trial.points * (verdict.state == "passed")
+        earned = trial.points if verdict.state == "passed" else 0
         message = "Not attempted." if verdict.state == "not attempted" else verdict.message
         tests.append(
             about | {"points": earned, "of": trial.points, "message": message, "case": case}

@@ -10,6 +10,8 @@ import tempfile
 import threading
 import time
 from dataclasses import dataclass, field
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from types import ModuleType
 from typing import Any
 
@@ -37,7 +39,8 @@ class Run:
 
 
 def supervise(job: dict[str, Any], limits: Limits, cancelled: threading.Event) -> Run:
-    run, left = Run(), limits.seconds
+    run = Run()
+    left = limits.seconds
     for _ in range(MAX_STARTS):
         with tempfile.TemporaryDirectory(prefix="gtutor-", ignore_cleanup_errors=True) as folder:
             about = {"folder": folder, "seconds": limits.seconds, "skip": [*run.stopped, *run.seen]}
@@ -64,17 +67,21 @@ def _start_once(
         ours, theirs = _context().Pipe(duplex=False)
         process = _context().Process(target=child.main, args=(theirs, codec.dumps(job)))
         # multiprocessing would run the caller's script again in the child, which needs none of it.
-        script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+        script = sys.modules["__main__"]
+        sys.modules["__main__"] = ModuleType("__main__")
         try:
             process.start()
         finally:
             sys.modules["__main__"] = script
         theirs.close()
     # A thread reads, since half a message would otherwise keep us from watching the limits.
-    messages: queue.Queue[Any] = queue.Queue(maxsize=100)
+    messages: queue.Queue[list[Any]] = queue.Queue(maxsize=100)
     threading.Thread(target=_listen, args=(ours, messages), daemon=True).start()
-    step, since, allowed = "", time.monotonic(), float(SECONDS_TO_START)
-    why, weighed = "", 0.0
+    step = ""
+    since = time.monotonic()
+    allowed = float(SECONDS_TO_START)
+    why = ""
+    weighed = 0.0
     try:
         while not why and not cancelled.is_set():
             try:
@@ -84,7 +91,8 @@ def _start_once(
             now = time.monotonic()
             if kind == "begin":
                 left -= now - since if step else 0
-                step, since = str(rest[0]), now
+                step = str(rest[0])
+                since = now
                 # No one step may use up the time of those after it.
                 allowed = left / (4 if step in job["questions"] else 2)
             elif kind in ("seen", "error"):
@@ -105,7 +113,7 @@ def _start_once(
     return step, why, left - (time.monotonic() - since)
 
 
-def _listen(pipe: Any, messages: queue.Queue[Any]) -> None:
+def _listen(pipe: Connection, messages: queue.Queue[list[Any]]) -> None:
     with pipe, contextlib.suppress(queue.Full):
         try:
             while True:
@@ -134,7 +142,9 @@ def _megabytes(pid: int) -> float:
     return total / 1e6
 
 
-def _kill(process: Any) -> None:
+def _kill(process: BaseProcess) -> None:
+    if process.pid is None:  # it never started
+        return
     for member in _family(process.pid) if process.is_alive() else ():
         with contextlib.suppress(psutil.Error):
             member.kill()

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from itertools import pairwise
-from typing import Any
 
 from gtutor.graph import Graph
 from gtutor.keys import keyed
@@ -11,6 +10,7 @@ from gtutor.plots.canvas import (
     GREEN,
     GREY,
     SERIES,
+    Numbers,
     Picture,
     canvas,
     colour_scale,
@@ -93,7 +93,7 @@ def edge_list(graph: Graph) -> Picture:
 
 
 @keyed
-def messages(graph: Graph, before: Any, after: Any, *, node: int) -> Picture:
+def messages(graph: Graph, before: Numbers, after: Numbers, *, node: int) -> Picture:
     before, after = to_numpy(before).ravel(), to_numpy(after).ravel()
     title = f"In one round, {node_names(graph)[node]} adds up what its neighbours send"
     shows = "A molecule with a number on each atom, before and after a round of message passing."

@@ -1,7 +1,5 @@
 """The figures of lesson 1."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -14,6 +12,7 @@ from gtutor.plots.canvas import (
     QUERY,
     RED,
     VALUE,
+    Numbers,
     Picture,
     Style,
     canvas,
@@ -33,7 +32,9 @@ OPERATIONS = {
 
 
 @keyed
-def vectors(graph: Graph, q: Any, k: Any, v: Any, weights: Any, *, query: int) -> Picture:
+def vectors(
+    graph: Graph, q: Numbers, k: Numbers, v: Numbers, weights: Numbers, *, query: int
+) -> Picture:
     """One query among the keys, and its output among the values, in two dimensions."""
     q, k, v, weights = map(to_numpy, (q, k, v, weights))
     names = node_names(graph)
@@ -84,7 +85,7 @@ def vectors(graph: Graph, q: Any, k: Any, v: Any, weights: Any, *, query: int) -
     return picture
 
 
-def query_weights(graph: Graph, weights: Any, query: int) -> Picture:
+def query_weights(graph: Graph, weights: Numbers, query: int) -> Picture:
     """One row of a matrix of weights, on the molecule and in the matrix."""
     weights, names = to_numpy(weights), node_names(graph)
     bonded = to_numpy(graph.adjacency())[query] > 0
@@ -110,12 +111,12 @@ def query_weights(graph: Graph, weights: Any, query: int) -> Picture:
 def operation(
     name: str,
     graph: Graph,
-    q: Any,
-    k: Any,
-    v: Any,
-    scores: Any,
-    weights: Any,
-    out: Any,
+    q: Numbers,
+    k: Numbers,
+    v: Numbers,
+    scores: Numbers,
+    weights: Numbers,
+    out: Numbers,
     *,
     edge: int,
 ) -> Picture:
@@ -136,7 +137,7 @@ def operation(
         colour = KEY if e == edge else GREY
         draw_arrow(axes[0], graph, src[e], i, width=2, colour=colour, text=number(on_edges[e]))
 
-    def table(ax: Axes, heading: str, values: Any, row: int, colour: str = QUERY) -> None:
+    def table(ax: Axes, heading: str, values: Numbers, row: int, colour: str = QUERY) -> None:
         values = to_numpy(values)
         if values.ndim == 1:  # a number for each edge: the other cells stay empty
             values, listed = np.full((len(names), len(names)), np.nan), values
@@ -148,14 +149,15 @@ def operation(
         else:
             frame(ax, row, 0, cols=values.shape[1], colour=colour)
 
-    def vector(values: Any, decimals: int = 0) -> str:
+    def vector(values: Numbers, decimals: int = 0) -> str:
         return f"({', '.join(number(x, decimals) for x in to_numpy(values))})"
 
     if name == "SDDMM":
         table(axes[1], "q", q, i)
         table(axes[2], "k", k, j, KEY)
         table(axes[3], "scores (grey: never computed)", scores, i)
-        sum_ = f"score = {vector(q[i])} · {vector(k[j])} / √{len(q[i])} = {number(on_edges[edge])}"
+        query, key = to_numpy(q)[i], to_numpy(k)[j]
+        sum_ = f"score = {vector(query)} · {vector(key)} / √{len(query)} = {number(on_edges[edge])}"
     elif name == "softmax":
         table(axes[1], "scores", scores, i)
         table(axes[2], "weights", weights, i)
@@ -165,7 +167,7 @@ def operation(
         table(axes[1], "weights", weights, i)
         table(axes[2], "v", v, j, VALUE)
         table(axes[3], "out", out, i)
-        parts = " + ".join(f"{number(on_edges[e])} × {vector(v[src[e]])}" for e in into)
-        sum_ = f"out[{i}] = {parts} ≈ {vector(out[i], 2)}"
+        parts = " + ".join(f"{number(on_edges[e])} × {vector(to_numpy(v)[src[e]])}" for e in into)
+        sum_ = f"out[{i}] = {parts} ≈ {vector(to_numpy(out)[i], 2)}"
     picture.supxlabel(f"edge {edge}, {names[j]} → {names[i]}:   {sum_}", fontsize=10.5)
     return picture

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from itertools import cycle, pairwise
-from typing import Any
 
 import numpy as np
 from matplotlib.collections import LineCollection
@@ -18,6 +17,7 @@ from gtutor.plots.canvas import (
     QUERY,
     SERIES,
     SKY,
+    Numbers,
     Picture,
     canvas,
     colour_scale,
@@ -68,14 +68,16 @@ def layer() -> Picture:
     graph = label_box(ax, 1.8, 0.25, "graph", QUERY)
     for start, end in [*pairwise(boxes), (graph, boxes[1])]:
         link(ax, start, end)
-    for start, end in [(0, 2), (3, 5)]:
-        link(ax, boxes[start], boxes[end], bend=-0.5, colour=GREY)
-        ax.text((steps[start][0] + steps[end][0]) / 2, 2.65, "residual", ha="center", color=GREY)
+    for first, last in [(0, 2), (3, 5)]:
+        link(ax, boxes[first], boxes[last], bend=-0.5, colour=GREY)
+        ax.text((steps[first][0] + steps[last][0]) / 2, 2.65, "residual", ha="center", color=GREY)
     return picture
 
 
 @keyed
-def agreement(reference: Any, ours: Mapping[str, Any], *, title: str, xlabel: str) -> Picture:
+def agreement(
+    reference: Numbers, ours: Mapping[str, Numbers], *, title: str, xlabel: str
+) -> Picture:
     """Each of our outputs against a reference's, number by number."""
     shows = f"Scatter plots of our output against {xlabel}, for {'; '.join(ours)}."
     picture, axes = canvas(title, shows, (7.6, 3.7), len(ours), sharey=True)
@@ -105,7 +107,7 @@ def norms() -> Picture:
     return picture
 
 
-def reach(graph: Graph, influence: Any, layers: int, source: int) -> Picture:
+def reach(graph: Graph, influence: Numbers, layers: int, source: int) -> Picture:
     """`influence[i]` is how far node i's output moves when the source's input does."""
     influence = to_numpy(influence)
     reached, name = influence > 0, node_names(graph)[source]

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from itertools import cycle, pairwise
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
+from pandas import DataFrame
 
 from gtutor.graph import Graph
 from gtutor.keys import keyed
@@ -19,6 +19,7 @@ from gtutor.plots.canvas import (
     PURPLE,
     RED,
     SERIES,
+    Numbers,
     Picture,
     canvas,
     label_box,
@@ -52,7 +53,7 @@ def model() -> Picture:
 
 
 @keyed
-def roc(labels: Any, scores: Mapping[str, Any], *, title: str) -> Picture:
+def roc(labels: Numbers, scores: Mapping[str, Numbers], *, title: str) -> Picture:
     picture, (ax,) = canvas(title, f"ROC curves of {'; '.join(scores)}.", (7.6, 4.0))
     for (name, values), colour in zip(scores.items(), cycle(SERIES)):
         _draw_roc(ax, labels, values, name, colour)
@@ -61,7 +62,7 @@ def roc(labels: Any, scores: Mapping[str, Any], *, title: str) -> Picture:
     return picture
 
 
-def threshold(labels: Any, sizes: Any, at_least: int, dataset: str) -> Picture:
+def threshold(labels: Numbers, sizes: Numbers, at_least: int, dataset: str) -> Picture:
     """What calling every molecule of `at_least` atoms active does, and where that is on the ROC."""
     active, sizes = to_numpy(labels).ravel() == 1, to_numpy(sizes).ravel()
     found, false = ((sizes[group] >= at_least).mean() for group in (active, ~active))
@@ -82,7 +83,7 @@ def threshold(labels: Any, sizes: Any, at_least: int, dataset: str) -> Picture:
     return picture
 
 
-def _draw_roc(ax: Axes, labels: Any, scores: Any, name: str, colour: str) -> None:
+def _draw_roc(ax: Axes, labels: Numbers, scores: Numbers, name: str, colour: str) -> None:
     from sklearn.metrics import auc, roc_curve
 
     x, y, _ = roc_curve(to_numpy(labels).ravel(), to_numpy(scores).ravel())
@@ -96,7 +97,7 @@ def _finish_roc(ax: Axes) -> None:
 
 
 @keyed
-def small_sample(runs: Any, *, title: str) -> Picture:
+def small_sample(runs: DataFrame, *, title: str) -> Picture:
     """`runs` is the result table "lesson03_small_sample"."""
     shows = "For each run, the training score far above the test score and its wide interval."
     picture, (ax,) = canvas(title, shows, (8.6, 3.7))
@@ -115,7 +116,7 @@ def small_sample(runs: Any, *, title: str) -> Picture:
 
 @keyed
 def scoreboard(
-    ours: Mapping[str, Any],
+    ours: Mapping[str, Numbers],
     *,
     title: str,
     published: Mapping[str, float] | None = None,
@@ -140,7 +141,7 @@ def scoreboard(
 
 
 @keyed
-def attention(panels: Mapping[str, tuple[Graph, Graph, Any]], *, title: str) -> Picture:
+def attention(panels: Mapping[str, tuple[Graph, Graph, Numbers]], *, title: str) -> Picture:
     """Each panel is (molecule, the edges attended over, a weight for each of those edges).
 
     An arrow shows the weight that its destination gives, and a disc what an atom gives itself.

@@ -18,6 +18,7 @@ from gtutor.plots.canvas import (
     RED,
     SERIES,
     VALUE,
+    Numbers,
     Picture,
     canvas,
     colour_scale,
@@ -59,7 +60,7 @@ def brackets() -> Picture:
 
 
 @keyed
-def kernel(x: Any, axis: Any, panels: Mapping[str, Any], *, title: str) -> Picture:
+def kernel(x: Numbers, axis: Numbers, panels: Mapping[str, Numbers], *, title: str) -> Picture:
     """Each panel is a function of y on the grid `axis` × `axis`, with its first index upwards."""
     shows = f"Contours of exp(x·y) over the plane of y: {'; '.join(panels)}."
     picture, axes = canvas(title, shows, (9.6, 3.1), len(panels), sharey=True)
@@ -82,7 +83,12 @@ def kernel(x: Any, axis: Any, panels: Mapping[str, Any], *, title: str) -> Pictu
 
 @keyed
 def comparison(
-    exact: Any, estimate: Any, *, title: str, label: str = "weight", error_top: float | None = None
+    exact: Numbers,
+    estimate: Numbers,
+    *,
+    title: str,
+    label: str = "weight",
+    error_top: float | None = None,
 ) -> Picture:
     """The truth, an estimate and their difference, on one scale unless `error_top` is given."""
     exact, estimate = to_numpy(exact), to_numpy(estimate)
@@ -107,12 +113,12 @@ def comparison(
 
 @keyed
 def errors(
-    x: Any,
-    draws: Mapping[str, Any],
+    x: Numbers,
+    draws: Mapping[str, Numbers],
     *,
     title: str,
     xlabel: str,
-    averaging: Any,
+    averaging: Numbers,
     slope: bool = False,
 ) -> Picture:
     """Each series is [len(x), draws]: a line of medians, and a band over the middle 80%."""
@@ -138,7 +144,7 @@ def errors(
 
 
 @keyed
-def lemma(runs: Mapping[str, tuple[Any, Any]], *, title: str) -> Picture:
+def lemma(runs: Mapping[str, tuple[Numbers, Numbers]], *, title: str) -> Picture:
     """Each series is (c_max, the largest factor by which a weight is off), a point for each row."""
     shows = "Measured factors against c_max, beside the curve (1 + c) / (1 - c)."
     picture, axes = canvas(title, shows, (8.6, 3.7), len(runs), sharex=True, sharey=True)

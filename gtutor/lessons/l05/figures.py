@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,6 +15,7 @@ from gtutor.plots.canvas import (
     INK,
     PURPLE,
     RED,
+    Numbers,
     Picture,
     canvas,
     label_box,
@@ -30,7 +30,7 @@ COVERED, JUST_COVERED = (0.75, 0.87, 0.95, 1.0), (0.0, 0.45, 0.7, 1.0)
 
 @keyed
 def greedy(
-    graph: Graph, covers: Any, anchors: Sequence[int], steps: Sequence[int], *, title: str
+    graph: Graph, covers: Numbers, anchors: Sequence[int], steps: Sequence[int], *, title: str
 ) -> Picture:
     """A panel for one step, or an even number. `covers[a]` says which nodes are in a's ball."""
     covers, anchors = to_numpy(covers) > 0, list(anchors)
@@ -93,7 +93,7 @@ def bound() -> Picture:
 
 @keyed
 def weights(
-    graph: Graph, anchors: Sequence[int], panels: Mapping[str, tuple[int, Any]], *, title: str
+    graph: Graph, anchors: Sequence[int], panels: Mapping[str, tuple[int, Numbers]], *, title: str
 ) -> Picture:
     """Each panel is (a query node, its weight on every node)."""
     shows = f"The graph with nodes coloured by a query's weights: {'; '.join(panels)}."

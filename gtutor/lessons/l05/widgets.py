@@ -1,8 +1,8 @@
 """The widgets of lesson 5. The lesson hands over the numbers, or a function for them."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
 
+import ipywidgets
 from torch import Tensor
 
 from gtutor.graph import Graph
@@ -13,7 +13,9 @@ from gtutor.widgets.controls import choice_slider, menu, slider
 from gtutor.widgets.panel import Panel
 
 
-def _node_slider(label: str, choice: Any, graphs: Mapping[str, Graph], start: int) -> Any:
+def _node_slider(
+    label: str, choice: ipywidgets.Dropdown, graphs: Mapping[str, Graph], start: int
+) -> ipywidgets.IntSlider:
     """A slider over the nodes of whichever graph the menu `choice` shows."""
     control = slider(label, 0, graphs[choice.value].num_nodes - 1, start)
     choice.observe(
@@ -29,7 +31,7 @@ def greedy(
     """`play(name, k)` gives the matrix of balls, and the anchors in the order of their choice."""
     name, k, step = menu("graph", graphs), slider("k", 1, 4, 2), slider("step", 0, 1, 1)
 
-    def fit_steps(_: Any = None) -> None:
+    def fit_steps(_: object = None) -> None:
         step.max = len(play(name.value, k.value)[1])
 
     def draw(name: str, k: int, step: int) -> Picture:

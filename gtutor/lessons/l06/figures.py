@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import LogLocator
+from pandas import DataFrame
 
 from gtutor.graph import Graph
 from gtutor.keys import keyed
@@ -19,6 +19,7 @@ from gtutor.plots.canvas import (
     PURPLE,
     QUERY,
     SERIES,
+    Numbers,
     Picture,
     Style,
     canvas,
@@ -75,7 +76,7 @@ def _draw_tree(ax: Axes, levels: list[list[tuple[int, int]]], names: list[str]) 
 
 
 @keyed
-def kinds(graph: Graph, panels: Mapping[str, Any], *, title: str) -> Picture:
+def kinds(graph: Graph, panels: Mapping[str, Numbers], *, title: str) -> Picture:
     """Each panel numbers the nodes' kinds from 0. Nodes of one kind get one letter and colour."""
     shows = f"The graph with a letter for each kind of node, for {'; '.join(panels)}."
     picture, axes = canvas(title, shows, (9.6, 2.5), len(panels))
@@ -116,7 +117,7 @@ def layer() -> Picture:
     return picture
 
 
-def swap(panels: Mapping[str, tuple[Any, Any]], *, title: str) -> Picture:
+def swap(panels: Mapping[str, tuple[Numbers, Numbers]], *, title: str) -> Picture:
     """Each panel is (SAT's outputs, LSAT's outputs) for the same graphs."""
     shows = f"LSAT's output against SAT's, with a dot for each graph, for {'; '.join(panels)}."
     picture, axes = canvas(title, shows, (8.6, 3.8), len(panels))
@@ -134,7 +135,7 @@ def swap(panels: Mapping[str, tuple[Any, Any]], *, title: str) -> Picture:
 
 @keyed
 def moved(
-    counts: Any, errors: Mapping[str, Any], averaging: Mapping[str, float], *, title: str
+    counts: Numbers, errors: Mapping[str, Numbers], averaging: Mapping[str, float], *, title: str
 ) -> Picture:
     """For each design, its error at each count of features, and that of plain averaging."""
     labels = {"xlabel": "features, r", "ylabel": "change in the outputs / their spread"}
@@ -150,7 +151,7 @@ def moved(
 
 
 @keyed
-def c_max(panels: Mapping[str, Any], *, title: str, reported: float) -> Picture:
+def c_max(panels: Mapping[str, Numbers], *, title: str, reported: float) -> Picture:
     """Each panel is [layers, graphs]. Each has its own axis."""
     shows = f"Histograms of c_max over graphs, one for each layer, for {'; '.join(panels)}."
     picture, axes = canvas(title, shows, (8.6, 4.6), 1, len(panels))
@@ -173,7 +174,7 @@ def c_max(panels: Mapping[str, Any], *, title: str, reported: float) -> Picture:
 
 
 @keyed
-def speedups(table: Any, *, title: str, reported: float) -> Picture:
+def speedups(table: DataFrame, *, title: str, reported: float) -> Picture:
     """`table` has the columns mode, width, nodes and speedup."""
     shows = "Lines of LSAT's speed-up over SAT against the nodes, for each width, in two panels."
     modes = list(table.groupby("mode"))

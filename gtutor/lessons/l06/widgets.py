@@ -1,12 +1,11 @@
 """The widgets of lesson 6. The lesson hands over the numbers, or a function for them."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
 
 from gtutor.graph import Graph
 from gtutor.keys import keyed
 from gtutor.lessons.l06 import figures
-from gtutor.plots.canvas import Picture
+from gtutor.plots.canvas import Numbers, Picture
 from gtutor.plots.layout import node_names
 from gtutor.widgets.controls import choice_slider, menu, slider
 from gtutor.widgets.panel import Panel
@@ -24,7 +23,7 @@ def extractors(graph: Graph) -> Panel:
 
 
 @keyed
-def swap(outputs: Callable[[int, int], Mapping[str, tuple[Any, Any]]]) -> Panel:
+def swap(outputs: Callable[[int, int], Mapping[str, tuple[Numbers, Numbers]]]) -> Panel:
     """`outputs(r, seed)` gives SAT's and LSAT's outputs for each of some models."""
 
     def draw(r: int, seed: int) -> Picture:

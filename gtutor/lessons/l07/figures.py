@@ -1,10 +1,10 @@
 """The figures of lesson 7. A `table` has the columns that `gtutor compare` writes."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
+from pandas import DataFrame
 
 from gtutor.graph import Graph
 from gtutor.keys import keyed
@@ -14,6 +14,7 @@ from gtutor.plots.canvas import (
     GREY,
     INK,
     RED,
+    Numbers,
     Picture,
     canvas,
     ink_on,
@@ -32,7 +33,7 @@ def label(dataset: str, gap: str = " ") -> str:
 
 
 @keyed
-def listening(graph: Graph, query: int, panels: Mapping[str, Any], *, title: str) -> Picture:
+def listening(graph: Graph, query: int, panels: Mapping[str, Numbers], *, title: str) -> Picture:
     """Each panel is the query's weight on every node."""
     shows = f"A molecule with its atoms coloured by one query's weights: {'; '.join(panels)}."
     size = (min(9.6, 2.2 + 3.7 * len(panels)), 3.1 if len(panels) < 3 else 2.6)
@@ -48,7 +49,9 @@ def listening(graph: Graph, query: int, panels: Mapping[str, Any], *, title: str
 
 
 @keyed
-def grid(table: Any, datasets: Sequence[str], models: Sequence[str], *, title: str) -> Picture:
+def grid(
+    table: DataFrame, datasets: Sequence[str], models: Sequence[str], *, title: str
+) -> Picture:
     shows = "A table of test scores, as mean and deviation, with a row for each model."
     picture, (ax,) = canvas(title, shows, (9.6, 1.9 + 0.3 * len(models)))
     heads, colours = [], np.ones((len(models) + 1, len(datasets), 4))
@@ -85,7 +88,7 @@ def grid(table: Any, datasets: Sequence[str], models: Sequence[str], *, title: s
     return picture
 
 
-def tradeoff(table: Any, dataset: str, part: str = "test", *, title: str) -> Picture:
+def tradeoff(table: DataFrame, dataset: str, part: str = "test", *, title: str) -> Picture:
     """Each model's runs on one data set, beside the time that they took."""
     rows = table[table.dataset == dataset]
     ok = rows[rows.status == "ok"]
@@ -114,7 +117,7 @@ def tradeoff(table: Any, dataset: str, part: str = "test", *, title: str) -> Pic
 
 
 @keyed
-def frontier(table: Any, datasets: Sequence[str], *, title: str) -> Picture:
+def frontier(table: DataFrame, datasets: Sequence[str], *, title: str) -> Picture:
     shows = f"Each model's mean test score against its time, on {' and '.join(datasets)}."
     picture, axes = canvas(title, shows, (9.6, 4.2), len(datasets))
     for ax, dataset in zip(axes, datasets, strict=True):
@@ -166,7 +169,7 @@ def gaps(rows: Mapping[tuple[str, str, str], tuple[float, float]], *, title: str
     return picture
 
 
-def lottery(scores: Any, truth: float, *, title: str) -> Picture:
+def lottery(scores: Numbers, truth: float, *, title: str) -> Picture:
     """Measured scores of models that are all equally good."""
     scores = np.sort(to_numpy(scores))[::-1]
     shows = "A dot for each model's measured accuracy, around a line at the true one."

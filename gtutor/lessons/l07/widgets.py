@@ -1,7 +1,8 @@
 """The widgets of lesson 7. The lesson hands over the numbers, or a function for them."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+
+from pandas import DataFrame
 
 from gtutor.keys import keyed
 from gtutor.lessons.l07 import figures
@@ -11,7 +12,7 @@ from gtutor.widgets.panel import Panel
 
 
 @keyed
-def lottery(measure: Callable[[int, int], Any], truth: float) -> Panel:
+def lottery(measure: Callable[[int, int], Sequence[float]], truth: float) -> Panel:
     """`measure(examples, seed)` gives the scores of some models whose accuracy is `truth`."""
 
     def draw(examples: int, seed: int) -> Picture:
@@ -26,7 +27,7 @@ def lottery(measure: Callable[[int, int], Any], truth: float) -> Panel:
 
 
 @keyed
-def table(results: Any, datasets: Sequence[str]) -> Panel:
+def table(results: DataFrame, datasets: Sequence[str]) -> Panel:
     """`results` has the columns that `gtutor compare` writes."""
 
     def draw(dataset: str, part: str) -> Picture:

@@ -2,7 +2,6 @@
 
 import textwrap
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,6 +16,7 @@ from gtutor.plots.canvas import (
     GREY,
     INK,
     SIGNED,
+    Numbers,
     Picture,
     canvas,
     ink_on,
@@ -24,13 +24,14 @@ from gtutor.plots.canvas import (
 )
 from gtutor.plots.molecules import draw_molecule
 from gtutor.task import Task
+from gtutor.training import Report
 
 MOST_NODES = 60  # that are drawn, of a graph that is no molecule
 METRIC_NAMES = {"roc_auc": "ROC-AUC", "accuracy": "accuracy", "mae": "mean absolute error"}
 
 
 @keyed
-def intervals(report: Any, *, title: str) -> Picture:
+def intervals(report: Report, *, title: str) -> Picture:
     """A row for the model and for each baseline of a `Report`."""
     metric = METRIC_NAMES[report.metric]
     shows = f"Test {metric}, with 95% intervals, of {'; '.join(report.scores)}."
@@ -48,7 +49,7 @@ def intervals(report: Any, *, title: str) -> Picture:
 
 
 @keyed
-def errors(task: Task, labels: Any, predictions: Any, *, title: str) -> Picture:
+def errors(task: Task, labels: Numbers, predictions: Numbers, *, title: str) -> Picture:
     """The picture that suits the task, for its first target."""
     y, p = to_numpy(labels)[:, 0], to_numpy(predictions)
     y, p = y[~np.isnan(y)], p[~np.isnan(y)]
@@ -94,7 +95,7 @@ def _confusion(ax: Axes, y: np.ndarray, p: np.ndarray, task: Task) -> None:
     np.add.at(counts, (y.astype(int), p.argmax(1)), 1)
     image = ax.imshow(counts, cmap=AMOUNTS, vmin=0)
     for row, col in np.argwhere(counts) if task.classes <= 12 else ():
-        colour = ink_on(image.to_rgba(counts[row, col]))
+        colour = ink_on(tuple(image.to_rgba(counts[row, col])))
         ax.text(col, row, f"{counts[row, col]:.0f}", ha="center", va="center", color=colour)
     names = [name[:14] for name in task.class_names] or list(map(str, range(task.classes)))
     ax.set_xticks(range(task.classes), names, rotation=90 * (task.classes > 4))
@@ -104,7 +105,7 @@ def _confusion(ax: Axes, y: np.ndarray, p: np.ndarray, task: Task) -> None:
 
 @keyed
 def explanations(
-    graph: Graph, panels: Mapping[str, Any], *, title: str, query: int | None = None
+    graph: Graph, panels: Mapping[str, Numbers], *, title: str, query: int | None = None
 ) -> Picture:
     """The graph once for each row of numbers, each on a colour scale of its own."""
     shows = f"The same graph, with its nodes coloured by {' and by '.join(panels)}."

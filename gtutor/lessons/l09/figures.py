@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from itertools import cycle
-from typing import Any
 
 import numpy as np
 from matplotlib.ticker import FuncFormatter
@@ -17,6 +16,7 @@ from gtutor.plots.canvas import (
     ORANGE,
     RED,
     SERIES,
+    Numbers,
     Picture,
     canvas,
     label_box,
@@ -61,7 +61,7 @@ def roofline(
 
 
 @keyed
-def online(scores: Any, states: Any, exact: float, *, title: str) -> Picture:
+def online(scores: Numbers, states: Numbers, exact: float, *, title: str) -> Picture:
     """`states` has (top, total, mixed) after each edge that has been seen so far."""
     scores, (top, total, mixed) = to_numpy(scores), to_numpy(states).T
     shows = "The scores with their running top, and the running output against the exact one."
@@ -79,7 +79,7 @@ def online(scores: Any, states: Any, exact: float, *, title: str) -> Picture:
 
 
 @keyed
-def grouped(start: Any, src: Any) -> Picture:
+def grouped(start: Numbers, src: Numbers) -> Picture:
     start, src = to_numpy(start).astype(int), to_numpy(src).astype(int)
     shows = "The list start, with an arrow from each entry to where that node's sources begin."
     picture, (ax,) = canvas(

@@ -1,7 +1,6 @@
 """The widgets of lesson 9. The lesson hands over the numbers, or a function for them."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
 
 from torch import Tensor
 
@@ -13,7 +12,11 @@ from gtutor.widgets.panel import Panel
 
 
 @keyed
-def online(scores: Tensor, values: Tensor, run: Callable[[Tensor, Tensor], Any]) -> Panel:
+def online(
+    scores: Tensor,
+    values: Tensor,
+    run: Callable[[Tensor, Tensor], Sequence[tuple[float, float, float]]],
+) -> Panel:
     """`run(scores, values)` gives (top, total, mixed) after each edge."""
     orders = {"as given": slice(None), "rising": scores.argsort(), "falling": (-scores).argsort()}
 

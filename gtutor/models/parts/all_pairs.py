@@ -28,7 +28,8 @@ class AllPairs:
         level = sizes.clamp(min=16).log2().mul(2).ceil()  # sizes within a factor √2 share a bucket
         self.buckets = [(level == x).nonzero()[:, 0] for x in level[sizes > 0].unique()]
         self.buckets = [ids[sizes[ids] > 0] for ids in self.buckets]
-        self.nodes, self.real = [], []  # for each bucket [graphs, n]
+        self.nodes = []  # for each bucket [graphs, n]: the node in each place
+        self.real = []  # the same shape: False where a place is padding
         for ids in self.buckets:
             place = torch.arange(int(sizes[ids].max()), device=sizes.device)
             self.real.append(place < sizes[ids, None])
@@ -36,7 +37,8 @@ class AllPairs:
 
     def square(self, pairs: Tensor) -> list[Tensor]:
         """From a row for each pair, graph by graph and query by query, to [graphs, n, n, ...]."""
-        first, squares = starts(self.sizes.square()), []
+        first = starts(self.sizes.square())
+        squares = []
         for ids, nodes in zip(self.buckets, self.nodes, strict=True):
             place = nodes - nodes[:, :1]
             rows = first[ids, None] + place * self.sizes[ids, None]
@@ -48,7 +50,8 @@ class AllPairs:
     ) -> Tensor:
         """`dense_attention` within each graph. A bucket's bias is [graphs, heads, n, n]."""
         # torch's fused kernel needs v as wide as q. Otherwise it silently builds the whole matrix.
-        dim, qkv = v.shape[2], torch.stack([q, k, F.pad(v, (0, q.shape[2] - v.shape[2]))], 1)
+        dim = v.shape[2]
+        qkv = torch.stack([q, k, F.pad(v, (0, q.shape[2] - v.shape[2]))], 1)
         out = v.new_zeros(v.shape)
         for i, (nodes, real) in enumerate(zip(self.nodes, self.real, strict=True)):
             padded = qkv.index_select(0, nodes.flatten()).unflatten(0, nodes.shape)

@@ -9,7 +9,8 @@ from torch import Tensor
 
 from gtutor.graph import Graph
 
-PROBES, AT_ONCE = 256, 16
+PROBES = 256
+AT_ONCE = 16
 
 
 def probed_random_walk_pe(graph: Graph, steps: int) -> Tensor:
@@ -18,9 +19,12 @@ def probed_random_walk_pe(graph: Graph, steps: int) -> Tensor:
     The nodes are dealt into 256 groups, and each group's walks run as one, each with a random
     sign. What a node finds of its own group is its own walk, and other walks that mostly cancel.
     """
-    a, n, generator = _adjacency(graph), graph.num_nodes, np.random.default_rng(0)
+    a = _adjacency(graph)
+    n = graph.num_nodes
+    generator = np.random.default_rng(0)
     step = (diags(1 / np.maximum(a @ np.ones(n), 1)) @ a).astype(np.float32)
-    group, sign = generator.permutation(n) % PROBES, generator.choice([-1.0, 1.0], n)
+    group = generator.permutation(n) % PROBES
+    sign = generator.choice([-1.0, 1.0], n)
     out = np.zeros((n, steps), np.float32)
     for first in range(0, PROBES, AT_ONCE):
         nodes = np.flatnonzero((first <= group) & (group < first + AT_ONCE))
@@ -34,7 +38,8 @@ def probed_random_walk_pe(graph: Graph, steps: int) -> Tensor:
 
 def sparse_laplacian_pe(graph: Graph, k: int) -> Tensor:
     """`laplacian_pe` by Lanczos iteration. Inside a repeated eigenvalue, the basis is arbitrary."""
-    a, n = _adjacency(graph), graph.num_nodes
+    a = _adjacency(graph)
+    n = graph.num_nodes
     a = (a + a.T) / 2
     degree = a @ np.ones(n)
     weight = np.where(degree > 0, degree, 1)
@@ -42,7 +47,8 @@ def sparse_laplacian_pe(graph: Graph, k: int) -> Tensor:
     normalised = diags(weight**-0.5) @ a @ diags(weight**-0.5) + diags((degree == 0) * 1.0)
     # Each piece has an eigenvector of 0 that must be skipped, and we know them all.
     null = csr_matrix((np.sqrt(weight / np.bincount(piece, weight)[piece]), (piece, np.arange(n))))
-    generator, out = np.random.default_rng(0), np.zeros((n, k), np.float32)
+    generator = np.random.default_rng(0)
+    out = np.zeros((n, k), np.float32)
 
     def smoothest(count: int, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         def times(x: np.ndarray) -> np.ndarray:

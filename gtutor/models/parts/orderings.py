@@ -26,7 +26,8 @@ def orderings(graph: Graph, inputs: Tensor, length: int) -> Tensor:
         unit = F.normalize(inputs[nodes].float(), dim=-1)  # [graphs, n, columns]
         for sources in torch.arange(n).split(AT_ONCE):
             walk = F.one_hot(sources, n).T.float().repeat(count, 1)  # [all nodes, sources]
-            rank, nearness = walk.clone(), walk.clone()
+            rank = walk.clone()
+            nearness = walk.clone()
             for _ in range(STEPS):
                 walk = step @ walk
                 nearness += rank.add_(walk).sign()
@@ -44,10 +45,12 @@ def orderings(graph: Graph, inputs: Tensor, length: int) -> Tensor:
 
 def katz(graph: Graph, size: int, beta: float = 0.25, steps: int = 3) -> Tensor:
     """[nodes, size]: log(1 + Σ βᵗ⁻¹ Aᵗ), in the columns of each graph's nodes of highest degree."""
-    n, degree = graph.num_nodes, graph.dst.bincount(minlength=graph.num_nodes)
+    n = graph.num_nodes
+    degree = graph.dst.bincount(minlength=graph.num_nodes)
     order = (graph.graph_id * (graph.num_edges + 1) - degree).argsort(stable=True)
     place = torch.arange(n) - starts(graph.sizes)[graph.graph_id]
-    walks, total = torch.zeros(n, size), torch.zeros(n, size)
+    walks = torch.zeros(n, size)
+    total = torch.zeros(n, size)
     walks[order[place < size], place[place < size]] = 1
     a = sparse_matrix(graph.dst, graph.src, torch.ones(graph.num_edges), (n, n))
     for t in range(steps):

@@ -16,7 +16,8 @@ def subgraphs(graph: Graph, hops: int) -> Graph:
     A copy's two features are the root of its subgraph and the node that it copies, both numbered
     within their own graph.
     """
-    device, n = graph.src.device, graph.num_nodes
+    device = graph.src.device
+    n = graph.num_nodes
     graph = graph.to("cpu")
     degree = graph.src.bincount(minlength=n)
     balls = grow_balls(graph, hops, MAX_ENTRIES)

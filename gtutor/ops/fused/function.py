@@ -151,7 +151,8 @@ class _Attention(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
         saved = ctx.saved_tensors
-        (q, k, v, edge_q, edge_k, edge_v), results = saved[:6], [ctx.out, *saved[7:]]
+        (q, k, v, edge_q, edge_k, edge_v) = saved[:6]
+        results = [ctx.out, *saved[7:]]
         # Someone differentiates the gradients in turn, asks for many at once, or changed `out`.
         if (
             torch.is_grad_enabled()
@@ -178,7 +179,8 @@ class _Attention(torch.autograd.Function):
 
 
 def _by_autograd(ctx: Any, saved: Sequence[Tensor | None], d_out: Tensor) -> list[Tensor | None]:
-    again, needs = torch.is_grad_enabled(), ctx.needs_input_grad[3:9]
+    again = torch.is_grad_enabled()
+    needs = ctx.needs_input_grad[3:9]
     with torch.enable_grad():
         # Views, so that a tensor that is given twice gets each of its two gradients once.
         tensors = [None if t is None else t.view_as(t) for t in saved]

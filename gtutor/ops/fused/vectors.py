@@ -13,12 +13,18 @@ import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial, reduce
-from typing import Any
+from typing import TypeAlias
 
 import numba
 from llvmlite import ir
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.datamodel import DataModelManager
+from numba.core.typing import Signature
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+Kind: TypeAlias = numba.types.Type  # what numba knows of a value while it compiles
+Lowering = tuple[Signature, Callable[..., ir.Value]]  # a call's types, and what emits its code
 
 WHOLE = ir.IntType(32)
 PIECE = 16  # entries: in float32 the widest register, and a line of the cache
@@ -28,7 +34,7 @@ class Vector(numba.types.Type):
     """It is held in pieces whose size is a power of two, for LLVM would take any other apart at
     each branch, entry by entry. The spare lanes of the last piece repeat its last entry."""
 
-    def __init__(self, dtype: Any, lanes: int) -> None:
+    def __init__(self, dtype: Kind, lanes: int) -> None:
         self.dtype, self.lanes = dtype, lanes
         super().__init__(f"Vector({dtype}, {lanes})")
 
@@ -41,22 +47,24 @@ def _in_pieces(lanes: Sequence[int]) -> list[list[int]]:
 
 @register_model(Vector)
 class _InRegisters(models.PrimitiveModel):
-    def __init__(self, known: Any, kind: Vector) -> None:
+    def __init__(self, known: DataModelManager, kind: Vector) -> None:
         number, pieces = known.lookup(kind.dtype).get_value_type(), _in_pieces(range(kind.lanes))
         piece = ir.VectorType(number, len(pieces[0]))
         super().__init__(known, kind, ir.ArrayType(piece, len(pieces)))
 
 
-def _shaped(like: Any, shape: Any) -> Vector:
+def _shaped(like: Kind, shape: Kind) -> Vector:
     return Vector(like.dtype, math.prod(len(part) for part in shape))
 
 
-def _shuffle(builder: Any, x: Any, y: Any, lanes: Sequence[int]) -> Any:
+def _shuffle(builder: ir.IRBuilder, x: ir.Value, y: ir.Value, lanes: Sequence[int]) -> ir.Value:
     mask = ir.VectorType(WHOLE, len(lanes))([WHOLE(lane) for lane in lanes])
     return builder.shuffle_vector(x, y, mask)
 
 
-def _pick(builder: Any, pieces: Sequence[Any], lanes: Sequence[int]) -> list[Any]:
+def _pick(
+    builder: ir.IRBuilder, pieces: Sequence[ir.Value], lanes: Sequence[int]
+) -> list[ir.Value]:
     """The pieces of the vector that has these entries of the given one."""
     size, picked = pieces[0].type.count, []
     for wanted in _in_pieces(lanes):
@@ -71,7 +79,13 @@ def _pick(builder: Any, pieces: Sequence[Any], lanes: Sequence[int]) -> list[Any
     return picked
 
 
-def _places(context: Any, builder: Any, kind: Any, args: Any, vector: Vector) -> Iterator[Any]:
+def _places(
+    context: BaseContext,
+    builder: ir.IRBuilder,
+    kind: Kind,
+    args: Sequence[ir.Value],
+    vector: Vector,
+) -> Iterator[tuple[ir.Value, list[int]]]:
     """A pointer to each piece of vector number args[1] in the array args[0], and its lanes."""
     data = context.make_array(kind)(context, builder, args[0]).data
     start = builder.gep(data, [builder.mul(args[1], args[1].type(vector.lanes))])
@@ -81,11 +95,13 @@ def _places(context: Any, builder: Any, kind: Any, args: Any, vector: Vector) ->
 
 
 @intrinsic
-def load(_: Any, array: Any, number: Any, shape: Any) -> Any:
+def load(_: object, array: Kind, number: Kind, shape: Kind) -> Lowering:
     """The vector of this number in a flat array."""
     vector = _shaped(array, shape)
 
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, _: object, args: Sequence[ir.Value]
+    ) -> ir.Value:
         pieces = []
         for place, piece in _places(context, builder, array, args, vector):
             x = builder.load(place, align=1)
@@ -96,8 +112,10 @@ def load(_: Any, array: Any, number: Any, shape: Any) -> Any:
 
 
 @intrinsic
-def store(_: Any, array: Any, number: Any, vector: Any) -> Any:
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+def store(_: object, array: Kind, number: Kind, vector: Kind) -> Lowering:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, _: object, args: Sequence[ir.Value]
+    ) -> ir.Value:
         for i, (place, piece) in enumerate(_places(context, builder, array, args, vector)):
             x = builder.extract_value(args[2], i)
             builder.store(_shuffle(builder, x, x, range(len(set(piece)))), place, align=1)
@@ -107,10 +125,12 @@ def store(_: Any, array: Any, number: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def prefetch(_: Any, array: Any, number: Any, shape: Any) -> Any:
+def prefetch(_: object, array: Kind, number: Kind, shape: Kind) -> Lowering:
     """Have that vector brought into the cache, without waiting for it."""
 
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, _: object, args: Sequence[ir.Value]
+    ) -> ir.Value:
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, WHOLE, WHOLE, WHOLE])
         ask = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         for place, _piece in _places(context, builder, array, args, _shaped(array, shape)):
@@ -121,7 +141,9 @@ def prefetch(_: Any, array: Any, number: Any, shape: Any) -> Any:
     return numba.void(array, numba.intp, shape), emit
 
 
-def _spread(context: Any, builder: Any, x: Any, kind: Any, to: Vector) -> list[Any]:
+def _spread(
+    context: BaseContext, builder: ir.IRBuilder, x: ir.Value, kind: Kind, to: Vector
+) -> list[ir.Value]:
     """The pieces of a number or a short vector, repeated to the length of `to`."""
     if isinstance(kind, Vector):
         pieces, lanes = cgutils.unpack_tuple(builder, x), kind.lanes
@@ -131,10 +153,12 @@ def _spread(context: Any, builder: Any, x: Any, kind: Any, to: Vector) -> list[A
     return _pick(builder, pieces, [lane * lanes // to.lanes for lane in range(to.lanes)])
 
 
-def _entrywise(operation: Callable[..., Any]) -> Callable[..., Any]:
+def _entrywise(operation: Callable[..., ir.Value]) -> Callable[..., ir.Value]:
     """Code that calls `operation(builder, ...)` for each piece of its arguments."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]
+    ) -> ir.Value:
         pairs = zip(args, signature.args, strict=True)
         spread = [_spread(context, builder, x, kind, signature.return_type) for x, kind in pairs]
         return cgutils.pack_array(builder, list(map(partial(operation, builder), *spread)))
@@ -142,12 +166,12 @@ def _entrywise(operation: Callable[..., Any]) -> Callable[..., Any]:
     return emit
 
 
-def _longest(*kinds: Any) -> Vector | None:
+def _longest(*kinds: Kind) -> Vector | None:
     vectors = (kind for kind in kinds if isinstance(kind, Vector))
     return max(vectors, key=lambda vector: vector.lanes, default=None)
 
 
-def _define(operation: Callable[..., Any], instruction: Callable[..., Any]) -> None:
+def _define(operation: Callable[..., ir.Value], instruction: Callable[..., ir.Value]) -> None:
     type_callable(operation)(lambda _: lambda x, y: _longest(x, y))
     for kinds in [(Vector, Vector), (Vector, numba.types.Number), (numba.types.Number, Vector)]:
         lower_builtin(operation, *kinds)(_entrywise(partial(instruction, flags=["contract"])))
@@ -160,31 +184,35 @@ _define(operator.truediv, ir.IRBuilder.fdiv)
 
 
 @intrinsic
-def full(_: Any, like: Any, shape: Any, number: Any) -> Any:
+def full(_: object, like: Kind, shape: Kind, number: Kind) -> Lowering:
     vector = _shaped(like, shape)
 
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, _: object, args: Sequence[ir.Value]
+    ) -> ir.Value:
         return cgutils.pack_array(builder, _spread(context, builder, args[2], number, vector))
 
     return vector(like, shape, number), emit
 
 
 @intrinsic
-def if_above(_: Any, x: Any, y: Any, then: Any, otherwise: Any) -> Any:
+def if_above(_: object, x: Kind, y: Kind, then: Kind, otherwise: Kind) -> Lowering:
     """`then if x > y else otherwise`, for each entry."""
 
-    def choose(builder: Any, x: Any, y: Any, then: Any, otherwise: Any) -> Any:
+    def choose(
+        builder: ir.IRBuilder, x: ir.Value, y: ir.Value, then: ir.Value, otherwise: ir.Value
+    ) -> ir.Value:
         return builder.select(builder.fcmp_ordered(">", x, y), then, otherwise)
 
     return x(x, y, then, otherwise), _entrywise(choose)
 
 
 @intrinsic
-def head_sums(_: Any, x: Any, shape: Any) -> Any:
+def head_sums(_: object, x: Kind, shape: Kind) -> Lowering:
     """The sum of each head's entries. `shape` is the result's."""
     result = _shaped(x, shape)
 
-    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+    def emit(_: object, builder: ir.IRBuilder, __: object, args: Sequence[ir.Value]) -> ir.Value:
         pieces, lanes = cgutils.unpack_tuple(builder, args[0]), x.lanes
         while (dim := lanes // result.lanes) > 1:
             step = dim if dim % 2 else 2  # neighbours are the cheapest to add
@@ -197,21 +225,21 @@ def head_sums(_: Any, x: Any, shape: Any) -> Any:
 
 
 @intrinsic
-def exp(_: Any, x: Any) -> Any:
+def exp(_: object, x: Kind) -> Lowering:
     """For x ≤ 0. For float32 it is written out, since the library takes one entry at a time."""
     return x(x), _entrywise(_short_exp if x.dtype == numba.float32 else _library_exp)
 
 
-def _library_exp(builder: Any, x: Any) -> Any:
+def _library_exp(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
     kind, name = ir.FunctionType(x.type, [x.type]), f"llvm.exp.v{x.type.count}f64"
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [x])
 
 
-def _short_exp(builder: Any, x: Any) -> Any:
+def _short_exp(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
     """exp(x) = 2^whole × exp(r), with an r so small that Taylor's series can stop at r^7."""
     real, bits = x.type, ir.VectorType(WHOLE, x.type.count)
 
-    def times_plus(a: Any, b: Any, c: Any) -> Any:
+    def times_plus(a: ir.Value, b: ir.Value, c: ir.Value) -> ir.Value:
         return builder.fadd(builder.fmul(a, b, flags=["contract"]), c, flags=["contract"])
 
     # Adding this rounds x / ln 2 to a whole number, and leaves that plus 127 in the lowest bits.
