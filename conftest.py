@@ -1,7 +1,6 @@
 """Settings for the whole test run, the lessons under nbval included."""
 
 import os
-import re
 from pathlib import Path
 from unittest import mock
 
@@ -15,6 +14,7 @@ from nbval.plugin import IPyNbFile
 from tools.build_lessons import what_is_missing
 
 os.environ["GTUTOR_OFFLINE"] = "1"  # no test downloads anything, except from its own server
+os.environ["GTUTOR_PROGRESS"] = "off"  # nor touches a learner's progress, except in its own folder
 for name in ("GTUTOR_DATA", "GTUTOR_CACHE"):  # kernels and some tests run in other folders
     if os.environ.get(name):
         os.environ[name] = str(Path(os.environ[name]).expanduser().resolve())
@@ -25,7 +25,8 @@ settings.register_profile("gtutor", **QUICK, suppress_health_check=[HealthCheck.
 settings.load_profile("gtutor")
 
 # The slowest files start first, so that neither of two processes is left with one at the end.
-SLOW = ["test_colab.py", "test_installed.py", "03_", "test_train_and_predict.py", "notebooks/"]
+SLOW = ["test_colab.py", "test_explorables.py", "test_installed.py", "03_"]
+SLOW += ["test_in_the_page.py", "test_train_and_predict.py", "notebooks/"]
 SLOW += ["test_assignments.py", "test_widgets.py", "test_benchmarks.py", "test_models.py"]
 SLOW += ["journeys/", "test_grid.py", "test_grading.py", "test_model_files.py"]
 
@@ -51,15 +52,13 @@ def pytest_configure(config):
 
 
 class Lesson(IPyNbFile):
-    """A lesson under nbval. After its last cell, every control of its widgets is moved."""
+    """A lesson under nbval. It runs in an empty folder, since a lesson may read and write there."""
 
     def collect(self):
         notebook = nbformat.read(self.path, 4)
-        code = "\n".join(cell.source for cell in notebook.cells)
-        keys = re.findall(r'^widget\(\s*"([^"]+)"', code, re.M)
         before = f"import sys; sys.path.append({str(self.config.rootpath)!r})\n"
-        before += "import tools.drive_widgets as _tool; _panels = _tool.collect_panels()"
-        after = f"assert set(_panels) == set({keys}); _tool.check_controls(_panels)"
+        before += "import tests.lessons.watch as _watch; _shown = _watch.begin()"
+        after = f"_watch.compare(_shown, {str(self.path)!r})"
         notebook.cells = [new_code_cell(before), *notebook.cells, new_code_cell(after)]
         with mock.patch("nbformat.read", return_value=notebook):
             return list(super().collect())

@@ -28,6 +28,7 @@ dependencies:
   - jupytext
   - jupyterlab
   - ipywidgets
+  - anywidget
   # to test and rebuild the course
   - pip
   - pytest

@@ -18,7 +18,7 @@ from gtutor.ops.operations import BACKENDS
 __all__ = ["check_setup"]
 
 NEEDED = ["torch", "numpy", "scipy", "pandas", "matplotlib", "networkx", "rdkit", "ogb"]
-NEEDED += ["scikit-learn", "safetensors", "ipywidgets", "pooch", "charset-normalizer"]
+NEEDED += ["scikit-learn", "safetensors", "ipywidgets", "anywidget", "pooch", "charset-normalizer"]
 
 
 def check_setup() -> None:

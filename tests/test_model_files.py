@@ -51,7 +51,7 @@ def test_manuals_page_runs_with_public_names_only(folder, capsys):
     scope = {}
     for language, code in blocks:
         if language == "shell":
-            for line in code.replace("compare ", "compare --budget 0.25 ").splitlines():
+            for line in code.splitlines():
                 assert run(line.removeprefix("gtutor ")) == 0
             continue
         for node in ast.walk(ast.parse(code)):

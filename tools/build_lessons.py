@@ -8,16 +8,22 @@ It needs real DGL and the lessons' data sets, because nbval holds the lessons to
 
 import argparse
 import base64
+import io
+import json
 import os
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 import jupytext
 import nbclient
 import nbformat
+from PIL import Image
 
+from gtutor import progress
 from gtutor.core.files import write_whole
+from gtutor.lab_extension import WIDGET_VIEW
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))  # for tools/
 
@@ -26,7 +32,8 @@ from tools.set_address import TITLE, setting, with_first_cell
 NOTEBOOKS = Path(__file__).resolve().parent.parent / "notebooks"
 COMMAND = "python tools/build_lessons.py"
 COVER = "<Figure: With the soft minimum, each query attends to its own region>"  # for the README
-WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+WIDGET_STATE = "application/vnd.jupyter.widget-state+json"
+NEED_A_KERNEL = ("widgets/js/live_curve.js", "widgets/js/upload.js")  # the site shows their stills
 
 
 def sources() -> list[Path]:
@@ -65,20 +72,45 @@ def what_is_missing() -> str | None:
     return find_dgl().reason or (f"{absent[0]} is not on this computer" if absent else None)
 
 
+def _make_fit_to_keep(output: nbformat.NotebookNode, widgets: dict[str, dict]) -> None:
+    """A widget's view is dead without its kernel. Its data is kept instead, for the site."""
+    if view := output.data.pop(WIDGET_VIEW, None):
+        about = output.metadata["gtutor"]
+        if about["module"] not in NEED_A_KERNEL:
+            data = widgets[view["model_id"]]["state"]["data"]
+            about["data"] = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
+    if "image/png" in output.data:
+        picture = base64.b64decode(output.data["image/png"])
+        if output.data.get("text/plain") == COVER:
+            write_whole(NOTEBOOKS.parent / "docs" / "cover.png", picture)
+        smaller = io.BytesIO()  # with 256 colours it takes a third of the room
+        Image.open(io.BytesIO(picture)).convert("RGB").quantize(256).save(smaller, "png")
+        output.data["image/png"] = base64.b64encode(smaller.getvalue()).decode()
+
+
+def stored_widgets(notebook: Path) -> dict[str, dict]:
+    """The data of each widget in a built notebook, by its module. Of the quizzes, the last."""
+    cells = json.loads(notebook.read_bytes())["cells"]
+    outputs = [output for cell in cells for output in cell.get("outputs", [])]
+    kept = [output.get("metadata", {}).get("gtutor", {}) for output in outputs]
+    return {about["module"]: json.loads(about["data"]) for about in kept if "data" in about}
+
+
 def build(source: Path) -> None:
     if TITLE not in source.read_text(encoding="utf-8"):  # a new lesson
         write_whole(source, with_first_cell(source, *setting()).encode())
     notebook = jupytext.read(source)
     start = time.perf_counter()
-    nbclient.NotebookClient(
-        notebook,
-        kernel_name="python3",
-        record_timing=False,
-        store_widget_state=False,
-        coalesce_streams=True,
-        resources={"metadata": {"path": NOTEBOOKS}},
-    ).execute()
+    with tempfile.TemporaryDirectory() as folder, progress.switched_off():
+        nbclient.NotebookClient(
+            notebook,
+            kernel_name="python3",
+            record_timing=False,
+            coalesce_streams=True,
+            resources={"metadata": {"path": folder}},
+        ).execute()
     seconds = time.perf_counter() - start
+    widgets = notebook.metadata.get("widgets", {}).get(WIDGET_STATE, {}).get("state", {})
     notebook.metadata = {
         "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
         "language_info": {"name": "python"},
@@ -89,10 +121,8 @@ def build(source: Path) -> None:
         if cell.source.startswith("# @title"):  # the Colab cell is folded, there and in JupyterLab
             cell.metadata = {"cellView": "form", "jupyter": {"source_hidden": True}}
         for output in cell.get("outputs", []):
-            output.get("data", {}).pop(WIDGET_VIEW, None)  # dead without its kernel
-            if output.get("data", {}).get("text/plain") == COVER:
-                picture = base64.b64decode(output.data["image/png"])
-                write_whole(NOTEBOOKS.parent / "docs" / "cover.png", picture)
+            if "data" in output:
+                _make_fit_to_keep(output, widgets)
     text = nbformat.writes(nbformat.from_dict(notebook)) + "\n"
     write_whole(built(source), text.encode())
     print(f"{built(source).name}: {seconds:.0f} s, {len(text) / 1e6:.2f} MB")
@@ -107,7 +137,7 @@ def main() -> None:
     if missing := what_is_missing():
         parser.error(f"{missing}. docs/writing-lessons.md says how to set up for this.")
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"
-    if data := os.environ.get("GTUTOR_DATA"):  # the kernels run in notebooks/
+    if data := os.environ.get("GTUTOR_DATA"):  # the kernels run in another folder
         os.environ["GTUTOR_DATA"] = str(Path(data).expanduser().resolve())
     for source in sources():
         if source.name[:2] in wanted if wanted else drift(source):

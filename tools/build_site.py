@@ -7,6 +7,7 @@ It needs the extra `site`, and no network. A warning or a broken internal link f
 
 import argparse
 import importlib.util
+import json
 import pkgutil
 import re
 import shutil
@@ -19,10 +20,12 @@ import nbformat
 
 import gtutor
 from gtutor.exercises.lookup import find_exercise
+from gtutor.widgets.static import as_static_html, page_furniture
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))  # for tools/
 
+from tools.build_lessons import stored_widgets  # noqa: E402
 from tools.set_address import TITLE, colab_link, setting  # noqa: E402
 
 MANUAL = [
@@ -36,6 +39,7 @@ MANUAL = [
     "writing-lessons",
     "benchmarks",
 ]
+FRONT = "lessons/l03/live.js"
 MARK = ".buildinfo"  # Sphinx writes it into every site
 
 
@@ -60,15 +64,39 @@ def for_reading(notebook: nbformat.NotebookNode, name: str) -> nbformat.Notebook
             helps.append(folded("Solution", f"```python\n{exercise.solution_code()}\n```"))
             cells += [cell, nbformat.v4.new_markdown_cell("\n".join(helps))]
         elif not cell.source.startswith("tally("):
-            if cell.source.startswith("quiz("):
-                cell.metadata["tags"] = ["remove-input"]
-            for output in cell.outputs:
-                if picture := output.get("metadata", {}).get("image/png"):
-                    options = {"alt": picture["alt"], "width": f"{picture['width']}px"}
-                    cell.metadata["mystnb"] = {"image": options}
-            cells.append(cell)
-    notebook.cells = cells
+            cells += with_live_widgets(cell)
+    notebook.cells = [*cells, raw_html(page_furniture())]
     return notebook
+
+
+def with_live_widgets(cell: nbformat.NotebookNode) -> list[nbformat.NotebookNode]:
+    """The cell, and after it each of its widgets in place of that one's still picture."""
+    live, others = [], []
+    for output in cell.outputs:
+        about = output.get("metadata", {})
+        if "data" in about.get("gtutor", {}):
+            html = as_static_html(about["gtutor"]["module"], json.loads(about["gtutor"]["data"]))
+            live.append(raw_html(html))
+            continue
+        others.append(output)
+        if picture := about.get("image/png"):
+            options = {"alt": picture["alt"], "width": f"{picture['width']}px"}
+            cell.metadata["mystnb"] = {"image": options}
+    cell.outputs = others
+    return live if cell.source.startswith("quiz(") else [cell, *live]
+
+
+def raw_html(html: str) -> nbformat.NotebookNode:
+    return nbformat.v4.new_raw_cell(html, metadata={"format": "text/html"})
+
+
+def front_page() -> str:
+    """The README, with the live transformer in place of its picture."""
+    data = stored_widgets(next((ROOT / "notebooks").glob("03_*.ipynb")))[FRONT]
+    live = f"```{{raw}} html\n{as_static_html(FRONT, data)}\n{page_furniture()}\n```"
+    invitation = "Here is a graph transformer. Edit the molecule, and see what it makes of it."
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    return re.sub(r"!\[.*\]\(docs/cover.png\)", lambda _: f"{invitation}\n\n{live}", readme)
 
 
 def public_modules() -> dict[str, list[str]]:
@@ -101,7 +129,7 @@ def stage(folder: Path) -> None:
             for_reading(nbformat.read(path, 4), path.name), folder / "notebooks" / path.name
         )
     (folder / "api.rst").write_text(api_page(), encoding="utf-8")
-    index = (ROOT / "README.md").read_text(encoding="utf-8")
+    index = front_page()
     for caption, pages in {
         "Lessons": [f"notebooks/{path.stem}" for path in lessons],
         "Manual": [f"docs/{page}" for page in MANUAL],

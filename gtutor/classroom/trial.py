@@ -111,6 +111,7 @@ def assess(trial: Trial, seen: dict[str, Any]) -> Verdict:
             )
         return Verdict("passed")
     i, message = checker.diagnose([tuple(case) for case in trial.cases], expected, got, mistakes)
+    message = message or checker.pattern_in(trial.parameters, trial.cases, expected, got)
     if not message:
         raised = isinstance(got[i], BaseException)
         message = str(got[i]) if raised else checker.describe(got[i], expected[i], as_result)

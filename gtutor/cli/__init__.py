@@ -14,6 +14,7 @@ from gtutor.cli import (
     lab,
     lecture,
     predict,
+    progress,
     train,
 )
 
@@ -27,6 +28,7 @@ def main(argv: list[str] | None = None) -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for module in (
         lab,
+        progress,
         doctor,
         train,
         predict,

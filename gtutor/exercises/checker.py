@@ -14,7 +14,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from gtutor.exercises.closeness import close
 from gtutor.exercises.exercise import Case, Draw, Exercise
+from gtutor.exercises.patterns import Try, what_shows
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ def judge(exercise: Exercise, answer: Callable[..., object], seed: int | None = 
         for mistake in exercise.mistakes
     )
     i, message = diagnose(cases, expected, got, mistakes)
+    message = message or pattern_in(names, cases, expected, got)
     message = message or describe(got[i], expected[i], answer)
     return Verdict(
         "not yet right",
@@ -85,6 +88,21 @@ def diagnose(
     return min(failed, key=lambda i: _size(cases[i])), ""
 
 
+def pattern_in(
+    names: Sequence[str],
+    cases: Sequence[Sequence[object]],
+    expected: Sequence[Tensor],
+    got: Sequence[object],
+) -> str:
+    """What can be seen in all the results together, if all are plain tensors."""
+    tries = []
+    for case, wanted, result in zip(cases, expected, got, strict=True):
+        if not isinstance(result, Tensor) or result.is_sparse or result.is_complex():
+            return ""
+        tries.append(Try(dict(zip(names, case, strict=False)), wanted, result))
+    return what_shows(tries)
+
+
 def with_likelier_cause(message: str, answer: object) -> str:
     if borrowed := _notebook_variables(answer):
         return (
@@ -105,11 +123,6 @@ def call_on_copy(function: Callable[..., object], case: Case) -> tuple[object, s
         with contextlib.suppress(TypeError):
             result = torch.as_tensor(result)
     return result.detach().cpu() if isinstance(result, Tensor) else result, printed.getvalue()
-
-
-def close(a: Tensor, b: Tensor) -> Tensor:
-    """Which entries are equal, but for rounding."""
-    return torch.isclose(a.double(), b.double(), rtol=1e-4, atol=1e-4, equal_nan=True)
 
 
 def same(a: object, b: object) -> bool:

@@ -83,6 +83,7 @@ class Exercise:
     hints: tuple[str, ...]
     mistakes: tuple[Callable[..., object], ...]
     without_loop: bool = False  # a right answer with a loop passes, with a remark
+    given_wrong: bool = False  # the lesson comes with a wrong answer, which never undoes a pass
     # What the numbers cannot show. It is given a right answer, and says what is still wrong, or "".
     objection: Callable[[Callable[..., Tensor]], str] = lambda answer: ""
 

@@ -3,8 +3,8 @@
 from typing import cast
 
 from gtutor import keys
+from gtutor.widgets.explorable import STILL, Explorable, View
 from gtutor.widgets.live_curve import LiveCurve
-from gtutor.widgets.panel import Panel
 from gtutor.widgets.upload import TableUpload
 
 __all__ = ["LiveCurve", "TableUpload", "widget"]
@@ -16,4 +16,8 @@ def widget(key: str, /, *args: object, **kwargs: object) -> None:
     if make is None:
         choices = ", ".join(keys.functions("widgets"))
         raise ValueError(f"There is no widget {key!r}. Choose {choices}.")
-    cast(Panel, make(*args, **kwargs)).show(key)
+    made = cast(Explorable, make(*args, **kwargs))
+    made.still.add_footnote(STILL)
+    lesson, _, name = key.partition(".")
+    view = View(f"lessons/l{lesson}/{name}.js", made.data, made.answer)
+    view.show({"text/plain": f"<Widget {key}. {STILL}>"}, made.still)

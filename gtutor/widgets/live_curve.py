@@ -3,12 +3,13 @@
 import time
 import uuid
 
-import ipywidgets
-
-from gtutor.messages import in_notebook, show
+from gtutor.messages import in_notebook
 from gtutor.plots.charts import training_curve
 from gtutor.training import Progress
-from gtutor.widgets.panel import set_image, show_with_still, view_of
+from gtutor.widgets.explorable import View
+from gtutor.widgets.payload import Json
+
+PAUSE = 0.2  # seconds between two updates of the bar
 
 
 class LiveCurve:
@@ -16,41 +17,47 @@ class LiveCurve:
 
     def __init__(self, name: str = "the model") -> None:
         self._name = name
-        self._bar = ipywidgets.IntProgress()
-        self._label = ipywidgets.Label()
-        self._image = ipywidgets.Image(format="png", layout={"max_width": "100%"})
-        self._view = ipywidgets.VBox([ipywidgets.HBox([self._bar, self._label]), self._image])
 
     def __call__(self, progress: Progress) -> None:
         if progress.step == 1:
-            self._epochs: list[int] = []
-            self._losses: list[float] = []
-            self._scores: list[float] = []
-            self._start = time.monotonic()
+            self._validated: list[Progress] = []
+            self._start = self._updated = time.monotonic()
             self._id = uuid.uuid4().hex
-            self._bar.max = progress.steps
-            set_image(
-                self._image,
-                training_curve([], [], [], progress.epochs, progress.metric, self._name),
-            )
-            show(
-                view_of(self._view) | {"text/plain": f"Training {self._name}"}, display_id=self._id
-            )
-        if progress.step % 5 == 0 or progress.valid is not None:
-            self._bar.value = progress.step
-            elapsed = time.monotonic() - self._start
-            left = elapsed * (progress.steps / progress.step - 1)
-            when = f"about {left:.0f} s left" if left else f"done in {elapsed:.0f} s"
-            self._label.value = f"epoch {progress.epoch} of {progress.epochs}, {when}"
-        if progress.valid is None:
-            return
-        self._epochs.append(progress.epoch)
-        self._losses.append(progress.loss)
-        self._scores.append(progress.valid)
-        picture = training_curve(
-            self._epochs, self._losses, self._scores, progress.epochs, progress.metric, self._name
-        )
-        set_image(self._image, picture)
+            self._view = View("widgets/js/live_curve.js", self._data(progress))
+            self._view.show({"text/plain": f"Training {self._name}"}, display_id=self._id)
+        if progress.valid is not None:
+            self._validated.append(progress)
+        if progress.valid is not None or time.monotonic() > self._updated + PAUSE:
+            self._view.update(self._data(progress))
+            self._updated = time.monotonic()
         if progress.step == progress.steps and in_notebook():
-            text = f"<Figure: Training {self._name}>"
-            show_with_still(self._view, picture, text, display_id=self._id, update=True)
+            still = training_curve(*self._series(), progress.epochs, progress.metric, self._name)
+            text = {"text/plain": f"<Figure: Training {self._name}>"}
+            self._view.show(text, still, display_id=self._id, update=True)
+
+    def _series(self) -> tuple[list[int], list[float], list[float]]:
+        epochs = [report.epoch for report in self._validated]
+        losses = [report.loss for report in self._validated]
+        scores = [report.valid for report in self._validated if report.valid is not None]
+        return epochs, losses, scores
+
+    def _data(self, progress: Progress) -> Json:
+        elapsed = time.monotonic() - self._start
+        left = elapsed * (progress.steps / progress.step - 1)
+        when = f"about {left:.0f} s left"
+        if progress.step == progress.steps:
+            when = f"done in {elapsed:.0f} s"
+        epochs, losses, scores = self._series()
+        metric = progress.metric.upper().replace("_", "-")
+        loss = {"title": "training loss", "points": list(zip(epochs, losses, strict=True))}
+        score = {
+            "title": f"validation {metric}",
+            "points": list(zip(epochs, scores, strict=True)),
+            "chance": 0.5 if progress.metric == "roc_auc" else None,
+        }
+        return {
+            "status": f"Training {self._name}: epoch {progress.epoch} of {progress.epochs}, {when}",
+            "done": progress.step / progress.steps,
+            "epochs": progress.epochs,
+            "curves": [loss, score],
+        }

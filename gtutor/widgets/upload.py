@@ -1,46 +1,81 @@
 """A button that brings a file from the reader's computer to where the notebook runs."""
 
+import base64
 import itertools
+import json
 from pathlib import Path, PureWindowsPath
-from typing import Any
-
-import ipywidgets
 
 from gtutor.core.files import write_whole
-from gtutor.messages import box, paragraph, show
-from gtutor.widgets.panel import view_of
+from gtutor.messages import show_note
+from gtutor.widgets.explorable import View
+from gtutor.widgets.payload import Json
+
+FOLDER = Path("uploads")
+CHOSEN = FOLDER / ".chosen.json"  # which upload is in use
+FORMAT_VERSION = 1  # of that file
+MAX_BYTES = 200_000_000
 
 
 class TableUpload:
-    """Shows the button. An upload is saved in `uploads/`, replacing nothing, and `path` is set."""
+    """Shows the button. An upload is saved in `uploads/`, replacing nothing, and `path` is set.
+
+    It stays in use when the cell is run again, or the kernel restarts, until you choose otherwise.
+    """
 
     def __init__(self) -> None:
-        self.path: Path | None = None
-        self._button = ipywidgets.FileUpload(description="Upload a table", layout={"width": "14em"})
-        self._reply = ipywidgets.HTML()
-        self._button.observe(self._receive, "value")
-        still = "An upload button. Run this cell in JupyterLab or Colab to get it."
-        view = ipywidgets.VBox([self._button, self._reply])
-        show(view_of(view) | {"text/plain": still})
+        self.path: Path | None = _remembered()
+        self._received = bytearray()
+        self._view = View("widgets/js/upload.js", self._data(), self._receive)
+        text = "An upload button. Run this cell in JupyterLab or Colab to get it."
+        self._view.show({"text/plain": f"{text} {self.path} is in use." if self.path else text})
 
-    def _receive(self, change: Any) -> None:
-        if isinstance(change.new, dict):  # ipywidgets 7
-            files = [(name, file["content"]) for name, file in change.new.items()]
+    def _data(self) -> Json:
+        status = "No table has been uploaded."
+        if self.path:
+            status = f"Your table {self.path.as_posix()} is in use. Run the cells below."
+        too_large = (
+            f"is over the limit of {MAX_BYTES // 10**6} MB. Put it beside this notebook, and set "
+            f"PATH to its name."
+        )
+        in_use = self.path is not None
+        return {"status": status, "inUse": in_use, "limit": MAX_BYTES, "tooLarge": too_large}
+
+    def _receive(self, name: str = "", size: int = 0, offset: int = 0, piece: str = "") -> None:
+        """One piece of a file. With no name, the reader has asked to stop using their table."""
+        if not name:
+            CHOSEN.unlink(missing_ok=True)
+            self.path = None
         else:
-            files = [(file["name"], file["content"]) for file in change.new]
-        for name, content in files[-1:]:
-            try:
-                self.path = _save(PureWindowsPath(name).name.lstrip(".") or "table", bytes(content))
-            except OSError as error:
-                self._reply.value = box("bad", "It could not be saved", paragraph(str(error)))
+            if offset == 0:
+                self._received.clear()
+            if offset != len(self._received):
+                raise ValueError(f"A piece of {name} was lost on the way. Upload it again.")
+            self._received += base64.b64decode(piece)
+            if len(self._received) < size:
                 return
-            keep = f"To use it again another day, set `PATH = {self.path.as_posix()!r}`."
-            self._reply.value = box("good", "Uploaded. Now run the cells below.", paragraph(keep))
+            self.path = _save(PureWindowsPath(name).name.lstrip(".") or "table", self._received)
+            self._received.clear()
+        self._view.update(self._data())
 
 
-def _save(name: str, content: bytes) -> Path:
-    Path("uploads").mkdir(exist_ok=True)
-    paths = (Path("uploads", f"{n}-{name}" if n > 1 else name) for n in itertools.count(1))
+def _save(name: str, content: bytearray) -> Path:
+    FOLDER.mkdir(exist_ok=True)
+    paths = (FOLDER / (f"{n}-{name}" if n > 1 else name) for n in itertools.count(1))
     path = next(p for p in paths if not p.exists() or p.read_bytes() == content)
-    write_whole(path, content)
+    write_whole(path, bytes(content))
+    write_whole(CHOSEN, json.dumps({"format_version": FORMAT_VERSION, "name": path.name}).encode())
     return path
+
+
+def _remembered() -> Path | None:
+    if not CHOSEN.exists():
+        return None
+    try:
+        path = FOLDER / json.loads(CHOSEN.read_bytes())["name"]
+        if path.is_file():
+            return path
+        cause = f"{path} is no longer there."
+    except (OSError, ValueError, KeyError, TypeError):
+        cause = f"{CHOSEN}, which names it, cannot be read."
+    show_note("warning", "The table that you uploaded is not in use", f"{cause} Upload it again.")
+    return None

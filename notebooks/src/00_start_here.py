@@ -255,12 +255,35 @@ figure("00.messages", glycine, h, new_h, node=2)
 # %% [markdown]
 r"""
 The two carbons began with the same number and ended with different ones, 13 and 22. Each now says
-something about its surroundings. Notice also that a node's own number is not in its sum. To keep
-it, we can give each node an edge to itself, called a **self-loop**.
+something about its surroundings.
 
-More rounds carry information further. The widget below puts a 1 on one atom and 0 on the others,
-then passes messages with self-loops. **Start at N0. How many rounds does it take until the oxygens
-hear of it?** Compare that with the number of bonds between them.
+Now make a graph of your own. In the widget below, click two atoms to join or part them, and click
+the background to add a carbon. The edge list, the matrix and the sums follow. **Add one bond. How
+many edges, how many cells of the matrix and how many sums change?** Then go for the goal at the top.
+Any graph will do, whether or not a chemist could make it.
+
+Every widget also works from the keyboard: Tab moves to a picture, the arrow keys move within it, and
+Enter clicks. Reset takes you back to the start.
+"""
+
+# %%
+widget("00.draw", glycine, target=21)
+
+# %% [markdown]
+r"""
+<details><summary>What you should have seen</summary>
+
+A bond is two edges, so it changes two cells, on opposite sides of the diagonal, and the sums at its
+two ends. One way to 21 is to join C1 to an oxygen, for 7 + 6 + 8.
+
+</details>
+
+Did you notice that a node's own number is not in its sum? To keep it, we can give each node an edge
+to itself, called a **self-loop**.
+
+More rounds carry information further. The next widget puts a 1 on the atom that you click and 0 on
+the others, then passes messages with self-loops. **Start at N0. How many rounds does it take until
+the oxygens hear of it?** Compare that with the number of bonds between them.
 """
 
 
@@ -345,11 +368,16 @@ r"""
 - Message passing is "pick at `src`, add at `dst`". Each round carries information one edge further.
 - A batch is one graph whose parts do not touch.
 
-Run the last cell to see how you stand. It counts what you have done since the kernel started.
+Run the last two cells to see how you stand, in this lesson and in the whole course. What you have
+passed is kept in the file `gtutor-progress.json` beside your notebooks, so it will still be there
+tomorrow. (Colab forgets all files when it disconnects.)
 """
 
 # %%
 tally("00")
+
+# %%
+tally()
 
 # %% [markdown]
 r"""

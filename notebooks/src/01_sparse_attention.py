@@ -238,12 +238,34 @@ r"""
 A typical drug molecule has about 25 atoms. A model with this bug would still run, and its loss
 would still fall, but it would hardly see the bonds. Nothing would warn you.
 
-Now explore the weights for yourself. The widget adds a **temperature** $T$, by which the scores are
-divided before the softmax. Use it to answer three questions.
+Now take the vectors in hand. The widget shows C2's query and all the keys in the plane, and you can
+drag each of them. Under the pictures is the softmax, with the present numbers in it.
+
+1. Drag the query round in a circle, and then outwards. **Which of the two chooses the neighbour,
+   and which decides how firmly?** Use that to reach the goal.
+2. Drag the key of N0, which is no neighbour of C2. Under which rules does that change C2's weights?
+"""
+
+# %%
+widget("01.plane", glycine, q, k)
+
+# %% [markdown]
+r"""
+<details><summary>What you should have seen</summary>
+
+1. The query's direction chooses: the key that reaches furthest that way wins. Its length decides how
+   firmly, for it multiplies all the scores. At the origin all three neighbours get a third.
+2. Only under "all pairs". Under "multiplied by A", N0 does get weight, but its score is always 0,
+   so the leak carries no information about the key at all.
+
+</details>
+
+A longer query acts like a lower **temperature** $T$, a number by which all the scores are divided
+before the softmax. The next widget shows the three rules that the cell defines, at any temperature.
 
 1. With the rule "masked", where does C2's weight go when $T$ is very small? And when it is very
    large?
-2. Choose O3 as the query. Why does the temperature do nothing now?
+2. Click O3, to make it the query. Why does the temperature do nothing now?
 3. Switch to "multiplied by A", with O4 as the query. Can a low temperature stop the leak?
 """
 
@@ -392,9 +414,10 @@ same as `gtutor`'s `sparse_attention`, which later lessons use. Notice the rhyth
 | sparse softmax | a number per **edge** | a number per **edge** |
 | SpMM | a number per **edge**, a vector per **node** | a vector per **node** |
 
-The widget lets you follow any edge through all three. **Take edge 0, from N0 to C1.** Before each
-step, work out the number that will appear. Its score is 0. Is its weight 0 too? Then find the edges
-whose weight is exactly 1, and say what they have in common.
+Press Play in the widget to watch the three loops run, one edge at a time. Then pause, and follow one
+edge through all three by clicking its arrow. **Take edge 0, from N0 to C1.** Before each operation,
+work out the number that will appear. Its score is 0. Is its weight 0 too? Then find the edges whose
+weight is exactly 1, and say what they have in common.
 """
 
 # %%

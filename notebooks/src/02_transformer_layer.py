@@ -401,8 +401,9 @@ One layer lets an atom hear from its neighbours. In a second layer those neighbo
 they have heard. Let us measure this: we nudge one atom's input, run a stack of layers, and see how
 far each atom's output moves. The effects get very small, so we use 64-bit floats.
 
-In the widget, **nudge C0. How many layers does it take to reach O8?** Look at the numbers as well:
-how strong is the signal when it gets there? Then find an atom that reaches all the others soonest.
+In the widget, you nudge an atom by pointing at it. **Start with C0, and raise the layers. How many
+does it take to reach O8?** Look at the numbers as well: how strong is the signal when it gets there?
+Then set four layers, and hunt for the atoms that reach all the others.
 """
 
 # %%
@@ -429,7 +430,7 @@ r"""
 <details><summary>What you should have seen</summary>
 
 It takes seven layers, one for each bond, and the signal arrives at less than a ten-thousandth of
-its size (1e-04 is short for $10^{-4}$). C4, C5 and C10, near the middle, need only four layers to
+its size (1e−4 is short for $10^{-4}$). C4, C5 and C10, near the middle, need only four layers to
 reach everyone.
 
 </details>
@@ -442,7 +443,28 @@ Training can strengthen a path, but it cannot make one longer.
 ### Other edges on the same atoms
 
 If we want to reach further, we can add layers, or we can add edges. The edges that attention uses
-do not have to be the bonds. Any true-or-false matrix gives an **attention pattern**, and here are
+do not have to be the bonds. Try it: click two atoms to lay a shortcut between them, and point at an
+atom to see what it now reaches. **With three shortcuts, can you bring seven layers down to three?**
+Compare your answer with a **hub**, which is one atom joined to all the others.
+"""
+
+# %%
+with_shortcuts = nx.Graph(as_networkx)
+with_shortcuts.add_edges_from([(1, 4), (1, 7)])
+assert nx.diameter(as_networkx) == 7 and nx.diameter(with_shortcuts) == 3
+widget("02.shortcuts", molecule, layers=3, budget=3)
+
+# %% [markdown]
+r"""
+<details><summary>What you should have seen</summary>
+
+Joining the two ends is the obvious move, but it only makes a large ring. Shortcuts do more when they
+share an atom. Even two are enough: join C1 to C4 and to C7. That is a hub in the making. A whole
+hub brings the count down to two layers, in a graph of any size.
+
+</details>
+
+In general, any true-or-false matrix gives an **attention pattern**, and here are
 five. All but the first include the 11 self-loops. For each we count the layers it takes until every
 atom has heard from every other.
 """
@@ -473,7 +495,7 @@ for name, pattern in patterns.items():
 r"""
 Look at each pattern in the widget. **Which one joins all atoms in two layers with the fewest edges,
 and what might go wrong with it in a large molecule?** The window is a popular pattern for text.
-With C10 as the query, can you see why it makes no sense here?
+Click C10 to make it the query. Can you see why it makes no sense here?
 """
 
 # %%

@@ -161,7 +161,7 @@ finds more of the actives, but also flags more of the inactives. The **ROC curve
 share against the other, for all thresholds. The area under it is called **ROC-AUC**. It is 1 for a
 perfect ranking and 0.5 for a random one, however rare the actives are.
 
-Let us try this on the laziest model there is, whose score is just the number of atoms. **Move the
+Let us try this on the laziest model there is, whose score is just the number of atoms. **Drag the
 threshold. To find half of the actives, what share of the inactives do you have to flag?** If size
 told us nothing, it would be half.
 """
@@ -439,8 +439,12 @@ Together the three numbers work like an address. But eigenvectors come with thre
   skip them all. A small molecule may then have fewer than $k$ eigenvectors left, and we fill up
   with zeros.
 
-Compare the two encodings in the widget. **In benzene all six atoms are alike. Which encoding
-respects that?** And what does the lone sodium of the salt get?
+The widget shows both encodings side by side, on a graph that you can edit.
+
+1. Start from benzene, whose six atoms are all alike. **Which encoding respects that?**
+2. In decalin, no walk is back after five steps. **Add one edge that changes this.**
+3. Now click the bond between bicyclopentyl's rings, to cut it. What happens to eigenvector 1? And
+   what does the lone sodium of the salt get?
 """
 
 # %%
@@ -456,9 +460,12 @@ widget("03.encodings", twins | others | graphs)
 r"""
 <details><summary>What you should have seen</summary>
 
-The random-walk encoding gives all of benzene's atoms the same numbers. The Laplacian encoding tells
-them apart, but has to do so arbitrarily, since its first two eigenvalues tie. The sodium gets zeros
-from both.
+1. The random-walk encoding gives all of benzene's atoms the same numbers. The Laplacian encoding
+   tells them apart, but has to do so arbitrarily, since its first two eigenvalues tie.
+2. Any edge that closes a ring of three or five will do. The chances change most near that ring.
+3. Eigenvector 1 was positive on one ring and negative on the other. With the bond cut, that vector
+   is perfectly smooth, so it is skipped, and a rougher one takes its place. One edit can change
+   every atom's numbers. The sodium gets zeros from both encodings.
 
 </details>
 
@@ -979,8 +986,9 @@ figure(
 r"""
 Nobody told the heads to differ. In the widget you can also pick molecules from the test set: the
 active that the model was surest of, the active that it missed most badly, and its worst false
-alarm. **Pick one head, and look for its habit.** Does it favour nitrogens, or double bonds, or the
-atom itself? Then see whether your rule survives on the next molecule.
+alarm. Point at an atom to see its weights in all twelve heads at once. **Click one head, and look for
+its habit.** Does it favour nitrogens, or double bonds, or the atom itself? Then see whether your rule
+survives on the next molecule.
 """
 
 # %%
@@ -1003,6 +1011,41 @@ head of one layer. It does not say that the neighbour mattered to the prediction
 be tiny, or a later layer may ignore it. An atom at the end of a chain has only two edges to share
 its weight between, so its weights look large for no deeper reason. And a model from another seed
 scores about the same with other heads altogether.
+
+### A model that you can poke
+
+A surer way to learn what a model cares about is to change its input. So here is a `gt` that is small
+enough to run in this page, where it follows your every edit. Nearly any edit would leave a molecule
+inactive against HIV, so this one has another target: **logP**, which says how much a molecule prefers
+oil to water, and thus how readily it crosses a cell's membrane. It reads only each atom's element and
+number of hydrogens, the bonds' orders, and the random walks and rings of section 3. It adds up its
+atoms' vectors where ours took their mean. `python tools/train_logp.py` trained it.
+
+1. Click O8 in paracetamol, and make it a chlorine. Guess first which way the prediction will move.
+   **Then reach the goal.** Which elements pull a molecule towards water?
+2. Start again. Choose C1, and watch its bars in all the heads. Now change O8 once more, six bonds
+   away, come back to C1, and compare. Then do the same with C6, which is two bonds from O8.
+   **In which layer does each first notice?**
+3. Try to give a carbon five bonds.
+"""
+
+# %%
+starts = {"paracetamol": drugs["paracetamol"], "aspirin": drugs["aspirin"], "glycine": "NCC(=O)O"}
+widget("03.live", starts)
+
+# %% [markdown]
+r"""
+<details><summary>What you should have seen</summary>
+
+1. Chlorine, bromine, sulphur and more carbon raise logP. Nitrogen and oxygen mostly lower it, since
+   water clings to them. Making O8 a bromine and O2 a sulphur reaches the goal.
+2. In layer 1, an atom's weights depend only on itself and its neighbours. C6's neighbour C7 hears of
+   the change in that layer, so C6's weights move from layer 2 on. C1 never notices: that is lesson
+   2's receptive field. The prediction moves all the same, because pooling hears every atom.
+3. The editor refuses, as chemistry does. The model itself would have answered, as it does for any
+   graph.
+
+</details>
 
 ## What to remember
 

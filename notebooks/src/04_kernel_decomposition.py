@@ -275,6 +275,28 @@ draw goes wrong is luck. But section 5 will show that the typical error depends 
 is from the point $-x$. So it is largest where $y$ points the same way as $x$, and those are just
 the pairs that attention cares most about.
 
+In the widget you can take the estimate apart. Each ring marks one $w$, and the middle panel is the
+sum of their bumps. The query $x$ does not move the bumps. It only sets their heights.
+
+1. Set $r$ to 1, and then to 2, to see single bumps. Drag $x$. **Which bumps grow?**
+2. Go to $r = 512$. Drag $x$ outwards, and watch the pale region of the third panel. Where does it go?
+3. Reach the goal. The expectation formula above, with $z = x + y$, is the hint.
+"""
+
+# %%
+widget("04.bumps", x)
+
+# %% [markdown]
+r"""
+<details><summary>What you should have seen</summary>
+
+1. Those whose $w$ lies in the direction of $x$. For a long $x$, the one that lies furthest that way
+   dwarfs the rest, so in effect there is only one feature, however many we drew.
+2. It follows the point $-x$, away from the keys that $x$ scores highly.
+3. At $y = -x$ the random part is $\exp(w \cdot 0) = 1$ for every $w$, so one feature is exact.
+
+</details>
+
 ## 4. Linear attention
 
 We can now write the whole method. For the rest of the lesson we use one set of 128 nodes with
@@ -326,18 +348,21 @@ ours, averaging = error(estimate @ v, exact @ v), error(v.mean(dim=0), exact @ v
 assert ours < 0.6 * averaging
 
 print(f"error with 1,024 features: {ours:.2f}; of plain averaging: {averaging:.2f}")
-title = "With 1,024 features, the estimate has the pattern of the exact weights (32 nodes shown)"
+title = "With 1,024 features, the estimate has the pattern of the exact weights (a corner is shown)"
 figure("04.comparison", exact[:32, :32], estimate[:32, :32], title=title)
 
 # %% [markdown]
 r"""
 The first two panels look alike, and the third shows what is left. Now take the controls yourself.
-The box "orthogonal" draws the rows of $W$ at right angles to each other, $D$ at a time, which
-spreads them more evenly and keeps the estimate unbiased.
+The widget's heat maps have a row for each of the first 16 queries, and a column for **every** key.
+Point at a cell to compare the two weights. Beside them, two charts place your setting among all the
+others. "Orthogonal" draws the rows of $W$ at right angles to each other, $D$ at a time, which spreads
+them more evenly and keeps the estimate unbiased.
 
-1. At size 0.5, **how many features do you need to beat plain averaging?** Press the button a few
-   times before you decide.
-2. Go to size 1.5. Can any number of features save it? What do the estimated weights look like?
+1. At size 0.5, **how many features do you need to beat plain averaging?** One lucky draw of $W$ does
+   not count.
+2. Go to size 1.5, with 4 features. **What do the estimated weights look like?** Try the next draw.
+3. Can any number of features save it?
 """
 
 
@@ -346,23 +371,34 @@ def compare(r, size, orthogonal, seed):
     W = random_features(D, r, orthogonal=orthogonal, seed=seed)
     exact, estimate = both_weights(size * unit_q, size * unit_k, W)
     errors = error(estimate @ v, exact @ v), error(v.mean(dim=0), exact @ v)
-    return exact[:32, :32], estimate[:32, :32], *errors
+    return exact[:16], estimate[:16], *errors
 
 
+def to_five_keys(weights):  # the share of all the weight that the five most popular keys get
+    return weights.mean(dim=0).topk(5).values.sum()
+
+
+for seed in range(3):  # the widget's draws
+    exact, estimate, _, _ = compare(4, 1.5, False, seed)
+    assert to_five_keys(estimate) > 0.3 > 0.2 > to_five_keys(exact)
 widget("04.features", compare)
 
 # %% [markdown]
 r"""
 <details><summary>What you should have seen</summary>
 
-At size 0.5 it takes about 256 features to win reliably, which is more than we have nodes. At size
-1.5 the exact weights are a few sharp spots, while the estimate has vertical stripes. A few keys
-happen to lie near some $w$, their features dwarf all the others, and most queries attend to them.
-Even 4,096 features are worse than plain averaging.
+1. It takes 256 features to win in every draw, which is more than we have nodes.
+2. The exact weights are sharp spots, in other columns for each query. The estimate has vertical
+   stripes: five of the 128 keys get a third of all the weight, or more. They happen to lie near some $w$, so
+   their features dwarf all the others, and most queries attend to them. Another draw has other stripes.
+3. No. With more features the stripes break up into spots, but in the wrong places, and even 4,096
+   features are worse than plain averaging.
 
 </details>
 
 ## 5. The two laws of the error
+
+The widget's two charts each show a law. Let us measure them properly, and explain them.
 
 ### More features help, slowly
 
@@ -800,7 +836,8 @@ Three of the graphs have full rank. Their eigenvalues fall at first, then level 
 tail. The grid is the surprise, with a rank of only 15, and exercise 5 shows why it is low.
 
 Is the tail important? In the widget, **raise the tree's rank until the picture looks right,
-then look at the error panel.** Where is the error that remains? Remember that an error of 1 in the
+then look at the error panel.** Where is the error that remains? Point at a cell for its size, and
+remember that an error of 1 in the
 bias is a factor of 2.7 in a weight.
 """
 

@@ -214,8 +214,13 @@ r"""
 The first anchor sits in the middle and covers about half of the molecule. The last two are each
 chosen for a single atom. That is typical, since a greedy first bite leaves crumbs around its edge.
 
-Play the algorithm on the other graphs. **On the grid with $k = 1$, step through it. What do the
-last anchors gain?** Then try the karate club. Why does it need so few anchors?
+Can you do better? In the widget, click nodes to make them anchors. The number on each node is its
+**gain**, the count of uncovered nodes in its ball, so greedy always clicks the largest. Pointing at a
+node shows that ball.
+
+1. **Cover zidovudine with four anchors, where greedy needs five.** Do not start with the largest gain.
+2. On the grid with $k = 1$, press Play. What do greedy's last anchors gain? Beat its 15.
+3. Why does the karate club need so few anchors?
 """
 
 
@@ -225,16 +230,21 @@ def play(name, k):
     return spds[name] <= k, greedy(spds[name] <= k)
 
 
-assert len(play("karate club", 1)[1]) == 4 and len(play("grid", 1)[1]) > 12
+assert len(play("karate club", 1)[1]) == 4 and len(play("grid", 1)[1]) == 15
+assert len(anchors) == 5 and spd[:, [1, 7, 10, 14]].amin(dim=1).max() <= 2
 widget("05.greedy", graphs, play)
 
 # %% [markdown]
 r"""
 <details><summary>What you should have seen</summary>
 
-On the grid, the first anchors gain five nodes each and the last ones only one. The karate club has
-two hubs, the instructor and the president, who between them are friends with nearly everyone. Four
-anchors cover it at $k = 1$.
+1. Work inwards from the tips. Each must be covered by something, so give it the anchor that lies as
+   far in as will still reach it. "The optimum" shows an answer. In the chart your line starts more
+   slowly than greedy's, and gets to zero first.
+2. The first anchors gain five nodes each and the last ones only one. Twelve are enough, if hardly any
+   two balls overlap. Try placing them a knight's move apart.
+3. It has two hubs, the instructor and the president, who between them are friends with nearly
+   everyone. Four anchors cover it at $k = 1$, and nobody can beat greedy there.
 
 </details>
 """
@@ -358,9 +368,18 @@ own colour scale, sits on and near the diagonal. Two neighbours may have to walk
 back to meet. So anchors give a good map of the country, and a poor one of the village.
 
 How large can the excess get? **The paper states that it is at most $k$.** Put that to the test. The
-widget draws both paths for any two nodes. **Hunt for two different nodes whose excess is more than
-$k$.** Use what the heat map has told you about where to look. Zidovudine has no such pair at
-$k = 2$, so try the grid, or another $k$.
+widget draws both paths for the two nodes that you click, or for any cell of the excess matrix. **Hunt
+for two different nodes whose excess is more than $k$.** Use what the heat map has told you about
+where to look. Zidovudine has no such pair at $k = 2$, so try the grid, or another $k$.
+"""
+
+# %%
+widget("05.detours", graphs, play)
+
+# %% [markdown]
+r"""
+Did you find one? Here is a pair in the grid, found by looking at all of them. Its detour takes the
+best anchor, and a shortest path for each of the two legs.
 """
 
 
@@ -372,14 +391,6 @@ def routes(name, k, i, j):
     return chosen, path(i, j), path(i, best) + path(best, j)[1:]
 
 
-widget("05.paths", graphs, routes)
-
-# %% [markdown]
-r"""
-Did you find one? Here is a pair in the grid, found by looking at all of them.
-"""
-
-# %%
 grid = graphs["grid"]
 grid_excess = (sapd(grid, play("grid", k)[1]) - spds["grid"]).fill_diagonal_(0)
 i, j = (grid_excess == grid_excess.max()).nonzero()[0].tolist()
@@ -634,8 +645,8 @@ assert_close(out, anchor_attention(queries, keys, values, W, distances, c, softm
 
 # %% [markdown]
 r"""
-The widget shows both forms on the grid, beside the bias from true distances. **Move the query, and
-see which panels follow it. Then make $c$ very negative.** Where does the soft minimum put its
+The widget shows both forms on the grid, beside the bias from true distances. **Click some nodes
+to make them the query, and see which panels follow. Then make $c$ very negative.** Where does the soft minimum put its
 weight, and how does that differ from true distances?
 """
 

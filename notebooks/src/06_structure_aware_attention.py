@@ -177,7 +177,7 @@ The right half of that figure shows the other way. Cut out the **ball** of all n
 edges of $i$, with all the edges among them. That is $i$'s **$k$-hop subgraph**. The **$k$-subgraph
 extractor** runs the GNN on this piece alone, and adds up the vectors of all its nodes to get $S_i$.
 
-Use the widget to compare the two views. **At $k = 1$, look at C2 in the triangle and at C7 in the
+Use the widget to compare the two views. **At $k = 1$, click C2 in the triangle, and then C7 in the
 benzene ring. Which view differs between them? Then find the smallest $k$ at which C7's subgraph
 shows that it is in a ring.**
 """
@@ -191,7 +191,8 @@ r"""
 
 At $k = 1$ both trees are a carbon with two carbons under it. But C2's subgraph has a third edge,
 between its two neighbours. The benzene ring closes at $k = 3$, when the ball reaches the atom
-opposite C7.
+opposite C7. Point at that atom: the tree has it twice, once for each way round, and cannot tell that
+the two copies are one.
 
 </details>
 
@@ -261,7 +262,7 @@ quiz("06.rings")
 
 # %% [markdown]
 r"""
-**Exercise 2 (medium).** Count the edges in each node's $k$-hop subgraph. The widget's titles give
+**Exercise 2 (medium).** Count the edges in each node's $k$-hop subgraph. The widget gives
 you cases to check by hand.
 """
 

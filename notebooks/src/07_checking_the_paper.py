@@ -396,8 +396,10 @@ r"""
 Notice SAT and LSAT. On NCI1's small molecules the *exact* model is the faster one, and on Cora's
 2,708 nodes it is several times slower, as lesson 6 would predict.
 
-The widget shows every run. **On COX2_MD, switch between the test part and the validation part, and
-watch the order of the models. Then do the same on NCI1 and on Cora. Where does the order hold?**
+The widget has every run. Click a column's heading to sort by it, type a few letters to keep only some
+models, and point at a dot to see one run. **On COX2_MD, sort by the validation score, as you would to
+choose a model. Where does your choice stand on the test set? Then do the same on NCI1 and on Cora.
+Where does the order hold?**
 """
 
 # %%
@@ -433,7 +435,8 @@ errors of $p$.
 
 To feel what that means, take 13 models that are all *exactly* as good, each right on any example
 with a chance of 0.8, independently of the others. **On 28 examples, how far ahead is the winner?
-How many examples does it take until you would no longer be fooled?**
+Back it with a click, and press Play to try it on fresh test sets. Does it stay ahead? How many
+examples does it take until you would no longer be fooled?**
 """
 
 
@@ -452,7 +455,7 @@ widget("07.lottery", measure, 0.8)
 # %% [markdown]
 r"""
 On a test set of MUTAG's size, the best of 13 equal models scores above 0.9 on average. Somebody
-always wins, and the winner's score is always too high. Real models tend to fail on the same
+always wins, and the winner's score is always too high: on fresh test sets it falls back to 0.8. Real models tend to fail on the same
 examples, which makes the effect smaller, but it does not go away.
 """
 

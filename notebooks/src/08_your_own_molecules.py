@@ -49,6 +49,7 @@ if "google.colab" in sys.modules and not (installed and installed.origin):
 # %%
 import contextlib
 import copy
+import itertools
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -193,7 +194,7 @@ r"""
 Now for a real one. It can be a CSV, TSV, `.smi` or xlsx file, and should have at least a few
 hundred rows. The labels can be yes or no, classes, or numbers. Either press the button, or set
 `PATH` in the cell after it. The file goes to the computer that runs this notebook, which on Colab
-is Google's.
+is Google's. An upload stays in use when you run the lesson again, until you press "Stop using it".
 """
 
 # %%
@@ -212,6 +213,8 @@ OPTIONS = {}  # such as {"targets": ["potency"], "censored": "missing"}, which m
 
 embedded = not (PATH or upload.path)
 data = read_molecules(PATH or upload.path or example_table(), **OPTIONS)
+whose = "the course's example, BACE" if embedded else f"your table {PATH or upload.path}"
+print(f"All the results below are for {whose}.")
 describe(data)
 # data = data.sample(2000, 300, 300)  # for a first look at a large table
 
@@ -388,7 +391,7 @@ a verdict can be clear although the intervals overlap.
 # %% tags=["nbval-ignore-output"]
 calibrate(model, data)
 result = report(model, data)
-print(*result.verdicts, sep="\n")
+print(f"On {whose}:", *result.verdicts, sep="\n")
 assert not embedded or result.scores["gt"][1] > 0.5
 
 figure(
@@ -423,8 +426,9 @@ r"""
 The groups rise along the diagonal, within error bars that are wide, since each group has only 30
 molecules. In the left panel, the dots to study are those at the top left and the bottom right,
 where the model was sure and wrong. The widget ranks the test molecules from the worst error down,
-and shows each beside its nearest training molecule. **Go through the first ten. Does the neighbour
-look almost the same, or is there nothing similar at all?**
+and shows each beside its nearest training molecule, with the atoms in which they differ coloured.
+**Go through the first ten. Does the neighbour look almost the same, or is there nothing similar at
+all?**
 """
 
 # %%
@@ -623,9 +627,10 @@ are never faded, so they get no share. Above all, **it explains the model, and n
 If the model has learned an accident of your table, attribution will faithfully show you the
 accident.
 
-Now type a molecule of your own, and press Enter. **Change one atom of the starting molecule, say an
-`N` into a `C`. Does the prediction move as its colour suggested? Then try caffeine,
-`Cn1cnc2c1c(=O)n(C)c(=O)n2C`, and plain water, `O`. Does the model ever say that it does not know?**
+Now type a molecule of your own, and press Enter. (That needs Python, so on the web site only the
+buttons work.) **Change one atom of the starting molecule, say an
+`N` into a `C`. Does the prediction move as its colour suggested? Then try the buttons for caffeine
+and for plain water. Does the model ever say that it does not know?**
 """
 
 
@@ -654,14 +659,18 @@ the training set has something similar, as `nearest` does.
 </details>
 
 To keep the model, save it. The file holds the weights and all that is needed to rebuild the model,
-and no code, so it is safe to share. Change the folder to one of your own, for ours is temporary.
+and no code, so it is safe to open. It goes into a folder `models` beside this notebook, under a
+number that is still free, so that a second run does not replace the first.
 """
 
-# %%
-save_model(model, folder / "model.safetensors")
-assert torch.equal(
-    predict(load_model(folder / "model.safetensors"), molecule), predict(model, molecule)
-)
+# %% tags=["nbval-ignore-output"]
+Path("models").mkdir(exist_ok=True)
+names = (Path("models", f"{Path(data.name).stem}-{n}.safetensors") for n in itertools.count(1))
+saved = next(name for name in names if not name.exists())
+
+save_model(model, saved)
+assert torch.equal(predict(load_model(saved), molecule), predict(model, molecule))
+print(f"The model for {whose} is in {saved.as_posix()}.")
 
 # %%
 quiz("08.attention")

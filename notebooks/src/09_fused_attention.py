@@ -283,7 +283,8 @@ The third score is 4, so the old total shrinks by $e^{-2}$ to 0.19, and the new 
 step, `mixed / total` is the exact attention over the edges seen so far.
 
 **Step through the edges in each order. In which order is there never anything to shrink? Does the
-total always grow? Does the order change where you end?**
+order change where you end?** Then drag the scores. A sum of positive numbers can only grow, so how
+can you make the total *fall*?
 """
 
 # %%
@@ -295,7 +296,8 @@ r"""
 
 With falling scores the first edge sets the top for good. With rising scores it moves at nearly
 every step, and the total can even fall, since it is measured against a higher top. It always stays
-between 1 and the number of edges, so nothing overflows. All the orders end in the same state.
+between 1 and the number of edges, so nothing overflows. To halve it, make the earlier scores equal
+and the latest far higher. All the orders end in the same state.
 
 </details>
 """

@@ -1,11 +1,12 @@
 import pytest
 import torch
 
-from gtutor import exercises, keys
-from gtutor.exercises import check, feedback, hint, quiz, quiz_view, solution, tally
+from gtutor import keys, progress
+from gtutor.exercises import check, feedback, hint, quiz, solution, tally
 from gtutor.exercises.checker import judge
 from gtutor.exercises.exercise import any_dgl
 from gtutor.exercises.lookup import exercises_of, quizzes_of
+from gtutor.widgets.explorable import View
 from tests.lessons.answers import ANSWERS
 from tools.build_lessons import published
 
@@ -25,8 +26,7 @@ SEEDS = range(4)
 
 @pytest.fixture(autouse=True)
 def _new_kernel():
-    exercises._states.clear()
-    exercises._hints_given.clear()
+    progress._in_memory.clear()
 
 
 def untouched(*args):
@@ -87,7 +87,14 @@ def test_mistake_is_recognised_however_it_is_written():
         (lambda a, b: "text", "returned a str"),
         (lambda a, b: a[0], "has shape [2], but should have [2, 2]"),
         (lambda a, b: a @ b.T / 0, "NaN or infinity"),
-        (lambda a, b: a @ b.T + 1, "the numbers are not"),
+        (lambda a, b: (a @ b.T) ** 3, "the numbers are not"),
+        (lambda a, b: a @ b.T + 1, "too large by 1"),
+        (lambda a, b: a @ b.T / 4, "0.25 times the right ones"),
+        (lambda a, b: a @ b.T / (1 + len(a)), "one factor, which differs from case to case"),
+        (lambda a, b: -a @ b.T, "wrong sign"),
+        (lambda a, b: 0 * a @ b.T, "All your numbers are 0"),
+        (lambda a, b: (a @ b.T).flip(1), "right numbers, in the wrong places"),
+        (lambda a, b: torch.cat([a[:-1], 0 * a[-1:]]) @ b.T, "Only the last row"),
         (lambda a, b: print("<debug>") or 1 / 0, "Your function printed:\n<debug>"),
         (lambda a, b: a.nothing, "raised AttributeError at `(lambda a, b: a.nothing"),
         (lambda a: a, "raised TypeError"),
@@ -172,18 +179,38 @@ def test_hints_come_one_at_a_time(capsys):
 
 @pytest.mark.parametrize("key", QUIZZES)
 def test_quiz_explains_every_answer_and_counts_in_the_tally(key, monkeypatch, capsys):
-    views = []
-    monkeypatch.setattr(quiz_view.QuizView, "show", lambda view: views.append(view))
+    views, right = [], QUIZZES[key].right
+    monkeypatch.setattr(View, "show", lambda view, forms: views.append(view))
     quiz(key)
-    (view,), right = views, QUIZZES[key].right
-    replies = set()
-    for choice in sorted(range(len(view.buttons)), key=lambda choice: choice == right):
-        view.buttons[choice].click()
-        replies.add(view.reply.value)
-        assert ("is right" in view.reply.value.split("</b>")[0]) == (choice == right)
+    (view,) = views
+    assert len({why for _, why in view.data["options"]}) == len(view.data["options"]) >= 3
+    wrong = [choice for choice in range(len(view.data["options"])) if choice != right]
+    for choice, done in [*((each, 0) for each in wrong), (right, 1), (wrong[0], 1)]:
+        view._reply(view, {"id": "", "question": {"choice": choice}}, [])
         tally(key[:2])
-        assert f": {int(choice == right)} of" in capsys.readouterr().out
-    assert len(replies) == len(view.buttons) >= 3
+        assert f": {done} of" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("key", "spoil", "message"),
+    [
+        ("04.grid_factors", lambda out, *_: out.T, "transpose"),
+        ("05.softmin_linear", lambda out, *_: out.T, "transpose"),
+        ("00.neighbour_mean", lambda out, src, dst, h: out + lonely(dst, h), "no incoming edges"),
+        ("01.spmm", lambda out, src, dst, w, v: out + v * lonely(dst, v), "no incoming edges"),
+        ("07.examples_needed", lambda out, *_: 3 * out, "3 times the right ones"),
+        ("07.paired_noise", lambda out, *_: out**2 + 1, "the numbers are not"),
+    ],
+)
+def test_what_can_be_seen_in_an_unknown_mistake_is_said(key, spoil, message):
+    exercise = EXERCISES[key]
+    for seed in SEEDS:
+        verdict = judge(exercise, lambda *args: spoil(exercise.solution(*args), *args), seed)
+        assert message in verdict.message
+
+
+def lonely(dst, h):
+    return (dst.bincount(minlength=len(h)) == 0)[:, None]
 
 
 def test_tally_follows_the_latest_check(capsys):

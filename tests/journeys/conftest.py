@@ -1,19 +1,22 @@
 """Whole journeys in new environments. `python start.py test --all` runs them."""
 
+import os
 import shutil
 import sys
 
 import pytest
+from filelock import FileLock
 
 from tests.journeys.machines import ROOT, run
-from tools import set_address
+from tools import build_site, set_address
+from tools.browser import chromium
 
 
 @pytest.fixture(scope="session")
 def published(tmp_path_factory):
     """The working tree as a git repository, with its own file:// address set and tagged."""
     folder = tmp_path_factory.mktemp("published")
-    for name in ("gtutor", "data", "notebooks"):
+    for name in ("gtutor", "data", "notebooks", "tools"):
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE", "address.toml"):
         shutil.copy(ROOT / name, folder)
@@ -32,3 +35,19 @@ def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", folder, ROOT)
     return next(folder.glob("gtutor-*.whl"))
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    """It is built once, by whichever of the run's processes needs it first."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if os.environ.get("PYTEST_XDIST_WORKER") else base) / "site"
+    with FileLock(folder.with_suffix(".lock")):
+        assert folder.exists() or build_site.main([str(folder)]) == 0
+    return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running

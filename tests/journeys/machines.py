@@ -1,8 +1,6 @@
 """New Python environments that know nothing of the checkout, and notebooks run in them."""
 
-import contextlib
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -52,14 +50,3 @@ class Machine:
         outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
         assert [output.text for output in outputs if output.get("name") == "stderr"] == []
         return "\n".join(o.get("text") or o.data.get("text/plain", "") for o in outputs)
-
-
-@contextlib.contextmanager
-def chromium():
-    from playwright.sync_api import sync_playwright
-
-    found = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
-    path = next(found, None)
-    assert path, "Install Chromium or Chrome, and put it on the path."
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-quic"])

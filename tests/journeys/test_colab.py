@@ -14,7 +14,7 @@ from tools import set_address
 TORCH = re.search(r"^torch==[\d.]+", (ROOT / "constraints.txt").read_text(), re.M)[0]
 PREINSTALLED = [TORCH, "ipywidgets==7.7.1", "ipython==7.34.0", "ipykernel==6.17.1", "numpy==2.1.*"]
 PREINSTALLED += ["matplotlib", "networkx", "numba", "pandas", "scikit-learn", "scipy", "tqdm"]
-PREINSTALLED += ["charset-normalizer", "pooch", "urllib3"]
+PREINSTALLED += ["anywidget==0.9.21", "charset-normalizer", "pooch", "urllib3"]
 AS_ON_COLAB = """
 import shutil, sys, types
 sys.modules["google"] = types.ModuleType("google")

@@ -2,8 +2,6 @@
 
 import json
 import re
-import subprocess
-import time
 import urllib.error
 import urllib.request
 import zipfile
@@ -12,7 +10,14 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from tests.journeys.machines import LESSONS, ROOT, Machine, chromium
+from tests.journeys.hands import Pointer
+from tests.journeys.lab import open_notebook, run_all, run_cell, running_lab, save
+from tests.journeys.machines import LESSONS, ROOT, Machine
+from tests.journeys.walks import l01_plane
+
+NAMES = ("sddmm", "spmm")
+SDDMM = 'check("01.sddmm", lambda src, dst, q, k: (q[dst] * k[src]).sum(-1) / q.shape[1] ** 0.5)'
+SPMM = 'check("01.spmm", lambda src, dst, w, v: (0 * v).index_add(0, dst, w[:, None] * v[src]))'
 
 
 @pytest.fixture(scope="module")
@@ -26,40 +31,17 @@ def laptop(tmp_path_factory, wheel):
     return machine
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def lab(laptop):
     """The address of a running `gtutor lab`, with its token, and the process."""
-    settings = laptop.folder / "jupyter_config_dir"
-    for plugin, values in {
-        "notebook-extension/tracker": {"windowingMode": "none"},
-        "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
-    }.items():
-        path = settings / f"lab/user-settings/@jupyterlab/{plugin}.jupyterlab-settings"
-        path.parent.mkdir(parents=True)
-        path.write_text(json.dumps(values))
-    quiet = {"ServerApp": {"open_browser": False}}
-    quiet["LabApp"] = {"open_browser": False, "extension_manager": "readonly"}
-    (settings / "jupyter_server_config.json").write_text(json.dumps(quiet))
-    log = laptop.folder / "log"
-    with log.open("w") as file:
-        command = [laptop.python, "-m", "gtutor", "lab", "mes leçons"]
-        process = psutil.Popen(
-            command, cwd=laptop.folder, env=laptop.env, stdout=file, stderr=subprocess.STDOUT
-        )
-    try:
-        deadline = time.monotonic() + 180
-        while not (found := re.search(r"http://127\S+token=\w{32,}\s", log.read_text("utf-8"))):
-            assert time.monotonic() < deadline and process.poll() is None, log.read_text("utf-8")
-            time.sleep(0.2)
-        yield found[0].strip(), process
-    finally:
-        for each in [*process.children(recursive=True), process]:
-            each.kill()
+    with running_lab(laptop.python, laptop.folder, "mes leçons", laptop.env) as running:
+        yield running
 
 
 def test_wheel_holds_the_package_lessons_and_data_and_nothing_else(wheel):
     names = [name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name]
-    assert {name.split("/")[0] for name in names} == {"gtutor"}
+    (outside,) = [name for name in names if not name.startswith("gtutor/")]
+    assert outside.endswith("/etc/jupyter/jupyter_server_config.d/gtutor.json")
     assert sorted(n for n in names if "/notebooks/" in n) == [
         f"gtutor/notebooks/{n}" for n in LESSONS
     ]
@@ -89,51 +71,41 @@ def test_lab_listens_on_loopback_only_and_wants_its_token(lab):
         direct.open(f"{address.split('/lab')[0]}/api/contents")
 
 
-def test_learner_runs_a_lesson_in_a_browser_and_keeps_their_edits(lab, laptop):
-    expect.set_options(timeout=180_000)
-    with chromium() as browser:
-        page = browser.new_page(viewport={"width": 1300, "height": 1000})
-        page.goto(lab[0].replace(LESSONS[0], LESSONS[1]))
-        expect(page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]")).to_be_visible()
-        page.get_by_role("menuitem", name="Run", exact=True).click()
-        page.locator(".lm-Menu [data-command='runmenu:run-all']").click()
-        expect(page.get_by_text("Lesson 01: 0 of")).to_be_attached()
-
-        panel = page.locator(".jp-OutputArea-output > .widget-vbox:has(.noUi-handle)").first
-        before = panel.locator("img").get_attribute("src")
-        picture = panel.locator("img").screenshot()
-        panel.locator(".noUi-handle").first.press("ArrowRight")
-        expect(panel.locator("img")).not_to_have_attribute("src", before)
-        assert panel.locator("img").screenshot() != picture
-
-        cell = page.locator(".jp-CodeCell", has_text='check("01.sddmm"')
-        for scores, verdict in [("q[src] * k[dst]", "bad"), ("q[dst] * k[src]", "good")]:
-            code = (
-                f'check("01.sddmm", lambda src, dst, q, k: ({scores}).sum(-1) / q.shape[1] ** 0.5)'
-            )
-            cell.locator(".cm-content").fill(code)
-            cell.locator(".cm-content").press("Control+Enter")
-            expect(cell.locator(f".gtutor-{verdict}")).to_be_visible()
-
-        quiz = page.locator(".jp-CodeCell", has_text='quiz("01.').first
-        replies = []
-        for letter in "ABC":
-            quiz.get_by_role("button", name=letter, exact=True).click()
-            reply = quiz.get_by_text(re.compile(f"^(Not {letter}|{letter} is right)$"))
-            replies.append(reply.inner_text(timeout=60_000))
-        assert sum("is right" in reply for reply in replies) == 1
-
-        page.get_by_role("menuitem", name="File", exact=True).click()
-        with page.expect_response(
-            lambda response: response.request.method == "PUT" and "/contents/" in response.url
-        ):
-            page.locator(".lm-Menu [data-command='docmanager:save']").click()
+def test_learner_finds_their_work_pictures_and_tally_the_next_day(browser, laptop):
+    page = browser.new_page(viewport={"width": 1300, "height": 1000})
+    patient = {"timeout": 180_000}
+    first, second = (page.locator(".jp-CodeCell", has_text=f'check("01.{n}"') for n in NAMES)
+    last = page.locator(".jp-CodeCell").last
+    with running_lab(laptop.python, laptop.folder, "mes leçons", laptop.env) as (address, _):
+        open_notebook(page, address, LESSONS[1])
+        run_all(page)
+        expect(last).to_contain_text("Lesson 01: 0 of")
+        l01_plane(Pointer(page.locator(".jp-CodeCell", has_text='"01.plane"').locator(".gt")), None)
+        for cell, code, verdict in [
+            (first, SDDMM.replace("q[dst] * k[src]", "q[src] * k[dst]"), "bad"),
+            (first, SDDMM, "good"),
+            (second, SPMM, "good"),
+        ]:
+            run_cell(cell, code)
+            expect(cell.locator(f".gtutor-{verdict}")).to_be_visible(**patient)
+        save(page)
+        page.goto("about:blank")
 
     mine = laptop.folder / "mes leçons" / LESSONS[1]
     saved = mine.read_bytes()
-    assert b"(q[dst] * k[src]).sum(-1) / q.shape" in saved
-    laptop.run("-m", "gtutor", "lab", "mes leçons", "--copy-only")
-    assert mine.read_bytes() == saved and len(list(mine.parent.glob("*.ipynb"))) == len(LESSONS)
+    with running_lab(laptop.python, laptop.folder, "mes leçons", laptop.env) as (address, _):
+        assert mine.read_bytes() == saved and len(list(mine.parent.glob("*.ipynb"))) == len(LESSONS)
+        open_notebook(page, address, LESSONS[1])
+        expect(first).to_contain_text("q[dst] * k[src]")
+        for call, count, shows in [("widget", 3, "img"), ("quiz", 3, "details")]:
+            cells = page.locator(".jp-CodeCell", has_text=f'{call}("01.')
+            expect(cells).to_have_count(count)
+            for cell in cells.all():
+                expect(cell.locator(f".jp-OutputArea {shows}").first).to_be_visible()
+        assert not re.search("Error displaying|Loading widget", page.inner_text("body"))
+        run_cell(last, 'from gtutor.exercises import tally; tally("01")')
+        expect(last).to_contain_text("Lesson 01: 2 of", **patient)
+    assert json.loads(laptop.run("-m", "gtutor", "progress", "mes leçons", "--json"))["done"] == 2
 
 
 def test_install_from_git_gives_the_lessons_too(laptop, published):

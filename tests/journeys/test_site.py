@@ -4,15 +4,9 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
-from tests.journeys.machines import LESSONS, ROOT, chromium, run
+from tests.journeys.machines import LESSONS, ROOT, run
 from tools import build_site
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("site")
-    assert build_site.main([str(folder)]) == 0
-    return folder
+from tools.browser import chromium
 
 
 @pytest.mark.parametrize("lesson", LESSONS)
@@ -20,7 +14,8 @@ def test_lesson_has_its_pictures_formulas_and_folded_solutions(site, lesson):
     source = (ROOT / "notebooks" / "src" / lesson).with_suffix(".py").read_text("utf-8")
     page = (site / "notebooks" / lesson).with_suffix(".html").read_text("utf-8")
     pictures = re.findall(r'<img alt="[^"]{40}', page)
-    assert len(pictures) >= len(re.findall(r"^(figure|widget)\(", source, re.M)) > 0
+    assert len(pictures) >= len(re.findall(r"^figure\(", source, re.M)) > 0
+    assert page.count("<div data-module=") == len(re.findall(r"^(widget|quiz)\(", source, re.M))
     assert page.count("<summary>Solution<") == len(re.findall(r"^check\(", source, re.M))
     assert page.count('display="block"') == source.count("$$") // 2
     assert not re.search(r"<m[a-z]+[^>]*>\\[a-zA-Z]", page), "a LaTeX command was not converted"

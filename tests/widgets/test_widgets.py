@@ -1,75 +1,146 @@
+import base64
+import contextlib
+import io
+import json
+import sys
+from pathlib import Path
 from types import SimpleNamespace
 
+import networkx as nx
+import numpy as np
 import pytest
 import torch
 
 from gtutor import Graph, keys
+from gtutor.lab_extension import WIDGET_VIEW, drop_views
 from gtutor.models import build_model
 from gtutor.plots import figure
 from gtutor.plots.layout import layout
 from gtutor.training import Recipe, train
-from gtutor.widgets import LiveCurve, TableUpload, widget
-from gtutor.widgets.controls import slider
-from gtutor.widgets.panel import Panel
+from gtutor.widgets import LiveCurve, TableUpload, explorable, widget
+from gtutor.widgets.payload import drawing, levels, plain
 from tests.helpers import needs_molhiv
 from tools.build_lessons import sources
-from tools.drive_widgets import check_controls, drive, panels_of
 
 WIDGETS = keys.functions("widgets")
 WITH_DOWNLOADS = [path for path in sources() if "load_or_fall_back(" in path.read_text("utf-8")]
 
 
+@pytest.fixture
+def outputs(monkeypatch):
+    shown = []
+
+    def show(data, metadata, **_):
+        shown.append({"data": data, "metadata": metadata})
+
+    monkeypatch.setattr(explorable, "show", show)
+    return shown
+
+
 @pytest.mark.parametrize("source", WITH_DOWNLOADS, ids=lambda path: path.stem)
-def test_widgets_also_draw_when_the_lesson_falls_back_to_bace(source, no_data):
-    """With their real data, the widgets of every lesson are driven under nbval: see conftest.py."""
-    panels = panels_of(source)
-    assert set(panels) == set(keys.functions("widgets", source.name[:2]))
-    check_controls(panels)
+def test_widgets_also_show_when_the_lesson_falls_back_to_bace(source, no_data, outputs, request):
+    if request.config.option.journeys:
+        pytest.skip("the rehearsal for Colab runs the whole lesson on BACE")
+    cells = source.read_text("utf-8").replace("TRAIN = True", "TRAIN = False").split("# %%")
+    last = max(number for number, cell in enumerate(cells) if "\nwidget(" in cell)
+    with contextlib.redirect_stdout(io.StringIO()):
+        exec(compile("# %%".join(cells[: last + 1]), source, "exec"), {"__name__": "lesson"})
+    torch.set_printoptions(profile="default")
+    stills = [output for output in outputs if "image/png" in output["data"]]
+    assert len(stills) == sum("\nwidget(" in cell for cell in cells)
 
 
-def test_error_in_a_callback_is_shown_and_raised_and_then_cleared():
-    panel = Panel(
-        lambda n: figure("bars", ["x"], {"y": [1 / n]}, title="t", ylabel="y"),
-        n=slider("n", 0, 2, 1),
-    )
+@pytest.mark.parametrize("key", WIDGETS)
+def test_widget_has_its_module(key):
+    assert (explorable.PACKAGE / "lessons" / f"l{key.replace('.', '/')}.js").is_file()
+
+
+def test_error_in_an_answer_is_sent_to_the_page_and_raised():
+    view, sent = explorable.View("widgets/js/quiz.js", {}, lambda n: torch.tensor(1 / n)), []
+    view.send = sent.append
+    view._handle_custom_msg({"id": "a", "question": {"n": 2}}, [])
     with pytest.raises(ZeroDivisionError):
-        drive(panel)
-    assert "ZeroDivisionError" in panel.error.value
-    panel.controls["n"].value = 2
-    assert panel.error.value == ""
+        view._reply(view, {"id": "b", "question": {"n": 0}}, [])
+    assert sent[0] == {"id": "a", "answer": 0.5} and "ZeroDivisionError" in sent[1]["error"]
 
 
-def test_upload_takes_both_ipywidgets_forms_and_replaces_no_file(tmp_path, monkeypatch):
+def test_saved_notebook_loses_our_views_and_nobody_elses(outputs):
+    widget("06.extractors", Graph.from_smiles("CCO"))
+    theirs = {"data": {WIDGET_VIEW: {}}, "metadata": {}}
+    cells = [{"cell_type": "markdown"}, {"outputs": [outputs[0], theirs, {"text": "printed"}]}]
+    assert WIDGET_VIEW in outputs[0]["data"]
+    drop_views(model={"type": "notebook", "content": {"cells": cells}}, path="x")
+    assert set(outputs[0]["data"]) == {"text/plain", "image/png"} and WIDGET_VIEW in theirs["data"]
+
+
+def test_colab_gets_the_address_of_its_widget_manager(outputs, monkeypatch):
+    colab = SimpleNamespace(
+        enable_custom_widget_manager=lambda: None, _widgets=SimpleNamespace(_installed_url="there")
+    )
+    monkeypatch.setitem(sys.modules, "google.colab.output", colab)
+    widget("06.extractors", Graph.from_smiles("CCO"))
+    assert "there" in json.dumps(outputs[0]["metadata"][WIDGET_VIEW])
+
+
+def test_data_is_json_whatever_the_numbers():
+    data = plain({"a": torch.tensor([0.1, torch.nan, -torch.inf]), 2: (np.int64(3), range(2))})
+    assert json.dumps(data, allow_nan=False) == '{"a": [0.1, null, null], "2": [3, [0, 1]]}'
+
+
+def test_weights_at_one_byte_each_are_right_within_three_per_cent():
+    weights = np.geomspace(1e-6, 1, 1000)
+    packed = levels([*weights, np.nan], floor=1e-6)
+    *steps, gap = base64.b64decode(packed["levels"])
+    unpacked = np.exp(packed["low"] + (packed["high"] - packed["low"]) * np.array(steps) / 254)
+    assert np.abs(unpacked / weights - 1).max() < 0.03 and gap == 255
+
+
+@pytest.mark.parametrize(
+    "network", [nx.complete_graph(30), nx.empty_graph(40), nx.star_graph(60), nx.empty_graph(1)]
+)
+def test_no_two_nodes_of_a_drawing_touch(network):
+    drawn = drawing(Graph.from_networkx(network))
+    gaps = np.linalg.norm(drawn["xy"][:, None] - drawn["xy"], axis=2) + np.eye(len(network))
+    assert gaps.min() > 2 * drawn["radius"]
+
+
+def test_arguments_that_cannot_be_drawn_are_refused():
+    with pytest.raises(ValueError, match="1 to 300 nodes"):
+        widget("06.extractors", Graph([], [], 301))
+    with pytest.raises(ValueError, match="uncharged molecule"):
+        widget("03.live", {"a salt": "[Na+].[Cl-]"})
+    with pytest.raises(ValueError, match=r"shape \[2, 2\]"):
+        widget("01.plane", Graph.from_smiles("CC"), torch.ones(2, 3), torch.ones(2, 3))
+
+
+def send(upload, name, content, piece=2):
+    for offset in range(0, len(content), piece):
+        text = base64.b64encode(content[offset : offset + piece]).decode()
+        upload._receive(name, len(content), offset, text)
+
+
+def test_upload_replaces_no_file_and_stays_in_use_until_it_is_dropped(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     upload = TableUpload()
-    upload._receive(SimpleNamespace(new={"../t.csv": {"content": b"old"}}))
-    upload._receive(SimpleNamespace(new=({"name": "t.csv", "content": memoryview(b"new")},)))
-    assert upload.path.read_bytes() == b"new" and "uploads/2-t.csv" in upload._reply.value
-    assert (tmp_path / "uploads" / "t.csv").read_bytes() == b"old"
+    assert upload.path is None
+    send(upload, "../t.csv", b"old")
+    send(upload, "t.csv", b"newer")
+    assert Path("uploads/t.csv").read_bytes() == b"old" and upload.path.read_bytes() == b"newer"
+    assert TableUpload().path == upload.path == Path("uploads/2-t.csv")
+    upload._receive()
+    assert TableUpload().path is upload.path is None and Path("uploads/2-t.csv").exists()
 
 
-def test_redraw_button_draws_new_features():
-    seeds = []
-    panel = WIDGETS["04.features"](
-        lambda *args: seeds.append(args[-1]) or (torch.eye(2), torch.eye(2), 0, 1)
-    )
-    for _ in range(2):
-        panel.row.children[-1].click()
-    assert seeds == [0, 1, 2]
-
-
-def test_node_sliders_follow_the_size_of_the_chosen_graph():
-    graphs = {"large": Graph(range(19), range(1, 20), 20), "small": Graph([0], [1], 2)}
-    panel = WIDGETS["05.paths"](graphs, lambda name, k, i, j: ([0], [i, j], [i, 0, j]))
-    panel.controls["name"].value = "small"
-    assert panel.controls["j"].max == panel.controls["j"].value == 1 and panel.error.value == ""
-
-
-def test_live_curve_fills_its_bar_and_redraws_after_each_epoch(tiny):
-    curve, pictures = LiveCurve(), set()
-    curve._image.observe(lambda change: pictures.add(bytes(change.new)), "value")
-    train(build_model("gt", tiny), tiny, Recipe(epochs=2, batch_size=16), callback=curve)
-    assert curve._bar.value == curve._bar.max == 6 and len(pictures) == 3
+def test_upload_that_is_incomplete_or_gone_is_never_passed_over(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    upload = TableUpload()
+    upload._receive("t.csv", 9, 0, "YWJj")
+    with pytest.raises(ValueError, match="was lost"):
+        upload._receive("t.csv", 9, 6, "YWJj")
+    assert upload.path is None
+    send(upload, "t.csv", b"whole")
+    upload.path.unlink()
+    assert TableUpload().path is None and "no longer there" in capsys.readouterr().out
 
 
 def test_molecule_is_drawn_with_its_elements_and_double_bonds():
@@ -103,11 +174,9 @@ def test_bad_arguments_are_named():
         figure("molecules", {"g": Graph.from_smiles("CC")}, values=[[1]], title="t")
 
 
-def test_live_curve_draws_each_validation_at_its_own_epoch(tiny, monkeypatch):
-    pictures = []
-    monkeypatch.setattr("gtutor.widgets.live_curve.set_image", lambda _, p: pictures.append(p))
-    recipe = Recipe(epochs=12, validate_every=5)
-    history = train(build_model("gcn", tiny), tiny, recipe, callback=LiveCurve())
-    curve = pictures[-1].axes[1].lines[0]
-    assert list(curve.get_xdata()) == [1, 6, 11, 12]
-    assert list(curve.get_ydata()) == [report.valid for report in history]
+def test_live_curve_fills_its_bar_and_has_each_validation_at_its_own_epoch(tiny):
+    curve, recipe = LiveCurve(), Recipe(epochs=12, validate_every=5)
+    history = train(build_model("gcn", tiny), tiny, recipe, callback=curve)
+    epochs, scores = zip(*curve._view.data["curves"][1]["points"], strict=True)
+    assert epochs == (1, 6, 11, 12) and curve._view.data["done"] == 1
+    assert scores == pytest.approx([report.valid for report in history])

@@ -12,6 +12,7 @@ import jupytext
 import torch
 from nbformat import NotebookNode
 
+from gtutor import progress
 from gtutor.classroom import notebook_code
 from gtutor.classroom.authoring.problems import Assignment, Problem, Written, points_of
 from gtutor.classroom.trial import Trial, attempt
@@ -122,6 +123,7 @@ class Master:
             )
         return assignment, declared
 
+    @progress.switched_off()
     def _execute(
         self, number: int, source: str, namespace: dict[str, object], of: str = ""
     ) -> None:

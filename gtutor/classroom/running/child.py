@@ -12,6 +12,7 @@ from multiprocessing.connection import Connection
 
 import torch
 
+from gtutor import progress
 from gtutor.classroom import codec, notebook_code
 from gtutor.classroom.handout import Handout
 from gtutor.classroom.trial import attempt
@@ -49,6 +50,7 @@ def main(pipe: Connection, order: bytes) -> None:
 def _settle_in(folder: str, seconds: float) -> None:
     os.chdir(folder)
     os.environ.update(MPLBACKEND="agg", TMPDIR=folder, CUDA_VISIBLE_DEVICES="", GTUTOR_OFFLINE="1")
+    os.environ[progress.SWITCH] = "off"
     nothing = os.open(os.devnull, os.O_RDWR)
     for stream in (0, 1, 2):
         os.dup2(nothing, stream)

@@ -123,6 +123,7 @@ EXERCISES = {
         Draw.graphs,
         ("Edge e arrives at node `dst[e]`.", "Change one word: count `dst` in place of `src`."),
         (counts_outgoing, stops_early),
+        given_wrong=True,
     ),
     "pick_rows": Exercise(
         "Pick rows",

@@ -1,4 +1,4 @@
-"""The widgets of lesson 0. The lesson hands over the numbers, or a function for them."""
+"""The widgets of lesson 0. Each hands data to the file of JavaScript that has its name."""
 
 from collections.abc import Callable
 
@@ -6,20 +6,29 @@ from torch import Tensor
 
 from gtutor.graph import Graph
 from gtutor.keys import keyed
-from gtutor.plots.canvas import Picture
-from gtutor.plots.layout import node_names
+from gtutor.plots.layout import layout, node_names
 from gtutor.plots.molecules import molecules
-from gtutor.widgets.controls import node_menu, slider
-from gtutor.widgets.panel import Panel
+from gtutor.widgets.explorable import Explorable
+from gtutor.widgets.payload import Json, drawing
 
 
 @keyed
-def rounds(graph: Graph, spread: Callable[[int, int], Tensor]) -> Panel:
+def draw(molecule: Graph, target: int) -> Explorable:
+    """Each atom starts with its atomic number. The reader is asked to make a sum of `target`."""
+    symbols = layout(molecule).symbols
+    if molecule.node_features is None or not all(symbols):
+        raise ValueError("This widget starts from a molecule. Make one with Graph.from_smiles.")
+    h = molecule.node_features[:, 0] + 1.0
+    numbers = {"C": 6.0} | dict(zip(symbols, h.tolist(), strict=True))
+    title = "Each atom's number after one round"
+    still = molecules({"": molecule}, title=title, values=[molecule.adjacency() @ h], decimals=0)
+    return Explorable({"drawing": drawing(molecule), "numbers": numbers, "target": target}, still)
+
+
+@keyed
+def rounds(graph: Graph, spread: Callable[[int, int], Tensor]) -> Explorable:
     """`spread(atom, rounds)` is a number for each atom."""
-
-    def draw(atom: int, rounds: int) -> Picture:
-        title = f"A 1 placed on {node_names(graph)[atom]}, after round {rounds}"
-        panel = {"": graph}
-        return molecules(panel, title=title, values=[spread(atom, rounds)], decimals=0)
-
-    return Panel(draw, atom=node_menu("start at", graph, 0), rounds=slider("rounds", 0, 5, 2))
+    data: Json = {"drawing": drawing(graph)}
+    data["spread"] = [[spread(atom, n) for n in range(6)] for atom in range(graph.num_nodes)]
+    title = f"A 1 placed on {node_names(graph)[0]}, after round 2"
+    return Explorable(data, molecules({"": graph}, title=title, values=[spread(0, 2)], decimals=0))

@@ -70,6 +70,7 @@ def no_epsilon(h: Tensor, update: Tensor) -> Tensor:
 def norm_cases(draw: Draw) -> Iterator[Case]:
     yield torch.tensor([[1.0, 0.0], [0.0, 2.0]]), torch.tensor([[2.0, 1.0], [0.0, 4.0]])
     yield torch.tensor([[1.0, 2.0, 3.0], [1.0, 5.0, 0.0]]), torch.tensor([[2.0, 1, 0], [0, 0, 0]])
+    yield torch.tensor([[0.0, 0.01, 0.0], [1, 1, 1]]), torch.zeros(2, 3)  # here the 1e-5 matters
     for _ in range(14):
         n, width = draw.integer(3, 5), draw.integer(6, 8)
         yield 2 * draw.floats(n, width), draw.floats(n, width)

@@ -1,68 +1,88 @@
-"""The widgets of lesson 3. The lesson hands over the numbers, or a function for them."""
+"""The widgets of lesson 3. Each hands data to the file of JavaScript that has its name."""
 
 from collections.abc import Mapping
 
+import numpy as np
+import torch
 from torch import Tensor
 
-from gtutor.encodings import laplacian_pe, random_walk_pe
+from gtutor.encodings import laplacian_pe
 from gtutor.graph import Graph
 from gtutor.keys import keyed
-from gtutor.lessons.l03 import figures
+from gtutor.lessons.l03 import figures, logp
 from gtutor.models import Network
-from gtutor.plots.canvas import Picture
+from gtutor.plots.canvas import to_numpy
 from gtutor.plots.molecules import molecules
 from gtutor.training import predict
-from gtutor.widgets.controls import menu, slider
-from gtutor.widgets.panel import Panel
+from gtutor.widgets.explorable import Explorable
+from gtutor.widgets.payload import Json, drawing, floats
 
 
 @keyed
-def attention(model: Network, graphs: Mapping[str, Graph], dataset: str) -> Panel:
-    prepared = {name: model.prepare(graph) for name, graph in graphs.items()}
-    weights = {name: model.attention_weights(graph) for name, graph in prepared.items()}
-    layers, _, heads = next(iter(weights.values())).shape
-
-    def draw(name: str, layer: int, head: int) -> Picture:
-        chance = predict(model, graphs[name]).item()
-        panel = (graphs[name], prepared[name], weights[name][layer - 1, :, head - 1])
-        title = f"Layer {layer}, head {head} of the model trained on {dataset}"
-        return figures.attention({f"{name}: predicted {chance:.1%} active": panel}, title=title)
-
-    return Panel(
-        draw,
-        name=menu("molecule", graphs),
-        layer=menu("layer", range(1, layers + 1)),
-        head=menu("head", range(1, heads + 1)),
-    )
+def attention(model: Network, graphs: Mapping[str, Graph], dataset: str) -> Explorable:
+    listed, panels = [], {}
+    for name, graph in graphs.items():
+        prepared = model.prepare(graph)
+        weights = model.attention_weights(prepared).mT  # [layers, heads, edges]
+        chance = predict(model, graph).item()
+        edges = {"src": prepared.src, "dst": prepared.dst, "weights": weights}
+        listed.append({"name": name, "drawing": drawing(graph), "chance": chance} | edges)
+        panels[f"{name}: predicted {chance:.1%} active"] = (graph, prepared, weights[0, 0])
+    first = next(iter(panels))
+    title = f"Layer 1, head 1 of the model trained on {dataset}"
+    still = figures.attention({first: panels[first]}, title=title)
+    return Explorable({"dataset": dataset, "molecules": listed}, still)
 
 
 @keyed
-def encodings(graphs: Mapping[str, Graph]) -> Panel:
-    columns = 8
-
-    def draw(name: str, encoding: str, column: int) -> Picture:
-        if encoding == "Laplacian":
-            values, title = laplacian_pe(graphs[name], columns), f"Laplacian eigenvector {column}"
-            label = "entry of the eigenvector"
-        else:
-            values, title = random_walk_pe(graphs[name], columns), f"Back home after step {column}"
-            label = "probability"
-        panel = {name: graphs[name]}
-        return molecules(
-            panel, title=title, values=[values[:, column - 1]], label=label, decimals=2
-        )
-
-    return Panel(
-        draw,
-        name=menu("molecule", graphs),
-        encoding=menu("encoding", ["Laplacian", "random walk"]),
-        column=slider("column", 1, columns, 1),
+def encodings(graphs: Mapping[str, Graph]) -> Explorable:
+    name, first = next(iter(graphs.items()))
+    still = molecules(
+        {name: first},
+        title="Laplacian eigenvector 1",
+        values=[laplacian_pe(first, 1)],
+        label="entry of the eigenvector",
+        decimals=2,
     )
+    drawings = [drawing(graph) for graph in graphs.values()]
+    return Explorable({"names": list(graphs), "drawings": drawings}, still)
 
 
 @keyed
-def threshold(labels: Tensor, sizes: Tensor, dataset: str) -> Panel:
-    return Panel(
-        lambda atoms: figures.threshold(labels, sizes, atoms, dataset),
-        atoms=slider("flag from (atoms)", 1, 80, 30),
-    )
+def live(smiles: Mapping[str, str]) -> Explorable:
+    """A small `gt` that runs in the page. `smiles` names the molecules to start from."""
+    model = logp.trained()
+    graphs = {name: logp.from_smiles(text) for name, text in smiles.items()}
+    drawings = []
+    for text, graph in zip(smiles.values(), graphs.values(), strict=True):
+        assert graph.edge_features is not None
+        bonds = torch.stack([graph.src, graph.dst, graph.edge_features[:, 0] + 1], dim=1)[::2]
+        drawings.append(drawing(Graph.from_smiles(text)) | {"edges": bonds})
+    in_page = {
+        "weights": {name: floats(tensor) for name, tensor in model.state_dict().items()},
+        "valences": logp.VALENCES,
+        "layers": model.options["layers"],
+        "heads": model.options["heads"],
+        "steps": model.options["encoding_size"],
+        "mean": model.target_mean[0],
+        "std": model.target_std[0],
+    }
+    data: Json = {"model": in_page, "names": list(smiles), "drawings": drawings}
+    data |= {"about": logp.about(), "mostAtoms": logp.MOST_ATOMS}
+
+    name, graph = next(iter(graphs.items()))
+    prepared = model.prepare(graph)
+    panel = (Graph.from_smiles(smiles[name]), prepared, model.attention_weights(prepared)[0, :, 0])
+    caption = f"{name}: predicted logP {predict(model, graph).item():.2f}"
+    title = "Layer 1, head 1 of a graph transformer that predicts logP"
+    return Explorable(data, figures.attention({caption: panel}, title=title))
+
+
+@keyed
+def threshold(labels: Tensor, sizes: Tensor, dataset: str) -> Explorable:
+    active = to_numpy(labels).ravel() == 1
+    atoms = to_numpy(sizes).ravel().astype(int)
+    data: Json = {"dataset": dataset}
+    for name, group in [("actives", active), ("inactives", ~active)]:
+        data[name] = np.bincount(atoms[group], minlength=atoms.max() + 1) / group.sum()
+    return Explorable(data, figures.threshold(labels, sizes, 40, dataset))

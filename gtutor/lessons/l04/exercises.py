@@ -87,6 +87,8 @@ def safe_cases(draw: Draw) -> Iterator[Case]:
         torch.tensor([[-2000.0, -4999.0], [-2001.0, -5000.0]]),
         v,
     )
+    yield torch.tensor([[0.0]]), torch.tensor([[-5000.0], [-1.0]]), v  # keys far apart
+    yield torch.tensor([[-5000.0, 0.0]]), torch.tensor([[0.0, 0.0], [0.0, -1.0]]), v  # features too
     for _ in range(14):
         n, r = draw.integer(3, 5), draw.integer(2, 4)
         yield draw.floats(n, r), draw.floats(n, r), draw.floats(n, 2)

@@ -102,6 +102,8 @@ def comparison(
     images = []
     for ax, (name, matrix, colours) in zip(axes, panels, strict=True):
         images.append(draw_matrix(ax, matrix, colours))
+        images[-1].set_interpolation("nearest")
+        ax.set_aspect("auto" if matrix.shape[0] != matrix.shape[1] else "equal")
         ax.set_title(name, fontsize=10)
         ax.set(xlabel="key j", xticks=[], yticks=[])
     axes[0].set_ylabel("query i")

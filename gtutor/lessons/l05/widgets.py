@@ -1,82 +1,103 @@
-"""The widgets of lesson 5. The lesson hands over the numbers, or a function for them."""
+"""The widgets of lesson 5. Each hands data to the file of JavaScript that has its name."""
 
 from collections.abc import Callable, Mapping
 
-import ipywidgets
+import numpy as np
+from scipy.optimize import LinearConstraint, milp
 from torch import Tensor
 
+from gtutor.anchors import anchor_distances, sapd
 from gtutor.graph import Graph
 from gtutor.keys import keyed
 from gtutor.lessons.l05 import figures
-from gtutor.plots.canvas import Picture
-from gtutor.widgets.controls import choice_slider, menu, slider
-from gtutor.widgets.panel import Panel
+from gtutor.plots.canvas import to_numpy
+from gtutor.plots.matrices import matrices
+from gtutor.widgets.explorable import Explorable
+from gtutor.widgets.payload import Json, drawing, floats, levels
+
+RADII = [1, 2, 3, 4]
+STRENGTHS = [-4, -2, -1, -0.5, -0.25, -0.1, 0]  # c
+PATIENCE = 2  # seconds, for one optimum
+
+Play = Callable[[str, int], tuple[Tensor, list[int]]]
 
 
-def _node_slider(
-    label: str, choice: ipywidgets.Dropdown, graphs: Mapping[str, Graph], start: int
-) -> ipywidgets.IntSlider:
-    """A slider over the nodes of whichever graph the menu `choice` shows."""
-    control = slider(label, 0, graphs[choice.value].num_nodes - 1, start)
-    choice.observe(
-        lambda change: setattr(control, "max", graphs[change.new].num_nodes - 1), "value"
-    )
-    return control
+def _optimum(covers: Tensor) -> list[int] | None:
+    """The fewest anchors that cover every node, by integer programming; None if that takes long."""
+    ones = np.ones(len(covers))
+    each_is_covered = LinearConstraint(to_numpy(covers).T, lb=1)
+    options = {"time_limit": PATIENCE}
+    best = milp(ones, constraints=each_is_covered, integrality=ones, options=options)
+    return np.flatnonzero(best.x > 0.5).tolist() if best.success else None
 
 
 @keyed
-def greedy(
-    graphs: Mapping[str, Graph], play: Callable[[str, int], tuple[Tensor, list[int]]]
-) -> Panel:
+def greedy(graphs: Mapping[str, Graph], play: Play) -> Explorable:
     """`play(name, k)` gives the matrix of balls, and the anchors in the order of their choice."""
-    name, k, step = menu("graph", graphs), slider("k", 1, 4, 2), slider("step", 0, 1, 1)
 
-    def fit_steps(_: object = None) -> None:
-        step.max = len(play(name.value, k.value)[1])
-
-    def draw(name: str, k: int, step: int) -> Picture:
+    def game(name: str, k: int) -> Json:
         covers, anchors = play(name, k)
-        title = f"{name}, k = {k}: {len(anchors)} of {len(covers)} nodes become anchors"
-        return figures.greedy(graphs[name], covers, anchors, [step], title=title)
+        return {"covers": levels(covers), "greedy": anchors, "optimum": _optimum(covers)}
 
-    fit_steps()
-    for control in (name, k):
-        control.observe(fit_steps, "value")
-    return Panel(draw, name=name, k=k, step=step)
+    listed = [
+        {"name": name, "drawing": drawing(graph), "games": [game(name, k) for k in RADII]}
+        for name, graph in graphs.items()
+    ]
+    name = next(iter(graphs))
+    covers, anchors = play(name, 2)
+    title = f"{name}, k = 2: {len(anchors)} of {len(covers)} nodes become anchors"
+    still = figures.greedy(graphs[name], covers, anchors, [1], title=title)
+    return Explorable({"graphs": listed}, still)
 
 
 @keyed
 def locality(
     graph: Graph, anchors: list[int], rules: Mapping[str, Callable[[float], Tensor]]
-) -> Panel:
+) -> Explorable:
     """Each rule takes c, and gives a matrix of weights."""
+    query = next((node for node in range(graph.num_nodes) if node not in anchors), 0)
+    data: Json = {"drawing": drawing(graph), "anchors": anchors, "cs": STRENGTHS, "query": query}
+    data["rules"] = [
+        {"name": name, "weights": [floats(rule(c)) for c in STRENGTHS]}
+        for name, rule in rules.items()
+    ]
+    panels = {name: (query, rule(-1)[query]) for name, rule in rules.items()}
+    title = f"Node {query}'s weights at c = -1"
+    return Explorable(data, figures.weights(graph, anchors, panels, title=title))
 
-    def draw(c: float, query: int) -> Picture:
-        panels = {name: (query, rule(c)[query]) for name, rule in rules.items()}
-        return figures.weights(graph, anchors, panels, title=f"Node {query}'s weights at c = {c}")
 
-    return Panel(
-        draw,
-        c=choice_slider("c", [-4, -2, -1, -0.5, -0.25, -0.1, 0], -1),
-        query=slider(
-            "query", 0, graph.num_nodes - 1, min(set(range(len(anchors) + 1)) - {*anchors})
-        ),
-    )
+def _with_anchors(graphs: Mapping[str, Graph], anchors_of: Callable[[str, int], object]) -> Json:
+    listed = [
+        {"name": name, "drawing": drawing(graph), "anchors": [anchors_of(name, k) for k in RADII]}
+        for name, graph in graphs.items()
+    ]
+    return {"graphs": listed}
+
+
+@keyed
+def detours(graphs: Mapping[str, Graph], play: Play) -> Explorable:
+    """`play` is as for "05.greedy". The page finds the paths through those anchors."""
+    name, graph = next(iter(graphs.items()))
+    anchors = play(name, 2)[1]
+    excess = sapd(graph, anchors) - anchor_distances(graph, list(range(graph.num_nodes)))
+    title = f"{name}, k = 2: the detours add most to the distances of near pairs"
+    still = matrices({"excess": excess}, title=title, label="edges", axes=("node j", "node i"))
+    return Explorable(_with_anchors(graphs, lambda name, k: play(name, k)[1]), still)
 
 
 @keyed
 def paths(
     graphs: Mapping[str, Graph], routes: Callable[[str, int, int, int], tuple[list[int], ...]]
-) -> Panel:
-    """`routes(name, k, i, j)` gives the anchors, the shortest path and the best detour."""
+) -> Explorable:
+    """`routes(name, k, i, j)` gives the anchors, the shortest path and the best detour.
 
-    def draw(name: str, k: int, i: int, j: int) -> Picture:
-        anchors, shortest, detour = routes(name, k, i, j)
-        extra = len(detour) - len(shortest)
-        verdict = "more than" if extra > k else "within"
-        title = f"From {i} to {j} the detour adds {extra}: {verdict} k = {k}"
-        return figures.paths(graphs[name], anchors, shortest, detour, title=title)
-
-    name = menu("graph", graphs)
-    i, j = (_node_slider(f"node {n}", name, graphs, start) for n, start in [("i", 0), ("j", 8)])
-    return Panel(draw, name=name, k=slider("k", 1, 4, 2), i=i, j=j)
+    There are too many pairs to compute beforehand, so the page asks for each.
+    """
+    name, graph = next(iter(graphs.items()))
+    j = min(8, graph.num_nodes - 1)
+    anchors, shortest, detour = routes(name, 2, 0, j)
+    title = f"From 0 to {j} the detour adds {len(detour) - len(shortest)}, with k = 2"
+    still = figures.paths(graph, anchors, shortest, detour, title=title)
+    data = _with_anchors(graphs, lambda name, k: routes(name, k, 0, 0)[0])
+    data["routes"] = [shortest, detour]
+    return Explorable(data, still, answer=lambda name, k, i, j: routes(name, k, i, j)[1:])

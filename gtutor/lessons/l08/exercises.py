@@ -59,6 +59,7 @@ def zero_over_zero(a: Tensor, b: Tensor) -> Tensor:
 def tanimoto_cases(draw: Draw) -> Iterator[Case]:
     yield torch.tensor([[1.0, 1, 0, 0]]), torch.tensor([[0.0, 1, 1, 0]])
     yield torch.zeros(1, 4), torch.zeros(1, 4)
+    yield torch.eye(2, 4), torch.eye(2, 4)  # a single fragment
     for _ in range(14):
         yield draw.integers(2, 2, 6).float(), draw.integers(2, 3, 6).float()
 

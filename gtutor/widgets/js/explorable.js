@@ -1,0 +1,175 @@
+// What every explorable shares: its state, redrawing, playing, and questions to Python.
+
+import { button } from "./controls.js";
+import { h, patch } from "./dom.js";
+import { clamp } from "./numbers.js";
+import { isLight, theme } from "./theme.js";
+
+/**
+ * anywidget's model. On a page with no kernel it has only `get`.
+ * @template Data
+ * @typedef {object} Model
+ * @property {(name: "data") => Data} get
+ * @property {(message: object) => void} [send]
+ * @property {(event: string, listener: (message: Reply) => void) => void} [on]
+ */
+
+/** @typedef {{ id: string, answer?: unknown, error?: string }} Reply */
+
+/**
+ * What a view is given.
+ * @template Data, State
+ * @typedef {object} Page
+ * @property {Data} data What Python handed over.
+ * @property {State} state What the reader has done.
+ * @property {(change: Partial<State>) => void} set Change the state, and redraw.
+ * @property {number} width In pixels.
+ * @property {boolean} hasKernel
+ * @property {<Answer>(question: object, then: (answer: Answer) => void) => void} ask
+ * @property {(news: object) => void} tell Like `ask`, with no answer and no waiting.
+ * @property {(advance: () => boolean, ms: number) => import("./dom.js").Tag} player A button that
+ *   calls `advance` again and again, until it returns false.
+ */
+
+const FULL_WIDTH = 940; // On a wider screen, everything grows.
+const PATIENCE = 8000; // ms
+
+/**
+ * Make the module that anywidget and the web site run.
+ * @template Data
+ * @template {object} State
+ * @param {(data: Data) => State} start
+ * @param {(page: Page<Data, State>) => import("./dom.js").Child} view
+ * @param {{ plain?: boolean }} options With `plain` there is no reset button.
+ */
+export function explorable(start, view, options = {}) {
+  /** @param {{ model: Model<Data>, el: HTMLElement }} context */
+  function render({ model, el }) {
+    const host = el.appendChild(document.createElement("div"));
+    const root = host.appendChild(document.createElement("div"));
+    host.className = "gtutor-host";
+    const state = start(model.get("data"));
+    const python = connection(model, redraw);
+    let timer = 0;
+    let due = false;
+
+    function redraw() {
+      if (!due) queueMicrotask(draw);
+      due = true;
+    }
+
+    function stop() {
+      clearInterval(timer);
+      timer = 0;
+      redraw();
+    }
+
+    /** @type {Page<Data, State>["player"]} */
+    function player(advance, ms) {
+      if (timer) return button("Pause", stop);
+      return button("Play", () => {
+        if (advance()) timer = setInterval(() => advance() || stop(), ms);
+        redraw();
+      });
+    }
+
+    function reset() {
+      Object.assign(state, start(model.get("data")));
+      python.forget();
+      stop();
+    }
+
+    /** @param {Partial<State>} change */
+    function set(change) {
+      Object.assign(state, change);
+      redraw();
+    }
+
+    function draw() {
+      due = false;
+      const room = host.clientWidth;
+      if (room === 0) return; // It is hidden, and will be drawn when it is shown.
+      const ink = getComputedStyle(host).color.match(/[\d.]+/g) ?? [];
+      theme.dark = isLight(ink.map(Number));
+      const zoom = clamp(room / FULL_WIDTH, 1, 1.5);
+      const outer = Math.floor(Math.min(room / zoom, FULL_WIDTH));
+      const { ask, tell } = python;
+      const page = { data: model.get("data"), state, set, player, ask, tell };
+      let content;
+      try {
+        content = view({ ...page, width: outer - 24, hasKernel: Boolean(model.send) });
+      } catch (error) {
+        content = h("p", { class: "gt-problem", role: "alert" }, `It cannot be drawn: ${error}`);
+        reportError(error);
+      }
+      const props = {
+        class: theme.dark ? "gt gt-dark" : "gt",
+        style: `zoom: ${zoom}; width: ${outer}px`,
+        "aria-busy": String(python.isWaiting()),
+        "data-lm-suppress-shortcuts": "true", // or JupyterLab would take the keys for its own
+      };
+      const foot = h(
+        "div",
+        { class: "gt-foot" },
+        python.status(),
+        !options.plain && button("Reset", reset),
+      );
+      patch(root, h("div", props, h("div", { class: "gt-body" }, content), foot));
+    }
+
+    const watcher = new ResizeObserver(() => requestAnimationFrame(redraw));
+    watcher.observe(host);
+    host.addEventListener("transitionend", redraw); // style.css makes a new theme fire this
+    model.on?.("change:data", redraw);
+    redraw();
+    return () => {
+      watcher.disconnect();
+      clearInterval(timer);
+    };
+  }
+  return { render };
+}
+
+/**
+ * Questions to the kernel. Only the answer to the latest one counts.
+ * @param {Model<unknown>} model
+ * @param {() => void} redraw
+ */
+function connection(model, redraw) {
+  /** @type {{ id: string, since: number, then: (answer: never) => void } | null} */
+  let open = null;
+  let problem = "";
+  model.on?.("msg:custom", (reply) => {
+    if (reply.id !== open?.id) return;
+    const { then } = open;
+    open = null;
+    problem = reply.error ?? "";
+    if (!problem) then(/** @type {never} */ (reply.answer));
+    redraw();
+  });
+  return {
+    /** @type {Page<unknown, object>["ask"]} */
+    ask(question, then) {
+      problem = model.send ? "" : "That needs Python. Run this lesson in JupyterLab or Colab.";
+      if (model.send) {
+        open = { id: Math.random().toString(36), since: Date.now(), then };
+        model.send({ id: open.id, question });
+        setTimeout(redraw, PATIENCE + 100);
+      }
+      redraw();
+    },
+    /** @param {object} question */
+    tell: (question) => model.send?.({ id: "", question }),
+    isWaiting: () => open !== null,
+    forget() {
+      open = null;
+      problem = "";
+    },
+    status() {
+      if (problem) return h("p", { class: "gt-problem", role: "alert" }, problem);
+      const late = open && Date.now() - open.since > PATIENCE;
+      const why = late ? " Another cell may be running. If none is, run this cell again." : "";
+      return h("p", { class: "gt-waiting", role: "status" }, open && `Waiting for Python…${why}`);
+    },
+  };
+}
