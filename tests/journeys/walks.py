@@ -113,7 +113,7 @@ def l02_reach(you, data):
 @walk
 def l02_shortcuts(you, data):
     you.pick(0, 8)
-    assert you.stat("layers until all atoms meet") == 5 and you.values()[8] == 1
+    assert you.stat("layers until all atoms meet") == 5 and you.values()[0] == 1
     you.pick(8, 0, 1, 4, 1, 7)
     assert you.stat("shortcuts") == 2 and you.reached()
     you.pick(4)

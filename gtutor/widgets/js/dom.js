@@ -104,11 +104,11 @@ const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], Arrow
  */
 export function keys(move, press) {
   return (/** @type {KeyboardEvent} */ event) => {
+    if (event.shiftKey || event.ctrlKey || event.metaKey) return;
     const arrow = ARROWS[event.key];
     if (arrow && move) move(arrow[0], arrow[1], /** @type {Element} */ (event.currentTarget));
     else if ((event.key === "Enter" || event.key === " ") && press) press();
     else return;
     event.preventDefault();
-    event.stopPropagation();
   };
 }

@@ -106,7 +106,7 @@ export function explorable(start, view, options = {}) {
         class: theme.dark ? "gt gt-dark" : "gt",
         style: `zoom: ${zoom}; width: ${outer}px`,
         "aria-busy": String(python.isWaiting()),
-        "data-lm-suppress-shortcuts": "true", // or JupyterLab would take the keys for its own
+        onkeydown: keepKey,
       };
       const foot = h(
         "div",
@@ -172,4 +172,14 @@ function connection(model, redraw) {
       return h("p", { class: "gt-waiting", role: "status" }, open && `Waiting for Python…${why}`);
     },
   };
+}
+
+/**
+ * JupyterLab would take a plain key for a command, such as X to cut the cell. Shift+Enter, and
+ * keys with Ctrl, still reach it.
+ * @param {KeyboardEvent} event
+ */
+function keepKey(event) {
+  const runsCell = event.key === "Enter" && event.shiftKey;
+  if (!runsCell && !event.ctrlKey && !event.metaKey) event.stopPropagation();
 }
