@@ -1,6 +1,6 @@
 """Train the transformer that runs in the page, and write its checkpoint and its scores to data/.
 
-    python tools/train_logp.py      about five minutes on one core
+    python tools/train_logp.py      about three minutes on one core
 
 Its target is RDKit's logP (Wildman and Crippen, 1999). A reader makes small and odd molecules, so
 it learns from connected pieces of BACE's molecules, with random edits such as the reader's.

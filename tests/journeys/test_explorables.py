@@ -215,7 +215,7 @@ def test_widgets_follow_a_change_of_theme(lab_page, in_lab):
     root = in_lab("lessons/l00/draw.js")
     root.scroll_into_view_if_needed()
     expect(root).to_have_class("gt")
-    for name in ("Settings", "Theme"):
-        lab_page.get_by_role("menuitem", name=name, exact=True).click()
-    lab_page.get_by_text("JupyterLab Dark", exact=True).click()
+    lab_page.get_by_role("menuitem", name="Settings", exact=True).click()
+    for name in ("Theme", "JupyterLab Dark"):
+        lab_page.locator(".lm-Menu").get_by_text(name, exact=True).click()
     expect(root).to_have_class("gt gt-dark", timeout=20_000)

@@ -67,7 +67,7 @@ def test_live_transformer_equals_pytorch_on_random_edits(opened, start):
     you, network = opened(module), drawn(module, start)
     you.press(DATA[module]["names"][start])
     made = set()
-    for _ in range(22):
+    while len(made) < 12:  # different molecules; many an edit is refused
         atom, other = draw.sample(list(network), 2)
         element = draw.choice([*"CCCNO", *logp.VALENCES])
         kind, wanted = draw.choice(["make", "attach", "attach", "bond", "remove"]), network.copy()
@@ -102,7 +102,6 @@ def test_live_transformer_equals_pytorch_on_random_edits(opened, start):
         assert you.values() == approx(row.tolist(), abs=1e-4)
         assert you.root.evaluate(FAULTS) == []
         made.add(you.stat("predicted logP"))
-    assert len(made) > 8
 
 
 def test_click_on_a_bond_changes_its_order_as_far_as_the_valences_allow(opened):

@@ -20,7 +20,7 @@ def test_new_lesson_needs_only_its_source_and_its_own_folder(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         shutil.copy(ROOT / name, tmp_path / name)
     manual = (ROOT / "docs" / "writing-lessons.md").read_text("utf-8")
-    for name, text in re.findall(r"(?s)```python\n# (\S+\.py)\n(.*?)```", manual):
+    for name, text in re.findall(r"(?s)```\w+\n(?:#|//) (\S+\.(?:py|js))\n(.*?)```", manual):
         assert name.startswith(("notebooks/src/42_", "gtutor/lessons/l42/"))
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text, "utf-8")

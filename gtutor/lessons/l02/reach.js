@@ -44,8 +44,10 @@ export default explorable(
         onhover: (hovered) => set({ hovered }),
         onpick: (pinned) => set({ pinned }),
       }),
-      colourBar("change in output / change in input: none", "1"),
-      caption("Point at an atom to nudge it, and click to keep it chosen. 1e−4 stands for 0.0001."),
+      colourBar("no signal", "1"),
+      caption(
+        "Point at an atom to nudge it, and click to keep it chosen. A signal is the change in an output over the change in that input. 1e−4 stands for 0.0001.",
+      ),
     ];
   },
 );

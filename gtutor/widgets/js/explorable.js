@@ -119,7 +119,8 @@ export function explorable(start, view, options = {}) {
 
     const watcher = new ResizeObserver(() => requestAnimationFrame(redraw));
     watcher.observe(host);
-    host.addEventListener("transitionend", redraw); // style.css makes a new theme fire this
+    // style.css makes a new theme start a transition, which JupyterLab cuts short.
+    for (const end of ["transitionend", "transitioncancel"]) host.addEventListener(end, redraw);
     model.on?.("change:data", redraw);
     redraw();
     return () => {
