@@ -117,9 +117,12 @@ class Graph:
 
     @classmethod
     def from_smiles(cls, text: str) -> Graph:
-        """A molecule: a node for each atom but hydrogen, two edges for each bond, ogb features."""
-        edges, atoms, bonds = map(torch.from_numpy, chemistry.to_arrays(text))
-        return cls(edges[0], edges[1], len(atoms), node_features=atoms, edge_features=bonds)
+        """A molecule: a node for each atom but hydrogen, as written, and two edges for each bond.
+
+        The features are ogb's, except that chirality is R or S, whatever the spelling.
+        """
+        smiles = chemistry.ordinary(text)
+        return from_arrays(chemistry.featurise([chemistry.parse(smiles)], [smiles]), cls)
 
     @classmethod
     def from_networkx(cls, g: networkx.Graph) -> Graph:
@@ -267,6 +270,19 @@ class Graph:
         return self if all(moved[n] is tensors[n] for n in moved) else self.replace(**moved)
 
 
+def from_arrays(arrays: chemistry.Arrays, cls: type[Graph] = Graph) -> Graph:
+    """Molecules as a batch. Each bond is two edges, one after the other."""
+    ends = torch.from_numpy(arrays.ends_among_all())  # [bonds, 2]
+    return cls(
+        ends.flatten(),
+        ends.flip(1).flatten(),
+        len(arrays.atoms),
+        node_features=torch.from_numpy(arrays.atoms).long(),
+        edge_features=torch.from_numpy(arrays.bonds).repeat_interleave(2, dim=0).long(),
+        sizes=torch.tensor(arrays.sizes),
+    )
+
+
 def batch(graphs: Iterable[Graph]) -> Graph:
     """Put graphs side by side in one Graph, numbering each one's nodes after the last one's."""
     graphs = [] if isinstance(graphs, Graph) else list(graphs)
@@ -293,9 +309,9 @@ def batch(graphs: Iterable[Graph]) -> Graph:
 def checked_edges(graph: Graph) -> CheckedEdges:
     """Nothing keeps a tensor from being edited in place. If one was, check the graph afresh."""
     known = graph.__dict__
+    now = (graph.src, graph.dst, graph.sizes)
     seen = known["_checked"]
-    pairs = [(graph.src, seen.src), (graph.dst, seen.dst), (graph.sizes, seen.sizes)]
-    if not all(torch.equal(now, then) for now, then in pairs):
+    if not all(map(torch.equal, now, (seen.src, seen.dst, seen.sizes))):
         try:
             known["_checked"] = graph.replace().__dict__["_checked"]
         except ValueError as error:

@@ -23,4 +23,5 @@ def _jupyter_server_extension_points() -> list[dict[str, str]]:
 
 
 def _load_jupyter_server_extension(server: Any) -> None:
-    server.contents_manager.register_pre_save_hook(drop_views)
+    # Once every extension is loaded, since jupytext's replaces the contents manager.
+    server.io_loop.add_callback(lambda: server.contents_manager.register_pre_save_hook(drop_views))

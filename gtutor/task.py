@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 Kind = Literal["binary", "multiclass", "regression"]
-Metric = Literal["roc_auc", "accuracy", "mae"]
+Metric = Literal["roc_auc", "accuracy", "mae", "log_mae"]
+ERRORS = ("mae", "log_mae")  # the metrics of which less is better
 USUAL_METRIC: dict[Kind, Metric] = {
     "binary": "roc_auc",
     "multiclass": "accuracy",
@@ -46,3 +47,25 @@ class Task:
     metric: Metric
     classes: int = 0  # of a multiclass task, whose one label is the number of the class
     class_names: tuple[str, ...] = ()  # what the labels 0, 1, ... stand for, if the data said
+    log: bool = (
+        False  # training fits log10 of the labels; they and the predictions keep their units
+    )
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a file of molecules was read. A model that is built for it remembers this."""
+
+    structure: str  # where the molecules came from, in words
+    units: tuple[str, ...]  # of each target; "" where the file names none
+    strip_salts: bool = False
+    split: str = ""  # the column that gave the split; "" for one by scaffold
+
+    def describe(self, task: Task) -> str:
+        """What was taken as the structure, the target and the unit, a line each."""
+        lines = [f"Structure: {self.structure}{', without salts' if self.strip_salts else ''}"]
+        lines.append(f"Target ({task.kind}): {', '.join(task.targets)}")
+        if task.kind == "regression" and task.targets:
+            units = ", ".join(unit or "none found" for unit in self.units)
+            lines.append(f"Unit: {units}{'; training fits the logarithm' if task.log else ''}")
+        return "\n".join(lines)

@@ -4,7 +4,9 @@ import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
+from gtutor.core.digits import readable
 from gtutor.datasets import Dataset, load
 from gtutor.datasets.catalogue import DOWNLOADED, EMBEDDED, canonical
 from gtutor.model_files import resolve_model
@@ -17,6 +19,7 @@ from gtutor.training import Progress, Recipe, Report, calibrate, evaluate, recip
 from gtutor.training.fitness import check_enough
 from gtutor.training.loop import best, choose_device, kept
 from gtutor.training.recipe import recipe_of
+from gtutor.training.similarity import remember_molecules
 
 __all__ = ["Interrupted", "Outcome", "open_dataset", "train_and_score"]
 
@@ -51,27 +54,24 @@ def open_dataset(
     decimal: str | None = None,
     censored: str | None = None,
     encoding: str | None = None,
+    sheet: str | None = None,
+    unit: str | None = None,
+    log: bool = False,
+    strip_salts: bool = False,
+    split: str | None = None,
 ) -> Dataset:
-    """A data set by its name, or a table of molecules. The options are `read_molecules`'s."""
+    """A data set by its name, or a file of molecules. The options are `read_molecules`'s."""
+    options: dict[str, Any] = {"smiles": smiles, "targets": targets, "kind": kind}
+    options |= {"decimal": decimal, "censored": censored, "encoding": encoding, "sheet": sheet}
+    options |= {"unit": unit, "log": log, "strip_salts": strip_salts, "split": split}
     if not is_table(name_or_file):
         name = canonical(str(name_or_file))
-        options = {"smiles": smiles, "target": targets, "kind": kind}
-        options |= {"decimal": decimal, "censored": censored, "encoding": encoding}
         for option, value in options.items():
             if value:
-                raise ValueError(
-                    f"--{option} is for a table of your own, and {name} is a data set."
-                )
+                flag = option.replace("targets", "target").replace("_", "-")
+                raise ValueError(f"--{flag} is for a table of your own, and {name} is a data set.")
         return load(name)
-    dataset = read_molecules(
-        name_or_file,
-        smiles=smiles,
-        targets=targets,
-        kind=kind,
-        decimal=decimal,
-        censored=censored,
-        encoding=encoding,
-    )
+    dataset = read_molecules(name_or_file, **options)
     if not is_own(dataset) or as_text(dataset.name) != dataset.name:  # a file bace, or =a.csv
         return replace(dataset, name=f"./{dataset.name}")
     return dataset
@@ -99,18 +99,22 @@ def train_and_score(
     device: str = "auto",
     out: str | Path | None = None,
     callback: Callable[[Progress], None] | None = None,
+    similarity: bool = True,
 ) -> Outcome:
     """Train a new model with a recipe that suits the data, and score it once on the test part.
 
     On data of your own, the model is also calibrated, and set against baselines. It is saved to
     `out`, if that is given. After Ctrl-C, the best model so far is saved in any case.
-    `model` is a name, or FILE.py:CLASS.
+    `model` is a name, or FILE.py:CLASS. With `similarity`, a model of your own molecules keeps
+    their fingerprints: see `remember_molecules`.
     """
     model = check_settings(model, device, out)
     dataset = data if isinstance(data, Dataset) else open_dataset(data)
     check_enough(dataset)
     network = build_model(model, dataset, seed=seed)
     recipe = _choose_recipe(network, dataset, epochs)
+    if similarity and is_own(dataset) and dataset.smiles:
+        remember_molecules(network, dataset)
     history: list[Progress] = []
 
     def follow(progress: Progress) -> None:
@@ -128,9 +132,8 @@ def train_and_score(
         save_model(network, out)  # before anything else, in case of a second Ctrl-C
         _finish(network, dataset, out)
         top = best(history)
-        raise Interrupted(
-            f"The best model so far (epoch {top.epoch}, validation {top.valid:.3f}) is in {out}"
-        ) from None
+        about = f"epoch {top.epoch}, validation {readable(top.valid or 0.0)}"
+        raise Interrupted(f"The best model so far ({about}) is in {out}") from None
     _finish(network, dataset, out)
 
     network.to(choose_device(device))

@@ -1,21 +1,10 @@
-import functools
-from unittest import mock
-
 import networkx as nx
 import pytest
 import torch
 
-from gtutor import chemistry
 from gtutor.datasets import load
 from gtutor.datasets.nodes import node_dataset
 from gtutor.models.registry import REGISTERED
-
-
-@pytest.fixture(scope="session", autouse=True)
-def _read_each_molecule_once():
-    """Dozens of tests read BACE's molecules, at over three seconds each time."""
-    with mock.patch.object(chemistry, "describe", functools.cache(chemistry.describe)):
-        yield
 
 
 @pytest.fixture(scope="session")

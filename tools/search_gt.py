@@ -11,8 +11,8 @@ from typing import Any
 
 import torch
 from rdkit import Chem, rdBase
+from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 
-from gtutor import chemistry
 from gtutor.datasets import Dataset, load
 from gtutor.models import build_model
 from gtutor.training import Recipe
@@ -64,7 +64,9 @@ def without_test_set() -> Dataset:
     ids = dataset.split["train"].sort().values
     with rdBase.BlockLogs():
         molecules = (Chem.MolFromSmiles(dataset.smiles[i]) for i in ids.tolist())
-        scaffolds = [chemistry.scaffold(molecule) if molecule else "" for molecule in molecules]
+        scaffolds = [
+            MurckoScaffoldSmiles(mol=molecule) if molecule else "" for molecule in molecules
+        ]
     counts = Counter(scaffolds)
     held = ids[torch.tensor([counts[scaffold] == 1 for scaffold in scaffolds])][-4113:]
     split = {"train": ids[~torch.isin(ids, held)], "valid": dataset.split["valid"], "held": held}

@@ -17,21 +17,31 @@ def add_encoding(parser: ArgumentParser) -> None:
     parser.add_argument("--encoding", metavar="NAME", help=about)
 
 
-def add_table_options(parser: ArgumentParser) -> None:
+def add_file_options(parser: ArgumentParser) -> None:
     add_encoding(parser)
+    parser.add_argument("--sheet", metavar="NAME", help="of a workbook; default: that with SMILES")
+    parser.add_argument("--smiles", metavar="COL", help="default: found by its content")
+
+
+def add_table_options(parser: ArgumentParser) -> None:
+    add_file_options(parser)
     add = parser.add_argument_group("for a table, where it is ambiguous").add_argument
-    add("--smiles", metavar="COL", help="the column of SMILES")
     add(
         "--target", action="append", metavar="COL", help="a column of labels; * stands for anything"
     )
     add("--kind", choices=["binary", "multiclass", "regression"])
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
     add("--censored", choices=["missing", "bound"], help="what a label such as >10 counts as")
+    add("--unit", metavar="UNIT", help="such as nM, where a column of units has several")
+    add = parser.add_argument_group("for a table, as you choose").add_argument
+    add("--log", action="store_true", help="train on the logarithm; predict in the target's units")
+    add("--strip-salts", action="store_true", help="keep only each molecule's neutral parent")
+    add("--split", metavar="COL", help="a column that says train, valid or test")
 
 
 def open_with_options(name_or_file: str, args: Namespace, stream: TextIO) -> Dataset:
     """The data set. For a table, what was read and what was left out is printed to `stream`."""
-    from gtutor.workflow import is_own, open_dataset
+    from gtutor.workflow import open_dataset
 
     dataset = open_dataset(
         name_or_file,
@@ -41,11 +51,17 @@ def open_with_options(name_or_file: str, args: Namespace, stream: TextIO) -> Dat
         decimal=args.decimal,
         censored=args.censored,
         encoding=args.encoding,
+        sheet=args.sheet,
+        unit=args.unit,
+        log=args.log,
+        strip_salts=args.strip_salts,
+        split=args.split,
     )
-    if is_own(dataset):
+    if reading := dataset.reading:
         parts = " / ".join(f"{len(ids):,}" for ids in dataset.split.values())
-        print(f"Read {len(dataset):,} molecules, split by scaffold into {parts}.", file=stream)
-        print(f"Target ({dataset.task.kind}): {', '.join(dataset.task.targets)}", file=stream)
+        by = f"the column {reading.split!r}" if reading.split else "scaffold"
+        print(f"Read {len(dataset):,} molecules, split by {by} into {parts}.", file=stream)
+        print(reading.describe(dataset.task), file=stream)
         _print_some([f"Skipped line {row.line}: {row.reason}" for row in dataset.skipped], stream)
         _print_some(dataset.notes, stream)
     return dataset

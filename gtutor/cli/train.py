@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gtutor.cli.table_options import add_table_options, open_with_options
+from gtutor.core.digits import readable
 
 if TYPE_CHECKING:
     from tqdm import tqdm
@@ -18,15 +19,21 @@ if TYPE_CHECKING:
     from gtutor.training import Progress
     from gtutor.workflow import Outcome
 
+REVEALS = (
+    "It holds the training molecules' fingerprints, which reveal much of their structures. If "
+    "those are secret, train with --no-similarity before you share it."
+)
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("dataset", metavar="NAME_OR_FILE", help="such as molhiv or bace; or a table of molecules")
+    add("dataset", metavar="NAME_OR_FILE", help="such as molhiv or bace; or a file of molecules")
     add("--model", default="gt", metavar="M", help="a name, or FILE.py:CLASS; default: gt")
     add("--seed", default=0, type=int, metavar="S", help="default: 0")
     add("--epochs", type=int, metavar="E", help="default: to suit the data")
     add("--device", default="auto", help="cpu, cuda, ...; default: a GPU if any")
     add("--out", type=Path, metavar="MODEL", help="save the model to this file")
+    add("--no-similarity", action="store_true", help="keep your molecules' fingerprints out of it")
     add("--json", action="store_true", help="print the result as JSON")
     add_table_options(parser)
 
@@ -44,7 +51,7 @@ class _Bar:
         if self.bar is None:
             self.bar = tqdm(desc=self.title, total=progress.steps, mininterval=1)
         if progress.valid is not None:
-            scores = {"loss": f"{progress.loss:.3f}", "valid": f"{progress.valid:.3f}"}
+            scores = {"loss": f"{progress.loss:.3f}", "valid": readable(progress.valid)}
             self.bar.set_postfix(scores, refresh=False)
         self.bar.update()
         if progress.step == progress.steps:
@@ -72,6 +79,7 @@ def run(args: Namespace) -> int:
                 device=args.device,
                 out=args.out,
                 callback=bar,
+                similarity=not args.no_similarity,
             )
     finally:
         bar.close()
@@ -81,11 +89,14 @@ def run(args: Namespace) -> int:
         return 0
     size = f"{len(dataset):,} {dataset.task.level}s"
     print(f"{outcome.model.name} on {dataset.name} ({size}), {seconds:.0f} s")
-    print(f"{dataset.task.metric}: validation {outcome.valid:.3f}, test {outcome.test:.3f}")
+    scores = f"validation {readable(outcome.valid)}, test {readable(outcome.test)}"
+    print(f"{dataset.task.metric}: {scores}")
     if outcome.report:
         print(outcome.report)
     if args.out:
         print(f"Saved to {args.out}")
+    if args.out and outcome.model.fingerprints is not None:
+        print(REVEALS)
     return 0
 
 
@@ -113,4 +124,6 @@ def _as_json(outcome: Outcome, seed: int, seconds: float) -> dict[str, object]:
             "notes": dataset.notes,
             "skipped_rows": [row._asdict() for row in dataset.skipped],
         }
+    if dataset.reading:
+        result |= vars(dataset.reading) | {"targets": dataset.task.targets, "log": dataset.task.log}
     return result

@@ -8,6 +8,7 @@ from gtutor.compare.cell import check_budget
 from gtutor.compare.cluster import run_on_cluster
 from gtutor.compare.grid import Grid, run_here
 from gtutor.compare.results_file import ResultsFile
+from gtutor.core.digits import readable
 from gtutor.training.loop import choose_device
 
 
@@ -37,7 +38,7 @@ def fill_in(
     for number, (cell, result) in enumerate(results, 1):
         file.add(cell, result)
         if result["status"] == "ok":
-            outcome = f"validation {result['valid']:.3f}, {result['seconds']:.0f} s"
+            outcome = f"validation {readable(result['valid'])}, {result['seconds']:.0f} s"
         else:
             outcome = f"{result['status']}. {result['reason']}"
         say(f"{number}/{len(todo)} {cell.model} on {cell.dataset}, seed {cell.seed}: {outcome}")

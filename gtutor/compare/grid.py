@@ -60,7 +60,7 @@ def plan(datasets: Sequence[str | Dataset], models: Sequence[str], seeds: int) -
 
 
 def _digest(table: Dataset) -> str:
-    digest = hashlib.sha256(repr((table.smiles, table.task.kind, table.task.targets)).encode())
+    digest = hashlib.sha256(repr((table.smiles, table.task)).encode())
     for tensor in (table.labels.nan_to_num(1e30), *table.split.values()):
         digest.update(tensor.numpy().tobytes())
     return digest.hexdigest()

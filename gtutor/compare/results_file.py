@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gtutor.core.digits import readable
 from gtutor.core.files import write_whole
 from gtutor.lessons.data import FORMAT_VERSION
 
@@ -88,7 +89,7 @@ class ResultsFile:
             self.columns = list(dict.fromkeys([*self.columns, OWN]))
         row = self.rows.get(cell, {}) | dict.fromkeys(COLUMNS, "")
         self.rows[cell] = row | {
-            k: f"{x:.4f}" if isinstance(x, float) else str(x) for k, x in new.items()
+            k: readable(x, 4) if isinstance(x, float) else str(x) for k, x in new.items()
         }
         self._write()
 

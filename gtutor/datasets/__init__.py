@@ -11,7 +11,7 @@ from gtutor.datasets.networks import from_networkx
 from gtutor.datasets.own_graphs import from_graphs
 from gtutor.datasets.protein import load_ubiquitin
 from gtutor.datasets.pyg import from_pyg
-from gtutor.task import Features, Task
+from gtutor.task import Features, Reading, Task
 
 # These were released here. Their code is in the teaching kit and the tools.
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ __all__ = [
     "DataUnavailable",
     "Dataset",
     "Features",
+    "Reading",
     "Task",
     "example_table",
     "from_graphs",

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from gtutor.core.counts import Indices, as_count, as_indices
 from gtutor.graph import Graph
-from gtutor.task import Features, Task
+from gtutor.task import Features, Reading, Task
 
 
 class Skipped(NamedTuple):
@@ -36,6 +36,7 @@ class Dataset:
     smiles: tuple[str, ...] = ()  # one for each example, if they are molecules
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()  # what else the reading of a table found, such as conflicts
+    reading: Reading | None = None  # if it is someone's file of molecules
 
     def __post_init__(self) -> None:
         level = self.task.level

@@ -1,74 +1,87 @@
-"""From rows of SMILES and labels to a Dataset with a scaffold split."""
+"""From SMILES to one batch of graphs, with the atoms in a canonical order; and a scaffold split."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from gtutor import chemistry
-from gtutor.core.segments import starts
+from gtutor.chemistry.canonical import identities, in_canonical_order
+from gtutor.chemistry.salts import parent
+from gtutor.chemistry.scaffolds import scaffold_hashes
 from gtutor.datasets.dataset import Dataset, Skipped
+from gtutor.datasets.packed import pack
 from gtutor.graph import Graph
 from gtutor.task import Features, Task
+
+PIECE = 250  # molecules that RDKit holds at a time
+
+
+@dataclass
+class Molecules:
+    """The lists have an entry for each SMILES that could be read."""
+
+    places: list[int] = field(default_factory=list)  # among all that were given
+    smiles: list[str] = field(default_factory=list)  # as written, less any CX block and salts
+    identities: list[bytes] = field(default_factory=list)  # equal for two spellings
+    scaffolds: list[int] = field(default_factory=list)  # equal numbers for equal scaffolds
+    pieces: list[chemistry.Arrays] = field(default_factory=list)
+    faults: dict[int, str] = field(default_factory=dict)  # why each other place has no molecule
+
+    def graph(self) -> Graph:
+        return pack(self.pieces)
 
 
 def molecule_features() -> Features:
     return Features(chemistry.FEATURISER, chemistry.ATOM_SIZES, chemistry.BOND_SIZES)
 
 
-def from_rows(
-    name: str,
-    task: Task,
-    rows: Iterable[tuple[int, str, Sequence[float]]],
-) -> Dataset:
+def read_smiles(texts: Iterable[str], strip_salts: bool = False) -> Molecules:
+    """Every spelling of a molecule gives the very same graph."""
+    found = Molecules()
+    numbered = enumerate(texts)
+    while piece := list(islice(numbered, PIECE)):
+        parsed = []
+        for place, written in piece:
+            try:
+                text = chemistry.ordinary(written, chemistry.MAX_ATOMS)
+                text = parent(text) if strip_salts else text
+                molecule = chemistry.parse(text, chemistry.MAX_ATOMS)
+            except ValueError as error:
+                found.faults[place] = str(error)
+                continue
+            parsed.append(molecule)
+            found.places.append(place)
+            found.smiles.append(text)
+        if parsed:
+            smiles = found.smiles[-len(parsed) :]
+            arrays = chemistry.featurise(parsed, smiles)
+            found.scaffolds += scaffold_hashes(parsed, arrays)
+            found.pieces.append(in_canonical_order(parsed, smiles, arrays))
+            found.identities += identities(found.pieces[-1])
+    return found
+
+
+def from_rows(name: str, task: Task, rows: Iterable[tuple[int, str, Sequence[float]]]) -> Dataset:
     """Each row is (line number, SMILES, labels). A row that cannot be read goes to `skipped`."""
-    molecules = []
-    smiles = []
-    labels = []
-    skipped = []
-    for line, text, row_labels in rows:
-        try:
-            molecules.append(chemistry.describe(text))
-        except ValueError as error:
-            skipped.append(Skipped(line, text, str(error)))
-        else:
-            smiles.append(text.strip())
-            labels.append(row_labels)
+    lines, texts, labels = zip(*rows, strict=True)
+    molecules = read_smiles(texts)
     return Dataset(
         name,
-        pack([molecule.arrays for molecule in molecules]),
-        torch.tensor(labels, dtype=torch.float32),
-        split_families([molecule.scaffold for molecule in molecules]),
+        molecules.graph(),
+        torch.tensor([labels[i] for i in molecules.places], dtype=torch.float32),
+        split_families(molecules.scaffolds),
         molecule_features(),
         task,
-        tuple(smiles),
-        tuple(skipped),
+        tuple(molecules.smiles),
+        tuple(Skipped(lines[i], texts[i], why) for i, why in molecules.faults.items()),
     )
 
 
-def pack(molecules: Sequence[chemistry.Arrays]) -> Graph:
-    """As `batch` of `Graph.from_smiles`, without a Graph for each."""
-
-    def joined(arrays: list[np.ndarray], axis: int = 0) -> Tensor:
-        return torch.from_numpy(np.concatenate(arrays, axis, dtype=np.int64))
-
-    sizes = torch.tensor([len(molecule.atoms) for molecule in molecules])
-    counts = torch.tensor([len(molecule.bonds) for molecule in molecules])
-    edges = joined([molecule.edges for molecule in molecules], 1)
-    edges += starts(sizes).repeat_interleave(counts)
-    return Graph(
-        edges[0],
-        edges[1],
-        int(sizes.sum()),
-        node_features=joined([molecule.atoms for molecule in molecules]),
-        edge_features=joined([molecule.bonds for molecule in molecules]),
-        sizes=sizes,
-    )
-
-
-def split_families(families: Sequence[str], shuffle: int = 0) -> dict[str, Tensor]:
+def split_families(families: Sequence[Hashable], shuffle: int = 0) -> dict[str, Tensor]:
     """Split 80 / 10 / 10 with no family in two parts. The largest families go to training."""
     members = defaultdict(list)
     for i, family in enumerate(families):

@@ -17,9 +17,10 @@ from gtutor.core.files import shipped, write_whole
 from gtutor.models.examples import example_graph
 from gtutor.models.network import Network, check_network, device_of, evaluating
 from gtutor.models.registry import MODELS, REGISTERED, assemble, find_model, options_of
-from gtutor.task import Features, Task
+from gtutor.task import Features, Reading, Task
 
 FORMAT_VERSION = 1
+FINGERPRINTS = "gtutor.fingerprints"  # the one tensor that is no weight
 # Options that older files lack, with the values that give those their old behaviour.
 _ADDED: dict[str, dict[str, object]] = {"gt": {"rings": False, "virtual_node": False}}
 
@@ -72,6 +73,10 @@ def take_apart(
         name.replace("_orig_mod.", ""): tensor.cpu().clone(memory_format=torch.contiguous_format)
         for name, tensor in model.state_dict().items()
     }
+    if model.reading:
+        header["reading"] = vars(model.reading)
+    if model.fingerprints is not None:
+        tensors[FINGERPRINTS] = model.fingerprints
     return json.loads(json.dumps(header, default=lambda number: number.tolist())), tensors
 
 
@@ -85,7 +90,10 @@ def put_together(
     )
     options = _ADDED.get(header["model"], {}) | _with_tuples(header["options"])
     model = assemble(header["model"], body, described, 0, options)
-    model.load_state_dict(tensors)
+    model.load_state_dict({name: x for name, x in tensors.items() if name != FINGERPRINTS})
+    model.fingerprints = tensors.get(FINGERPRINTS)
+    if "reading" in header:
+        model.reading = Reading(**_with_tuples(header["reading"]))
     model.set_scale(header["target_mean"], header["target_std"], header["logit_correction"])
     return model.eval()
 

@@ -17,7 +17,7 @@ from gtutor.models.parts.inputs import conform
 from gtutor.models.parts.layers import SelfAttention
 from gtutor.ops import pool
 from gtutor.ops.checks import check_graph
-from gtutor.task import Features, Task
+from gtutor.task import Features, Reading, Task
 
 SCALE_LOST = (
     "These weights came from a plain dictionary, which lacks {what} that training found. Pass "
@@ -67,6 +67,8 @@ class Network(nn.Module):
         self.target_mean = [0.0] * len(task.targets)
         self.target_std = [1.0] * len(task.targets)
         self._scale = "unset"  # or "known", or "lost" if weights came without it
+        self.reading: Reading | None = None  # for a model of someone's file of molecules
+        self.fingerprints: Tensor | None = None  # see `training.remember_molecules`
 
     def prepare(self, graph: Graph) -> Graph:
         """Compute what needs no weights, such as positions. Call it once, on a raw graph."""
@@ -119,7 +121,8 @@ class Network(nn.Module):
             return (raw + self.logit_correction).sigmoid()
         if self._scale == "lost" and not any(self.target_mean) and set(self.target_std) == {1}:
             raise ValueError(SCALE_LOST.format(what="the targets' mean and spread"))
-        return raw * raw.new_tensor(self.target_std) + raw.new_tensor(self.target_mean)
+        fitted = raw * raw.new_tensor(self.target_std) + raw.new_tensor(self.target_mean)
+        return 10**fitted if self.task.log else fitted
 
     def set_scale(
         self, target_mean: list[float], target_std: list[float], logit_correction: float = 0.0

@@ -130,7 +130,9 @@ def assemble(
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(int(seed))
         layers = body(dataset.features, **options)
-        return Network(name, options, dataset.features, dataset.task, layers)
+        model = Network(name, options, dataset.features, dataset.task, layers)
+    model.reading = getattr(dataset, "reading", None)
+    return model
 
 
 def _check_options(name: str, body: Callable[..., nn.Module], options: dict[str, object]) -> None:

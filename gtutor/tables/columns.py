@@ -1,29 +1,39 @@
-"""Find the header and the SMILES column of someone's table, by what the cells hold."""
+"""Someone's file of molecules, in any format, as named columns over rows."""
 
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 
-from gtutor import chemistry
-from gtutor.tables.labels import MISSING, is_number
-from gtutor.tables.rows import Row, read_rows
+from gtutor.tables.delimited import Delimited
+from gtutor.tables.files import Row, Text, is_workbook
+from gtutor.tables.header import find_header, is_smiles, plain, smiles_columns
+from gtutor.tables.numbers import list_lines
+from gtutor.tables.sdf import Sdf, is_sdf
+from gtutor.tables.spaced_names import WithNamesJoined, place_of_names
+from gtutor.tables.workbook import read_sheet
 
-SAMPLE = 300  # rows from the top, and as many from further down
-_NAMED = re.compile(
-    r"(?i)(.*[\s_.-])?((canonical|isomeric)?smiles|structure|mol(ecule)?)([\s_.(-].*)?"
-)
+SAMPLE = 300  # rows from the top, and up to as many from further down
 
 
 @dataclass(frozen=True)
 class Table:
     path: Path
     header: list[str]  # "" for a column with no name
-    rows: list[Row]  # below the header; each has a cell for every column, and perhaps more
+    source: Iterable[Row]  # all the file's rows, read afresh by each loop
+    start: int  # how many of those are title and header
     smiles: int  # the column
     width: int  # a row with more cells than this has a stray delimiter
-    above: list[int]  # the lines of the title
+    widest: int  # the columns that anything stands in, beyond the header too
+    decimal: str | None  # the mark that the file as a whole suggests
+    notes: list[str]
+
+    def rows(self) -> Iterator[Row]:
+        """Each has a cell for every column, and perhaps more."""
+        for row in islice(self.source, self.start, None):
+            yield row._replace(cells=row.cells + [""] * (len(self.header) - len(row.cells)))
 
     def name(self, column: int) -> str:
         return self.header[column] or f"column {column + 1}"
@@ -36,7 +46,7 @@ class Table:
         """The column of this name, in any letter case, or "column N"."""
         every = list(range(len(self.header)))
         found = [c for c in every if self.header[c] == name] or [
-            c for c in every if _plain(name) in (_plain(self.header[c]), f"column {c + 1}")
+            c for c in every if plain(name) in (plain(self.header[c]), f"column {c + 1}")
         ]
         if not found:
             raise ValueError(f"{self.path} has no column {name!r}. It has {self.names(every)}.")
@@ -45,114 +55,121 @@ class Table:
             raise ValueError(f"{self.path} has several columns named {name!r}. Say {places}.")
         return found[0]
 
-
-def _plain(name: str) -> str:
-    return " ".join(str(name).casefold().split())
-
-
-@lru_cache(maxsize=10_000)
-def is_smiles(cell: str) -> bool:
-    """Words such as NO are SMILES too, but not in a table."""
-    if not re.fullmatch(r"[BCNOPSFIbcnops*\[][^\s,;]{0,1999}", cell) or cell.upper() == "NO":
-        return False
-    try:
-        chemistry.parse(cell, chemistry.MAX_ATOMS)
-    except ValueError:
-        return False
-    return True
+    def structure(self) -> str:
+        """Where the molecules come from, in words."""
+        drawn = isinstance(self.source, Sdf) and self.smiles == 0
+        return "each record's drawing" if drawn else f"the SMILES in {self.names([self.smiles])}"
 
 
-def read_table(path: Path, smiles: str | None, encoding: str | None) -> Table:
-    rows = read_rows(path, lambda cell: len(cell) > 1 and is_smiles(cell), encoding)
-    sample = rows[:SAMPLE] + rows[SAMPLE :: max(1, len(rows) // SAMPLE)]
-    candidates = _smiles_columns(sample)
-    if not candidates:  # then a name must do, and each row will say what is wrong with it
-        wanted = _plain(smiles or "smiles")
-        named = (c for row in sample for c, cell in enumerate(row.cells) if _plain(cell) == wanted)
-        if not (candidates := list(named)[:1]):
-            raise ValueError(
-                f"{path} has no column of SMILES, such as CCO for ethanol. Add one, or if most of "
-                f"its SMILES are faulty, name it with --smiles (smiles= in Python)."
-            )
-    start = _header_row(rows[:SAMPLE], candidates[0], smiles)
-    body = rows[start + 1 :]
+def read_table(
+    path: Path, smiles: str | None = None, encoding: str | None = None, sheet: str | None = None
+) -> Table:
+    def recognise(cell: str) -> bool:
+        return len(cell) > 1 and is_smiles(cell)
+
+    if is_workbook(path):
+        rows, notes = read_sheet(path, recognise, sheet)
+        return _laid_out(path, rows, "", smiles, notes)
+    if sheet is not None:
+        raise ValueError(f"{path} is no workbook, so it has no sheets. Leave out --sheet.")
+    if is_sdf(text := Text(path, encoding)):
+        width = len((sdf := Sdf(text)).header)
+        table = Table(path, sdf.header, sdf, 0, 0, width, width, None, [])
+        return table if smiles is None else replace(table, smiles=table.find(smiles))
+    source = Delimited(text, recognise)
+    return _laid_out(path, source, source.delimiter, smiles, [])
+
+
+def _laid_out(
+    path: Path, source: Iterable[Row], delimiter: str, smiles: str | None, notes: list[str]
+) -> Table:
+    sample = _sample(source)
+    if not sample:
+        raise ValueError(f"{path} is empty.")
+    candidates = smiles_columns(sample) or _named_column(path, sample, smiles)
+    place, header = find_header(sample[:SAMPLE], candidates, smiles)
+    body = sample[place + 1 :]
     if not body:
         raise ValueError(f"{path} has a header, but no rows below it.")
-    usual = Counter(len(row.cells) for row in body).most_common(1)[0][0]
-    header = rows[start].cells if start >= 0 else [""] * usual
-    width = len(header)
-    if all(not any(row.cells[width:]) for row in body if len(row.cells) == usual):
-        width = max(width, usual)  # every row ends in a delimiter
-    while start >= 0 and len(header) > max(candidates) + 1 and not header[-1]:
-        header = header[:-1]  # a spreadsheet's empty columns, or a stray cell beside the table
-    header = header + [""] * (max(candidates) + 1 - len(header))
-    if len(header) * len(body) > 100 * sum(len(row.cells) for row in body):
-        raise ValueError(
-            f"{path}, line {rows[start].line}: the header is far longer than the rows."
-        )
-    for row in body:
-        row.cells.extend([""] * (len(header) - len(row.cells)))
+    if place > 0:
+        notes.append(f"Taken for a title: {list_lines([row.line for row in sample[:place]])}.")
+    if header and len(header) > len(sample[place].cells):
+        notes.append("The header is one name short, as R writes it: column 1 names the rows.")
+    if delimiter == " " and candidates[0] == 0 and (names := place_of_names(header, body)):
+        source = WithNamesJoined(source, *names)
+        header = header or [""] * names[1]
+        candidates = [0]
 
-    above = [row.line for row in rows[: max(0, start)]]
-    table = Table(path, header, body, candidates[0], max(width, len(header)), above)
+    header, width, widest = _measured(path, islice(source, place + 1, None), header, candidates)
+    decimal = "." if delimiter == "," else _decimal_comma(body)
+    table = Table(path, header, source, place + 1, candidates[0], width, widest, decimal, notes)
     if smiles is not None:
         return replace(table, smiles=table.find(smiles))
-    rivals = [c for c in candidates if any(r.cells[c] != r.cells[table.smiles] for r in body)]
-    if rivals:
-        listed = table.names(sorted([table.smiles, *rivals]))
+    others = candidates[1:]
+    if rivals := [
+        c for c in others if any(r.cells[c] != r.cells[table.smiles] for r in table.rows())
+    ]:
         raise ValueError(
-            f"{path} has SMILES in several columns: {listed}. "
-            f"Choose one with --smiles (smiles= in Python)."
+            f"{path} has SMILES in several columns: {table.names(sorted([table.smiles, *rivals]))}."
+            f" Choose one with --smiles (smiles= in Python)."
         )
     return table
 
 
-def _smiles_columns(sample: list[Row]) -> list[int]:
-    """The columns that hold molecules, the fullest first. Classes such as B and C do not count."""
-    found: dict[int, list[str]] = {}
-    filled: Counter[int] = Counter()
+def _sample(rows: Iterable[Row]) -> list[Row]:
+    top: list[Row] = []
+    spread: list[Row] = []
+    stride = 1
+    for number, row in enumerate(rows):
+        if number < SAMPLE:
+            top.append(row)
+        elif number % stride == 0:
+            spread.append(row)
+            if len(spread) > SAMPLE:
+                spread = spread[::2]
+                stride *= 2
+    return top + spread
+
+
+def _named_column(path: Path, sample: list[Row], smiles: str | None) -> list[int]:
+    """With no column of good SMILES a name must do, and each row will say what is wrong with it."""
     for row in sample:
         for column, cell in enumerate(row.cells):
-            filled[column] += bool(cell)
-            if is_smiles(cell):
-                found.setdefault(column, []).append(cell)
-    longer = [c for c, cells in found.items() if max(map(len, cells)) > 1]
-    columns = sorted(longer or found, key=lambda c: (-len(set(found[c])), c))
-    if not columns or len(found[columns[0]]) < 0.1 * filled[columns[0]]:
-        return []
-    variety = min(10, len(set(found[columns[0]])) / 2)
-    rivals = [
-        c for c in columns[1:] if 2 * len(found[c]) >= filled[c] and len(set(found[c])) >= variety
-    ]
-    return [columns[0], *rivals]
+            if plain(cell) == plain(smiles or "smiles"):
+                return [column]
+    raise ValueError(
+        f"{path} has no column of SMILES, such as CCO for ethanol. Add one, or if most of its "
+        f"SMILES are faulty, name it with --smiles (smiles= in Python)."
+    )
 
 
-def _header_row(top: list[Row], column: int, smiles: str | None) -> int:
-    """Its place, or -1. Above it may be a title, and below it rows whose SMILES are faulty."""
+def _measured(
+    path: Path, body: Iterable[Row], header: list[str], candidates: list[int]
+) -> tuple[list[str], int, int]:
+    """The header with one name for each column, and a Table's `width` and `widest`."""
+    shapes: Counter[tuple[int, int]] = Counter()  # cells, and those up to the last filled one
+    for row in body:
+        filled = len(row.cells)
+        while not row.cells[filled - 1]:
+            filled -= 1
+        shapes[len(row.cells), filled] += 1
+    lengths: Counter[int] = Counter()
+    for (length, _), rows in shapes.items():
+        lengths[length] += rows
+    usual = lengths.most_common(1)[0][0]
 
-    def cell(row: Row) -> str:
-        return row.cells[column] if column < len(row.cells) else ""
+    names = list(header) or [""] * usual
+    width = len(names)
+    if all(filled <= width for length, filled in shapes if length == usual):
+        width = max(width, usual)  # every row ends in a delimiter
+    while any(header) and len(names) > max(candidates) + 1 and not names[-1]:
+        names.pop()  # a spreadsheet's empty columns, or a stray cell beside the table
+    names += [""] * (max(candidates) + 1 - len(names))
+    if len(names) * lengths.total() > 100 * sum(length * n for length, n in lengths.items()):
+        raise ValueError(f"{path}: the header is far longer than the rows.")
+    return names, max(width, len(names)), max(len(names), *(filled for _, filled in shapes))
 
-    first = next((i for i, row in enumerate(top) if is_smiles(cell(row))), len(top))
-    below = top[first:]
-    width = max((sum(map(bool, row.cells)) for row in below), default=1)
-    values = {(c, text) for row in below for c, text in enumerate(row.cells) if text}
-    above = [i for i in range(first) if sum(map(bool, top[i].cells)) >= min(2, width)]
 
-    def names_smiles(row: Row) -> bool:
-        given = smiles is not None and _plain(smiles) in map(_plain, row.cells)
-        return given or bool(_NAMED.fullmatch(cell(row)))
-
-    def is_data(row: Row) -> bool:
-        text = cell(row)
-        attempt = re.fullmatch(r"(Cl|Br|[BCNOPSFIcnos\d])+|\S*[(\[=#@].*", text)  # at a SMILES
-        if attempt and not re.search("[a-z]{3}", re.sub("[cnos]", "", text)):
-            return True
-        others = [(c, text) for c, text in enumerate(row.cells) if c != column and text]
-        return any(is_number(t) or t.casefold() in MISSING or (c, t) in values for c, t in others)
-
-    named = [i for i in above if names_smiles(top[i])]
-    wordy = [i for i in above if not is_data(top[i])]
-    full = [i for i in wordy if sum(map(bool, top[i].cells)) >= width]
-    # In doubt the earlier one, since a header that is taken for a row is at least reported.
-    return (named or full[:1] or wordy or [-1])[-1]
+def _decimal_comma(rows: list[Row]) -> str | None:
+    cells = (cell for row in rows for cell in row.cells)
+    return "," if any(re.fullmatch(r"-?\d+,(\d\d?|\d{4,})", cell) for cell in cells) else None

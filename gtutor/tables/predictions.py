@@ -1,51 +1,86 @@
-"""Someone's table, with a model's predictions beside each row."""
+"""Someone's table, with a model's predictions beside each row. It is read piece by piece."""
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from torch import Tensor
 
-from gtutor import chemistry
-from gtutor.datasets.molecules import molecule_features, pack
+from gtutor.datasets.molecules import molecule_features, read_smiles
+from gtutor.graph import Graph
 from gtutor.models import Network, TooLarge
-from gtutor.tables.columns import read_table
+from gtutor.tables.columns import Table, read_table
+from gtutor.tables.files import Row
+from gtutor.tables.header import is_smiles
 from gtutor.task import Task
 from gtutor.training.inference import predict
+from gtutor.training.similarity import Neighbours
 
-REASON = "reason"
-CHUNK = 2_000  # molecules at a time
+PIECE = 2_000  # rows at a time
+SHIFTED = "The row has too many cells, so its SMILES is not in its column. Put its name in quotes."
 
 
-def predict_table(
-    model: Network, path: Path, smiles: str | None, encoding: str | None = None
-) -> Iterator[list[str]]:
-    """The header, and then every row in order. The last cell says why a row has no prediction."""
-    if model.features != molecule_features() or model.task.level != "graph":
-        raise ValueError(
-            f"This model takes {model.features.featuriser} features, not SMILES. Use one that was "
-            f"trained on molecules, as `gtutor train FILE --out MODEL` makes it."
-        )
-    table = read_table(path, smiles, encoding)
-    width = max(len(table.header), max(len(row.cells) for row in table.rows))
-    while width > len(table.header) and not any(any(r.cells[width - 1 :]) for r in table.rows):
-        width -= 1
-    header = [name or f"column {i}" for i, name in enumerate(_padded(table.header, width), 1)]
-    new = [*_columns(model.task), REASON]
-    for name in new:
-        while name.casefold() in map(str.casefold, header):
-            name = f"new {name}"
-        header.append(name)
-    yield header
-    for start in range(0, len(table.rows), CHUNK):
-        rows = table.rows[start : start + CHUNK]
-        results = _predictions(model, [row.cells[table.smiles] for row in rows])
-        for row, result in zip(rows, results, strict=True):
+class Predictions:
+    """The header, and then every row in order. One that has no prediction has a reason."""
+
+    def __init__(
+        self,
+        model: Network,
+        path: Path,
+        smiles: str | None = None,
+        encoding: str | None = None,
+        sheet: str | None = None,
+    ) -> None:
+        if model.features != molecule_features() or model.task.level != "graph":
+            raise ValueError(
+                f"This model takes {model.features.featuriser} features, not SMILES. Use one that "
+                f"was trained on molecules, as `gtutor train FILE --out MODEL` makes it."
+            )
+        self.model = model
+        self.table = read_table(path, smiles, encoding, sheet)
+        self.neighbours = None if model.fingerprints is None else Neighbours(model)
+        self.made = 0
+        self.failed = 0
+
+    def __iter__(self) -> Iterator[list[str]]:
+        width = self.table.widest
+        header = [x or f"column {i}" for i, x in enumerate(_padded(self.table.header, width), 1)]
+        for name in [*_columns(self.model.task), "reason", *["similarity"] * bool(self.neighbours)]:
+            while name.casefold() in map(str.casefold, header):
+                name = f"new {name}"
+            header.append(name)
+        yield header
+        rows = self.table.rows()
+        while piece := list(islice(rows, PIECE)):
+            for row, added in zip(piece, self._added_cells(piece), strict=True):
+                yield _padded(row.cells, width) + added
+
+    def _added_cells(self, rows: list[Row]) -> Iterator[list[str]]:
+        strip_salts = bool(self.model.reading and self.model.reading.strip_salts)
+        molecules = read_smiles([row.cells[self.table.smiles] for row in rows], strip_salts)
+        results: dict[int, Tensor | str] = dict(molecules.faults)
+        if molecules.places:
+            results |= zip(molecules.places, _predicted(self.model, molecules.graph()), strict=True)
+        smiles = dict(zip(molecules.places, molecules.smiles, strict=True))
+        for i, row in enumerate(rows):
+            result = _fault(self.table, row) or results[i]
             if isinstance(result, str):
-                cells = [*[""] * (len(new) - 1), result]
+                self.failed += 1
+                blanks = [""] * len(_columns(self.model.task))
+                yield [*blanks, result, *[""] * bool(self.neighbours)]
             else:
-                cells = [*_cells(model.task, result), ""]
-            yield _padded(row.cells, width) + cells
+                self.made += 1
+                near = [f"{self.neighbours.similarity(smiles[i]):.3f}"] if self.neighbours else []
+                yield [*_cells(self.model.task, result), "", *near]
+
+
+def _fault(table: Table, row: Row) -> str:
+    if table.smiles == 0:
+        return row.fault
+    extra = max(0, len(row.cells) - table.width)  # the name N,N,N-trimethyl... would give ammonia
+    pushed = row.cells[table.smiles + 1 : table.smiles + 1 + extra]
+    return SHIFTED if any(len(cell) > 1 and is_smiles(cell) for cell in pushed) else ""
 
 
 def _padded(cells: list[str], width: int) -> list[str]:
@@ -69,26 +104,16 @@ def _cells(task: Task, values: Tensor) -> list[str]:
     return [_class_names(task)[values.argmax()], *numbers] if task.kind == "multiclass" else numbers
 
 
-def _predictions(model: Network, texts: list[str]) -> list[Tensor | str]:
-    results: dict[int, Tensor | str] = {}
-    arrays = {}
-    for i, text in enumerate(texts):
-        try:
-            arrays[i] = chemistry.to_arrays(text, chemistry.MAX_ATOMS)
-        except ValueError as error:
-            results[i] = str(error)
-    waiting = [list(arrays)] if arrays else []
-    while waiting:
-        ids = waiting.pop()
-        try:
-            for i, values in zip(ids, predict(model, pack([arrays[i] for i in ids])), strict=True):
-                results[i] = values if values.isfinite().all() else "The model gives no number."
-        except TooLarge as error:  # halve the batch, until the molecule to blame is alone
-            if len(ids) == 1:
-                results[ids[0]] = str(error)
-            else:
-                waiting += [ids[::2], ids[1::2]]
-    return [results[i] for i in range(len(texts))]
+def _predicted(model: Network, graph: Graph) -> list[Tensor | str]:
+    try:
+        rows = predict(model, graph)
+    except TooLarge as error:  # halve the batch, until the molecule to blame is alone
+        count = graph.num_graphs
+        if count == 1:
+            return [str(error)]
+        halves = graph.select(range(count // 2)), graph.select(range(count // 2, count))
+        return [result for half in halves for result in _predicted(model, half)]
+    return [row if row.isfinite().all() else "The model gives no number." for row in rows]
 
 
 def check_output(path: Path, source: Path) -> None:
@@ -98,6 +123,6 @@ def check_output(path: Path, source: Path) -> None:
     if path.exists() and path.stat().st_size:
         with path.open("rb") as file:
             header = file.readline(1_000_000).strip()
-        ours = re.search(rb',"?(new )*prediction(: .*|,.*)?,(new )*reason$', header)
-        if path.samefile(source) or not ours:
+        ours = rb',"?(new )*prediction(: .*|,.*)?,(new )*reason(,(new )*similarity)?$'
+        if path.samefile(source) or not re.search(ours, header):
             raise ValueError(f"{path} exists and is no earlier output. Choose another --out.")

@@ -1,28 +1,31 @@
-"""Someone's own table of molecules, as a Dataset."""
+"""Someone's own file of molecules, as a Dataset."""
 
-import fnmatch
-import re
+import math
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import pairwise
+from dataclasses import replace
 from pathlib import Path
 
 import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from gtutor import chemistry
+from gtutor.chemistry.parsing import MIXTURE
 from gtutor.datasets.dataset import Dataset, Skipped
-from gtutor.datasets.molecules import molecule_features, pack, split_families
-from gtutor.tables.columns import SAMPLE, Table, is_smiles, read_table
-from gtutor.tables.labels import Labels, could_be_labels, list_lines, read_labels
-from gtutor.tables.rows import Row
-from gtutor.task import USUAL_METRIC, Kind, Task
+from gtutor.datasets.molecules import Molecules, molecule_features, read_smiles
+from gtutor.tables import splits
+from gtutor.tables.columns import Table, read_table
+from gtutor.tables.files import Row
+from gtutor.tables.labels import Labels, read_labels
+from gtutor.tables.logarithm import check_positive, suggest_logarithm
+from gtutor.tables.numbers import Style, list_lines
+from gtutor.tables.qualifiers import Qualifiers
+from gtutor.tables.targets import choose_targets
+from gtutor.task import USUAL_METRIC, Kind, Reading, Task
 
-_IDENTIFIER = re.compile(
-    r"(.*[\s_.-])?([cs]?id|index|idx|name|no|nr|num|#)\.?|(compound|cpd|mol\w*|chembl) ?(id|number)"
-    r"|molregno|number|entry|row|unnamed: 0|split|fold",
-    re.IGNORECASE,
+TOO_MANY_CELLS = (
+    "The row has more cells than the table's {} columns, so its labels may be shifted. Put a cell "
+    "that holds the delimiter inside quotes."
 )
 
 
@@ -35,131 +38,148 @@ def read_molecules(
     decimal: str | None = None,
     censored: str | None = None,
     encoding: str | None = None,
+    sheet: str | None = None,
+    unit: str | None = None,
+    log: bool = False,
+    strip_salts: bool = False,
+    split: str | None = None,
 ) -> Dataset:
-    """A table of molecules (CSV, TSV, .smi or xlsx, perhaps gzipped), with a scaffold split.
+    """A file of molecules (CSV, TSV, .smi, CXSMILES, xlsx or SDF, perhaps gzipped), with a split.
 
-    The molecules keep the file's order, duplicates included. `.skipped` has the line and the reason
-    of each row that is left out, and `.notes` the rest, such as conflicting labels. Where the file
-    is ambiguous, the error names the argument that settles it.
+    The molecules keep the file's order, duplicates included, and each one's atoms get a canonical
+    order. `.reading` says what was taken as what, `.skipped` has the line and the reason of each
+    row that is left out, and `.notes` the rest, such as conflicting labels. Where the file is
+    ambiguous, the error names the argument that settles it.
 
     Args:
         smiles: the name of the SMILES column. By default it is found by its content.
         targets: the names of the label columns. `*` in a name stands for anything.
         kind: "binary", "multiclass" or "regression". By default the labels decide.
         decimal: "." or ",", the decimal mark.
-        censored: what a cell such as `>10` is: "missing", or "bound" for 10. With either, other
+        censored: what a value such as `>10` is: "missing", or "bound" for 10. With either, other
             text among numbers is a gap.
         encoding: such as "cp1251", for text that is not UTF-8, UTF-16 or Windows-1252.
+        sheet: the name of a workbook's sheet.
+        unit: such as "nM", where a column of units has several.
+        log: train on the logarithm. Labels and predictions stay in the target's units.
+        strip_salts: keep only each molecule's parent, without counter-ions, solvents and charges.
+        split: the name of a column that says train, valid or test. By default it is by scaffold.
     """
     allowed = {"kind": tuple(USUAL_METRIC), "decimal": (".", ","), "censored": ("missing", "bound")}
     for (option, choices), given in zip(allowed.items(), (kind, decimal, censored), strict=True):
         if given is not None and given not in choices:
             raise ValueError(f"{option} must be {' or '.join(map(repr, choices))}, not {given!r}.")
-    table = read_table(Path(path).expanduser(), smiles, encoding)
-    columns = _target_columns(table, [targets] if isinstance(targets, str) else targets)
-    rows, molecules, skipped = _read_smiles(table)
-    lines = [row.line for row in rows]
+    if log and kind not in (None, "regression"):
+        raise ValueError(f"A logarithm is for numbers, not for {kind} labels. Leave out --log.")
 
-    def read(column: int) -> Labels:
-        where = f"{table.path.name}, {table.names([column])}"
-        return read_labels(where, lines, [r.cells[column] for r in rows], kind, decimal, censored)
+    table = read_table(Path(path).expanduser(), smiles, encoding, sheet)
+    split_column = None if split is None else table.find(split)
+    rows, skipped = _sound_rows(table)
+    parts = [c for c in range(len(table.header)) if splits.names_parts([r.cells[c] for r in rows])]
+    qualifiers = Qualifiers(table, rows)
+    taken = {*parts, *qualifiers.relations, *qualifiers.units}
+    names = [targets] if isinstance(targets, str) else targets
+    columns = choose_targets(table, rows, names, taken, kind)
 
-    found = [read(column) for column in columns]
-    task = _task(table, columns, found)
+    rows, molecules = _with_molecules(table, rows, skipped, strip_salts)
+    qualifiers.rows = rows
+    style = Style(decimal, censored, table.decimal)
+    found = [
+        _labels(qualifiers, c, "regression" if log else kind, style, unit, log) for c in columns
+    ]
+    task = _task(table, columns, found, log)
     labels = (
         torch.tensor([each.values for each in found]).view(len(found), len(rows)).T.contiguous()
     )
-    split, about_split = _split(molecules, labels, task)
+
+    lines = [row.line for row in rows]
     notes = [note for each in found for note in each.notes]
-    notes += _duplicates(molecules, lines, labels) + about_split
-    if table.above:
-        notes.append(f"Taken for a title: {list_lines(table.above)}.")
-    if unlabelled := [
-        n for n, empty in zip(lines, labels.isnan().all(1).tolist(), strict=True) if empty
-    ]:
+    notes += _duplicates(molecules, lines, labels, together=split is None)
+    if split_column is None:
+        ids, about_split = splits.by_scaffold(molecules, labels, task)
+        if parts:
+            about_split.append(
+                f"To split by {table.names(parts)}, give --split (split= in Python)."
+            )
+    else:
+        where = f"{table.path.name}, {table.names([split_column])}"
+        cells = [row.cells[split_column] for row in rows]
+        ids, about_split = splits.from_column(where, lines, cells, molecules, labels, task)
+    notes += about_split + table.notes + _about_structures(table, rows, molecules)
+    if unlabelled := [lines[i] for i in labels.isnan().all(1).nonzero()[:, 0].tolist()]:
         lacking = f"There is no label on {list_lines(unlabelled)}, so training leaves these out."
         notes.append(lacking if columns else "No column looks like labels.")
+
+    split_name = "" if split_column is None else table.name(split_column)
+    units = tuple(each.unit for each in found)
     return Dataset(
         table.path.name,
-        pack([molecule.arrays for molecule in molecules]),
+        molecules.graph(),
         labels,
-        split,
+        ids,
         molecule_features(),
         task,
-        tuple(row.cells[table.smiles] for row in rows),
-        tuple(skipped),
+        tuple(molecules.smiles),
+        tuple(sorted(skipped)),
         tuple(notes),
+        Reading(table.structure(), units, bool(strip_salts), split_name),
     )
 
 
-def _target_columns(table: Table, names: Sequence[str] | None) -> list[int]:
-    sample = table.rows[:: max(1, len(table.rows) // (10 * SAMPLE))]
-    whole = [row for row in sample if len(row.cells) <= table.width]
-    sample = [row for row in whole if is_smiles(row.cells[table.smiles])] or sample
-    cells = {
-        c: [row.cells[c] for row in sample] for c in range(len(table.header)) if c != table.smiles
-    }
-    usable = [c for c in cells if could_be_labels(cells[c])]
-    measured = [
-        c for c in usable if any(re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", x) for x in cells[c])
-    ]
-    usable = [c for c in usable if c in measured or not _IDENTIFIER.fullmatch(table.header[c])]
-    usable = [c for c in usable if not _counts_rows(cells[c])] or [
-        c for c in usable if len(sample) < 20
-    ]
-    if names is None:
-        if len(usable) > 1:
-            raise ValueError(
-                f"{table.path} has several possible targets: {table.names(usable)}. "
-                f"Choose with --target, once for each, or take them all with --target '*' "
-                f"(targets= in Python)."
-            )
-        return usable
-    columns = []
-    for name in names:
-        pattern = str(name).casefold()
-        like = [c for c in usable if fnmatch.fnmatchcase(table.name(c).casefold(), pattern)]
-        columns += (
-            like if "*" in pattern and like and name not in table.header else [table.find(name)]
-        )
-    if table.smiles in columns:
-        raise ValueError(f"{table.names([table.smiles])} holds the SMILES, so it is no target.")
-    return list(dict.fromkeys(columns))
-
-
-def _counts_rows(cells: list[str]) -> bool:
-    numbers = [int(cell) for cell in cells if re.fullmatch(r"[0-9]{1,15}", cell)]
-    return (
-        2 < len(numbers) == len(cells)
-        and numbers[0] <= 10
-        and all(a < b for a, b in pairwise(numbers))
-    )
-
-
-def _read_smiles(table: Table) -> tuple[list[Row], list[chemistry.Molecule], list[Skipped]]:
+def _sound_rows(table: Table) -> tuple[list[Row], list[Skipped]]:
     rows = []
-    molecules = []
     skipped = []
-    for row in tqdm(table.rows, f"reading {table.path.name}", disable=len(table.rows) < 20_000):
-        text = row.cells[table.smiles]
-        try:
-            if len(row.cells) > table.width:
-                raise ValueError(
-                    f"The row has more cells than the table's {len(table.header)} columns, so its "
-                    f"labels may be shifted. Put a cell that holds the delimiter inside quotes."
-                )
-            molecules.append(chemistry.describe(text))
+    for row in table.rows():
+        fault = row.fault if table.smiles == 0 else ""
+        if len(row.cells) > table.width:
+            fault = TOO_MANY_CELLS.format(len(table.header))
+        if fault:
+            skipped.append(Skipped(row.line, row.cells[table.smiles], fault))
+        else:
             rows.append(row)
-        except ValueError as error:
-            skipped.append(Skipped(row.line, text, str(error)))
-    if not rows:
-        raise ValueError(
-            f"{table.path} has no usable row. Line {skipped[0].line}: {skipped[0].reason}"
-        )
-    return rows, molecules, skipped
+    return rows, skipped
 
 
-def _task(table: Table, columns: list[int], found: list[Labels]) -> Task:
+def _with_molecules(
+    table: Table, rows: list[Row], skipped: list[Skipped], strip_salts: bool
+) -> tuple[list[Row], Molecules]:
+    """The rows whose SMILES can be read. The others are added to `skipped`."""
+    texts = [row.cells[table.smiles] for row in rows]
+    followed = tqdm(texts, f"reading {table.path.name}", disable=len(rows) < 20_000)
+    molecules = read_smiles(followed, strip_salts)
+    skipped += [Skipped(rows[i].line, texts[i], why) for i, why in molecules.faults.items()]
+    if not molecules.places:
+        line, _, reason = min(skipped, default=(1, "", "It is empty."))
+        if not rows and "more cells" in reason:
+            reason += " If R wrote the table with row names, name the SMILES column with --smiles."
+        raise ValueError(f"{table.path} has no usable row. Line {line}: {reason}")
+    return [rows[i] for i in molecules.places], molecules
+
+
+def _labels(
+    qualifiers: Qualifiers,
+    column: int,
+    kind: Kind | None,
+    style: Style,
+    unit: str | None,
+    log: bool,
+) -> Labels:
+    table = qualifiers.table
+    where = f"{table.path.name}, {table.names([column])}"
+    lines = [row.line for row in qualifiers.rows]
+    cells, factors, unit, notes = qualifiers.read(column, style.censored, unit)
+    cells = ["" if math.isnan(x) else cell for cell, x in zip(cells, factors, strict=True)]
+    converted = any(x != 1 and not math.isnan(x) for x in factors)
+    found = read_labels(where, lines, cells, "regression" if converted else kind, style)
+    values = [value * factor for value, factor in zip(found.values, factors, strict=True)]
+    if log:
+        values, about_values = check_positive(where, lines, values, style.censored)
+    else:
+        about_values = suggest_logarithm(where, values) if found.kind == "regression" else []
+    return found._replace(values=values, notes=(*found.notes, *notes, *about_values), unit=unit)
+
+
+def _task(table: Table, columns: list[int], found: list[Labels], log: bool) -> Task:
     kinds = {each.kind for each in found}
     if len(found) > 1 and (len(kinds) > 1 or "multiclass" in kinds):
         listed = ", ".join(
@@ -172,49 +192,38 @@ def _task(table: Table, columns: list[int], found: list[Labels]) -> Task:
     kind: Kind = found[0].kind if found else "regression"
     names = found[0].classes if len(found) == 1 else ()
     count = len(names) if kind == "multiclass" else 0
-    return Task("graph", kind, tuple(map(table.name, columns)), USUAL_METRIC[kind], count, names)
+    task = Task("graph", kind, tuple(map(table.name, columns)), USUAL_METRIC[kind], count, names)
+    return replace(task, metric="log_mae", log=True) if log else task
 
 
-def _duplicates(molecules: list[chemistry.Molecule], lines: list[int], labels: Tensor) -> list[str]:
+def _duplicates(
+    molecules: Molecules, lines: list[int], labels: Tensor, together: bool
+) -> list[str]:
     copies = defaultdict(list)
-    for i, molecule in enumerate(molecules):
-        copies[molecule.canonical].append(i)
+    for i, identity in enumerate(molecules.identities):
+        copies[identity].append(i)
     notes = []
-    if repeats := len(molecules) - len(copies):
-        notes.append(
-            f"Rows that repeat a molecule: {repeats:,}. Copies stay in one part of the split."
-        )
-    for text, ids in copies.items():
-        if len(ids) > 1:
-            columns = labels[ids].T.tolist()
-            if any(len({x for x in column if x == x}) > 1 for column in columns):
-                where = list_lines([lines[i] for i in ids])
-                notes.append(f"Conflicting labels for one molecule on {where}: {text[:60]}")
+    if repeats := len(lines) - len(copies):
+        kept = " Copies stay in one part of the split." if together else ""
+        notes.append(f"Rows that repeat a molecule: {repeats:,}.{kept}")
+    for ids in copies.values():
+        columns = labels[ids].T.tolist() if len(ids) > 1 else []
+        if any(len({x for x in column if not math.isnan(x)}) > 1 for column in columns):
+            where = list_lines([lines[i] for i in ids])
+            text = molecules.smiles[ids[0]]
+            notes.append(f"Conflicting labels for one molecule on {where}: {text[:60]}")
     return notes
 
 
-def _split(
-    molecules: list[chemistry.Molecule], labels: Tensor, task: Task
-) -> tuple[dict[str, Tensor], list[str]]:
-    families = [molecule.scaffold for molecule in molecules]
+def _about_structures(table: Table, rows: list[Row], molecules: Molecules) -> list[str]:
     notes = []
-    labelled = (~labels.isnan()).any(1) | (not task.targets)
-    sizes: dict[str, int] = defaultdict(int)
-    for family in families:
-        sizes[family] += 1
-    if sizes[largest := max(sizes, key=lambda family: sizes[family])] > 0.8 * len(families):
-        families = [f" {m.flat}" if m.scaffold == largest else m.scaffold for m in molecules]
+    if mixed := [row.line for row in rows if MIXTURE.search(row.cells[table.smiles])]:
         notes.append(
-            "Nearly all the molecules share one scaffold, or have no ring, so those are split "
-            "molecule by molecule. The scores then say nothing about new scaffolds."
+            f"Racemic or relative centres are read as unspecified, on {list_lines(mixed)}."
         )
-
-    def can_be_scored(ids: Tensor) -> bool:
-        both = (labels[ids] == 0).any(0) & (labels[ids] == 1).any(0)
-        return bool(both.any() if task.kind == "binary" else labelled[ids].any())
-
-    for shuffle in range(50 if len(families) < 20_000 else 1):
-        split = split_families(families, shuffle)
-        if all(map(can_be_scored, split.values())):
-            return split, notes
-    return split_families(families), notes
+    if salts := [row.line for row, x in zip(rows, molecules.smiles, strict=True) if "." in x]:
+        notes.append(
+            f"Salts or mixtures are taken whole, on {list_lines(salts)}. To keep only the parent, "
+            f"give --strip-salts (strip_salts= in Python)."
+        )
+    return notes

@@ -11,6 +11,7 @@ from gtutor.training.inference import evaluate, predict
 from gtutor.training.loop import Progress, train
 from gtutor.training.metrics import bootstrap_interval, roc_auc, score
 from gtutor.training.recipe import Recipe, recipe_for
+from gtutor.training.similarity import nearest_similarity, remember_molecules
 from gtutor.training.verdicts import Report, report
 
 # This was released here. Its code is in the tools.
@@ -31,8 +32,10 @@ __all__ = [
     "forest_scores",
     "load_model",
     "load_pretrained",
+    "nearest_similarity",
     "predict",
     "recipe_for",
+    "remember_molecules",
     "report",
     "roc_auc",
     "run_cell",

@@ -1,6 +1,8 @@
 """What a model must beat: one constant answer, and fingerprints with a random forest."""
 
 from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -9,15 +11,23 @@ from torch import Tensor
 from gtutor.datasets import Dataset
 from gtutor.datasets.dataset import check_dataset
 
+if TYPE_CHECKING:
+    from rdkit.Chem.rdFingerprintGenerator import FingerprintGenerator64
+
 MAX_ROWS = 50_000  # that the forest is fitted on
+
+
+@cache
+def morgan() -> "FingerprintGenerator64":
+    from rdkit.Chem import rdFingerprintGenerator
+
+    return rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=2048)
 
 
 def fingerprints(smiles: Sequence[str]) -> Tensor:
     """[molecules, 2048], as bytes: Morgan counts of the fragments within two bonds of each atom."""
     from rdkit import Chem, rdBase
-    from rdkit.Chem import rdFingerprintGenerator
 
-    morgan = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=2048)
     counts = np.zeros((len(smiles), 2048), dtype=np.uint8)
     with rdBase.BlockLogs():
         for i, text in enumerate(smiles):
@@ -27,7 +37,7 @@ def fingerprints(smiles: Sequence[str]) -> Tensor:
                     raise ValueError(f"RDKit cannot read the SMILES {text!r}.")
                 molecule.UpdatePropertyCache(strict=False)
                 Chem.FastFindRings(molecule)
-            counts[i] = morgan.GetCountFingerprintAsNumPy(molecule).clip(max=255)
+            counts[i] = morgan().GetCountFingerprintAsNumPy(molecule).clip(max=255)
     return torch.from_numpy(counts)
 
 
@@ -53,10 +63,12 @@ def forest_scores(
     options = {"min_samples_leaf": 2, "n_jobs": -1, "random_state": seed}
     columns = []
     for y in dataset.labels[rows].T.numpy():
-        out = np.zeros((len(ids), 1 if task.kind == "regression" else task.classes or 2))
+        width = 1 if task.kind == "regression" else task.classes or 2
+        out = np.full((len(ids), width), float(task.log))  # for a target that has no label here
         if (has := ~np.isnan(y)).any() and task.kind == "regression":
             forest = RandomForestRegressor(trees, max_features=0.1, **options)
-            out[:, 0] = forest.fit(known[has], y[has]).predict(asked)
+            forest.fit(known[has], np.log10(y[has]) if task.log else y[has])
+            out[:, 0] = 10 ** forest.predict(asked) if task.log else forest.predict(asked)
         elif has.any():
             forest = RandomForestClassifier(trees, criterion="entropy", **options)
             chances = forest.fit(known[has], y[has]).predict_proba(asked)

@@ -79,7 +79,7 @@ def check_enough(dataset: Dataset, parts: tuple[str, ...] = ("train", "valid", "
     for part in parts:
         labels = dataset.labels[part_of(dataset, part)]
         try:
-            METRICS[dataset.task.metric](labels, torch.zeros_like(labels))
+            METRICS[dataset.task.metric](labels, torch.ones_like(labels))
         except ValueError as error:
             raise ValueError(
                 f"The {part} part of {dataset.name} is too small or too one-sided. {error}"

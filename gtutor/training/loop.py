@@ -12,7 +12,8 @@ from torch.nn import functional as F
 
 from gtutor.datasets import Dataset
 from gtutor.models import Network
-from gtutor.task import Task
+from gtutor.models.network import check_network
+from gtutor.task import ERRORS, Task
 from gtutor.training.fitness import check_can_train
 from gtutor.training.inference import Part, prepare_parts, score_part
 from gtutor.training.recipe import Recipe, recipe_of
@@ -57,6 +58,7 @@ def train(
         raise ValueError(f"recipe must be a Recipe, such as Recipe(epochs=10), not {recipe!r}.")
     where = choose_device(device)
     check_can_train(model, dataset)
+    check_network(model).reading = dataset.reading
     training, valid = prepare_parts(model, dataset, "train", "valid")
     return fit(model, training, valid, recipe or recipe_of(model), seed, where, callback)
 
@@ -72,8 +74,9 @@ def fit(
 ) -> list[Progress]:
     metric = model.task.metric
     loss_of = LOSSES[model.task.kind]
-    mean, std = _target_scale(model.task, training.labels)
-    targets = (training.labels - torch.tensor(mean)) / torch.tensor(std)
+    labels = training.labels.log10() if model.task.log else training.labels
+    mean, std = _target_scale(model.task, labels)
+    targets = (labels - torch.tensor(mean)) / torch.tensor(std)
     always, others, quota = _plan_epochs(model.task, targets, recipe.negatives_per_positive)
     # Showing only a share of the negatives multiplies the odds that the model learns by 1 / share.
     model.set_scale(mean, std, math.log(quota / len(others)) if quota else 0.0)
@@ -170,7 +173,7 @@ def kept(history: list[Progress], recipe: Recipe) -> Progress:
 
 def best(history: list[Progress]) -> Progress:
     """Among equal scores, the later one."""
-    sign = -1 if history[-1].metric == "mae" else 1
+    sign = -1 if history[-1].metric in ERRORS else 1
     return max(reversed(history), key=lambda report: sign * (report.valid or 0.0))
 
 

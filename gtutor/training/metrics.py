@@ -52,6 +52,14 @@ def mean_absolute_error(labels: Numbers, predictions: Numbers) -> float:
     return float(np.mean(np.abs(labels - predictions)))
 
 
+def log_error(labels: Numbers, predictions: Numbers) -> float:
+    """The mean absolute error of log10: at 1, a prediction is typically off by a factor of ten."""
+    labels, predictions = _known(labels, predictions)
+    if min(labels.min(), predictions.min()) <= 0:
+        raise ValueError("log_mae needs labels and predictions above 0. Train with log=True.")
+    return float(np.mean(np.abs(np.log10(labels / predictions))))
+
+
 def _known(labels: Numbers, predictions: Numbers) -> tuple[np.ndarray, np.ndarray]:
     labels, predictions = _tables(labels, predictions)
     if np.isnan(labels).all():
@@ -63,11 +71,12 @@ METRICS: dict[str, Callable[[Tensor, Tensor], float]] = {
     "roc_auc": roc_auc,
     "accuracy": accuracy,
     "mae": mean_absolute_error,
+    "log_mae": log_error,
 }
 
 
 def score(metric: str, labels: Tensor, predictions: Tensor) -> float:
-    """A task's metric, "roc_auc", "accuracy" or "mae", for predictions as `predict` gives them."""
+    """A task's metric, such as "roc_auc" or "mae", for predictions as `predict` gives them."""
     if metric not in METRICS:
         raise ValueError(f"There is no metric {metric!r}. Choose {', '.join(METRICS)}.")
     return METRICS[metric](labels, predictions)

@@ -6,8 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from gtutor.core.digits import readable
 from gtutor.datasets import Dataset
 from gtutor.models import Network
+from gtutor.task import ERRORS
 from gtutor.training.baselines import forest_scores, trivial_answer
 from gtutor.training.inference import predict_part
 from gtutor.training.metrics import METRICS, resampled
@@ -26,10 +28,10 @@ class Report:
     verdicts: tuple[str, ...]
 
     def __str__(self) -> str:
-        better = "lower" if self.metric == "mae" else "higher"
+        better = "lower" if self.metric in ERRORS else "higher"
         lines = [f"Test {self.metric} ({better} is better), with 95% bootstrap intervals:"]
         for name, (score, low, high) in self.scores.items():
-            lines.append(f"  {name:<27}{score:.3f}  ({low:.3f} to {high:.3f})")
+            lines.append(f"  {name:<27}{readable(score)}  ({readable(low)} to {readable(high)})")
         return "\n".join([*lines, *self.verdicts])
 
 
@@ -41,7 +43,7 @@ def report(model: Network, dataset: Dataset, *, seed: int = 0) -> Report:
     ids = dataset.split["test"][labelled]
     labels = labels[labelled]
     answers = {model.name: ours[labelled]}
-    answers[TRIVIAL[task.kind]] = trivial_answer(dataset).nan_to_num().expand(len(ids), -1)
+    answers[TRIVIAL[task.kind]] = trivial_answer(dataset).nan_to_num(task.log).expand(len(ids), -1)
     if dataset.smiles:
         answers[FOREST] = forest_scores(dataset, ids, trees=200, seed=seed)
 
@@ -50,7 +52,7 @@ def report(model: Network, dataset: Dataset, *, seed: int = 0) -> Report:
         name: (METRICS[task.metric](labels, answer), *_interval(draws[name]))
         for name, answer in answers.items()
     }
-    sign = -1 if task.metric == "mae" else 1
+    sign = -1 if task.metric in ERRORS else 1
     verdicts = []
     if small := _too_small(labels, task.kind):
         verdicts.append(f"The data is too small to tell which is better: {small}.")

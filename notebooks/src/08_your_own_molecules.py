@@ -65,7 +65,7 @@ torch.manual_seed(0)
 rdBase.DisableLog("rdApp.*")  # we will report faulty molecules ourselves
 
 # %%
-from gtutor import Graph
+from gtutor import Graph, batch
 from gtutor.datasets import example_table, from_networkx, read_molecules
 from gtutor.exercises import check, hint, quiz, solution, tally  # noqa: F401
 from gtutor.models import build_model
@@ -76,6 +76,7 @@ from gtutor.training import (
     fingerprints,
     forest_scores,
     load_model,
+    load_pretrained,
     predict,
     recipe_for,
     report,
@@ -148,9 +149,7 @@ assert solvents.smiles[1] == "O" and solvents.labels[1] == 100
 
 
 def describe(data):
-    print(
-        f"{data.name}: {len(data):,} molecules; {data.task.kind}; target: {', '.join(data.task.targets)}"
-    )
+    print(f"{data.name}: {len(data):,} molecules", data.reading.describe(data.task), sep="\n")
     for row in data.skipped[:20]:
         print(f"skipped line {row.line}: {row.reason}")
     for note in data.notes[:20]:
@@ -164,8 +163,8 @@ describe(solvents)
 # %% [markdown]
 r"""
 The faulty row is named by its line, so you can mend it in an editor. And the reader has seen that
-`CCO` and `OCC` are one molecule, written from either end. To find that out it asks RDKit for the
-**canonical** SMILES, which is the same however the molecule was written. The two rows disagree, and
+`CCO` and `OCC` are one molecule, written from either end. To find that out it puts the atoms into
+a **canonical** order, which is the same however the molecule was written. The two rows disagree, and
 someone has probably swapped two digits. No program can know which is right, so both are kept, and
 you are told. Such conflicts also tell you how noisy your labels are. Do not expect a model to beat
 that noise.
@@ -189,9 +188,63 @@ quiz("08.gaps")
 
 # %% [markdown]
 r"""
+### One molecule, two spellings
+
+A graph network does not care how the atoms are numbered. So surely it gives every spelling of a
+molecule the same answer? Only if the *features* do not care either, and one of them does.
+
+A carbon with four different neighbours comes in two forms that are mirror images, like your hands.
+A SMILES tells them apart with `@` and `@@`: seen from the first neighbour, the other three turn
+anticlockwise or clockwise, *in the order in which they are written*. Write two of them in the other
+order, and the same molecule needs the other mark. ogb's featuriser copies that mark into column 1
+of the atom's features. Here is L-alanine spelt in two ways, and its mirror image, under the BACE
+model that ships with the course. Which two will get the same answer?
+"""
+
+# %%
+spellings = {
+    "L-alanine": "C[C@H](N)C(=O)O",
+    "L-alanine again": "N[C@@H](C)C(=O)O",
+    "D-alanine": "C[C@@H](N)C(=O)O",
+}
+assert len({Chem.CanonSmiles(text) for text in spellings.values()}) == 2  # two molecules
+
+
+def with_ogbs_marks(text):
+    graph = Graph.from_smiles(text)
+    marks = [int(atom.GetChiralTag()) for atom in Chem.MolFromSmiles(text).GetAtoms()]
+    graph.node_features[:, 1] = torch.tensor(marks)
+    return graph
+
+
+bace_model = load_pretrained("bace")
+by_ogb = predict(bace_model, batch(map(with_ogbs_marks, spellings.values())))[:, 0]
+by_us = predict(bace_model, batch(map(Graph.from_smiles, spellings.values())))[:, 0]
+assert abs(by_ogb[0] - by_ogb[1]) > 0.1 and by_ogb[1].isclose(by_ogb[2])
+assert by_us[0].isclose(by_us[1]) and not by_us[0].isclose(by_us[2])
+
+print(f"{'':35}ogb's mark   R or S")
+for (name, text), a, b in zip(spellings.items(), by_ogb, by_us, strict=True):
+    print(f"{name:17}{text:18}{a:10.4f}{b:9.4f}")
+
+# %% [markdown]
+r"""
+With ogb's features, one molecule gets two very different answers, and the second is exactly that
+of its mirror image. Nothing warns you. This is a trap in every model built on those features, and
+no test score shows it, since each test molecule is spelt only once.
+
+Chemists have a name for each form that does not depend on the spelling: R or S, found by ranking
+the four neighbours by fixed rules. gtutor puts that into the column, and the two spellings agree,
+while the mirror image can still differ. (molhiv keeps ogb's own features, so that scores can be
+compared with published ones.) The check is worth keeping for any model: **spell a molecule in
+another way, and the prediction must not move.**
+"""
+
+# %% [markdown]
+r"""
 ## 2. Your table
 
-Now for a real one. It can be a CSV, TSV, `.smi` or xlsx file, and should have at least a few
+Now for a real one. It can be a CSV, TSV, `.smi`, xlsx or SDF file, and should have at least a few
 hundred rows. The labels can be yes or no, classes, or numbers. Either press the button, or set
 `PATH` in the cell after it. The file goes to the computer that runs this notebook, which on Colab
 is Google's. An upload stays in use when you run the lesson again, until you press "Stop using it".
@@ -233,8 +286,9 @@ figure("histograms", by_part, xlabel=data.task.targets[0], bins=10, title=title)
 r"""
 Always look at this picture. Is the task the one that you meant? Are the three parts alike? In BACE
 they are not quite: nearly half of the training molecules are active, but under 40% of the others,
-whose scaffolds are rarer. If your numbers span several powers of ten, as concentrations do, take
-their logarithm in the spreadsheet first. Otherwise the few largest would decide the whole loss.
+whose scaffolds are rarer. If your numbers span several powers of ten, as concentrations do, put
+`"log": True` in `OPTIONS`. Training then fits their logarithm. Otherwise the few largest would
+decide the whole loss. With `"strip_salts": True`, a drug and its salts count as one molecule.
 
 With over a few thousand rows, the cells below take minutes. For a first look, remove the `#` before
 `data.sample` above.
@@ -436,6 +490,7 @@ known = ~labels[test_ids, 0].isnan()
 ids, y, p = test_ids[known], labels[test_ids][known, 0], predictions[known]
 classes = data.task.kind == "multiclass"
 error = 1 - p[range(len(y)), y.long()] if classes else (p[:, 0] - y).abs()
+error = (p[:, 0] / y).log10().abs() if data.task.log else error
 similarity, neighbour = nearest(ids, train_ids[~labels[train_ids, 0].isnan()])
 
 
@@ -445,7 +500,7 @@ def named(label):
 
 def look_up(rank):
     i = error.argsort(descending=True)[rank]
-    said = named(p[i].argmax()) if classes else f"{p[i, 0]:.2f}"
+    said = named(p[i].argmax()) if classes else f"{p[i, 0]:.3g}"
     graphs = {
         f"test: label {named(y[i])}, predicted {said}": data.graph.select([ids[i]]),
         f"nearest in training: label {named(labels[neighbour[i], 0])}": data.graph.select(
@@ -643,7 +698,7 @@ def explain(graph):
         "attention received": attention,
         "attribution (blue raises the output)": attribute(model, graph),
     }
-    return f"Prediction for {name}: {value:.2f}", panels
+    return f"Prediction for {name}: {value:.3g}", panels
 
 
 widget("08.smiles", data.smiles[chosen], explain)
@@ -654,7 +709,8 @@ r"""
 
 The model gives a number for anything, even for water, and it can be a confident one. Calibration
 only holds for molecules like those in the validation set. Before you trust a prediction, check that
-the training set has something similar, as `nearest` does.
+the training set has something similar, as `nearest` does. `gtutor predict` writes that similarity
+beside each prediction.
 
 </details>
 
@@ -757,6 +813,7 @@ since the model has three layers, and shows who speaks for the chosen class and 
 ## What to remember
 
 - Keep a molecule and its labels in one row. Read what was skipped, and look at the conflicts.
+- One molecule has many spellings, and must get one answer. With ogb's chirality mark it does not.
 - A split is a question. Choose the one that matches the model's use, and remember that one small
   test set is noisy.
 - Put a trivial answer and a forest beside every model. If the forest wins, use it.
@@ -770,7 +827,8 @@ tally("08")
 # %% [markdown]
 r"""
 From a terminal, two commands do sections 2 and 4 and then apply the model. The second writes each
-of your rows with a prediction, or with the reason why there is none.
+of your rows with a prediction and its similarity to the training set, or with the reason why
+there is none.
 
 ```
 gtutor train my_assay.xlsx --target potency --out model.safetensors

@@ -53,4 +53,4 @@ def test_lecture_runs_and_prints_nothing(tmp_path, capsys):
     for cell in notebook.cells:
         exec(cell.source * (cell.cell_type == "code"), namespace)
     printed = capsys.readouterr().out.splitlines()
-    assert [line[:7] for line in printed if "DGL" not in line] == ["<Widget"] * 2
+    assert [line[:7] for line in printed if "DGL" not in line] == ["<Widget"] * 3

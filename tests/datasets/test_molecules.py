@@ -5,10 +5,9 @@ import pytest
 import torch
 from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 
-from gtutor import Graph
 from gtutor.compat.guarded_ogb import import_ogb
 from gtutor.datasets import DataUnavailable, load, load_or_fall_back, load_results
-from gtutor.datasets.molecules import from_rows
+from gtutor.datasets.molecules import from_rows, read_smiles
 from gtutor.datasets.molhiv import MOLHIV
 from tests.helpers import needs_molhiv
 
@@ -36,7 +35,7 @@ def test_sample_keeps_each_molecule_with_its_label_and_its_part(bace, tiny):
         source = {bace.smiles[i]: bace.labels[i] for i in bace.split[part]}
         for i in ids.tolist():
             assert tiny.labels[i] == source[tiny.smiles[i]]
-            wanted = Graph.from_smiles(tiny.smiles[i]).node_features
+            wanted = read_smiles([tiny.smiles[i]]).graph().node_features
             assert torch.equal(tiny.graph.select([i]).node_features, wanted)
 
 

@@ -74,7 +74,9 @@ def still_holds(old, new):
         return set(old_order) <= set(new_order)
     added = [default for *_, default in new_order[len(old_order) :]]
     added += [default for name, default in new_named.items() if name not in old_named]
-    kept = new_order[: len(old_order)] == old_order and old_named.items() <= new_named.items()
+    pairs = zip(old_order, new_order, strict=False)  # a required argument may gain a default
+    in_place = all(then[:-1] == now[:-1] and then[-1] in (None, now[-1]) for then, now in pairs)
+    kept = in_place and len(old_order) <= len(new_order) and old_named.items() <= new_named.items()
     return kept and None not in added and ("(" in old) == ("(" in new)
 
 
@@ -90,6 +92,8 @@ def test_released_lines_have_only_gained_optional_arguments(path):
     ("new", "holds"),
     [
         ("f(a, b=1, c=2, *, d=3, e=4)", True),
+        ("f(a=0, b=1, *, d=3)", True),
+        ("f(a, b, *, d=3)", False),
         ("f(a, b=2, *, d=3)", False),
         ("f(a, c=2, b=1, *, d=3)", False),
         ("f(a, *, b=1, d=3)", False),

@@ -2,9 +2,7 @@
 
 import csv
 import gzip
-import io
 
-import openpyxl
 import pytest
 import torch
 from hypothesis import HealthCheck, given, settings
@@ -12,9 +10,10 @@ from hypothesis import strategies as st
 from rdkit import Chem
 from torch.testing import assert_close
 
-from gtutor import Graph, batch
 from gtutor.datasets import example_table, read_molecules
+from gtutor.datasets.molecules import read_smiles
 from tests.helpers import needs_tables, table_path
+from tests.tables.files import column, labels_of, text_of, xlsx
 
 SMILES = [
     "CCO",
@@ -34,23 +33,6 @@ YES_NO = ["1", "0", "1", "0", "", "1", "1", "0", "0"]
 
 def rows_with(labels):
     return [["name", "smiles", "y"], *map(list, zip(NAMES, SMILES, labels, strict=True))]
-
-
-def text_of(rows, delimiter=",", end="\n", **options):
-    csv.writer(
-        buffer := io.StringIO(), delimiter=delimiter, lineterminator=end, **options
-    ).writerows(rows)
-    return buffer.getvalue()
-
-
-def xlsx(rows):
-    book = openpyxl.Workbook()
-    for row in rows:
-        book.active.append(
-            [float(c) if c[-1:].isdigit() and c[0] in "-0123456789" else c or None for c in row]
-        )
-    book.save(buffer := io.BytesIO())
-    return buffer.getvalue()
 
 
 def decimal_commas(rows):
@@ -83,27 +65,30 @@ FORMS = {
     "a note of two lines": (lambda r: text_of([r[0], ["one\ntwo", *r[1][1:]], *r[2:]]), 1),
     "row numbers": (lambda r: text_of([[str(i or ""), *row] for i, row in enumerate(r)]), 0),
     "smi": (lambda r: "".join(f"{row[1]}  m{i} {row[2]}\n" for i, row in enumerate(r[1:])), -1),
+    "smi with spaces in names": (
+        lambda r: "".join(
+            f"{row[1]} {'a salt of ' * (i % 3)}m{i} {row[2] or 'NA'}\n"
+            for i, row in enumerate(r[1:])
+        ),
+        -1,
+    ),
+    "the same with a header": (
+        lambda r: (
+            "# SMILES name y\n"
+            + "".join(f"{x[1]} {x[0].replace(chr(34), '')} {x[2] or 'NA'}\n" for x in r[1:])
+        ),
+        0,
+    ),
+    "R": (
+        lambda r: text_of(
+            [r[0], *([i, *row] for i, row in enumerate(r[1:], 1))], " ", quoting=csv.QUOTE_ALL
+        ),
+        0,
+    ),
+    "R with named rows": (lambda r: text_of([r[0][1:], *r[1:]], "\t"), 0),
+    "second sheet": (lambda r: xlsx([["Measured in May"]], r), 0),
     "smi with a header": (lambda r: "".join(f"{row[1]} {row[2]}\n" for row in r), 0),
 }
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, **options):
-        (tmp_path / "t.csv").write_bytes(
-            content if isinstance(content, bytes) else content.encode()
-        )
-        return read_molecules(tmp_path / "t.csv", **options)
-
-    return read
-
-
-def column(*labels):
-    return text_of([["smiles", "y"], *(["C" * (i + 2), y] for i, y in enumerate(labels))])
-
-
-def labels_of(dataset):
-    return [None if x != x else round(x, 3) for x in dataset.labels[:, 0].tolist()]
 
 
 @pytest.mark.parametrize("labels", [NUMBERS, YES_NO], ids=["numbers", "yes or no"])
@@ -112,7 +97,7 @@ def test_form_gives_the_same_data_as_its_clean_twin(read, form, labels):
     write, shift = FORMS[form]
     clean, other = read(text_of(rows_with(labels))), read(write(rows_with(labels)))
     good = [(s, float(y or "nan")) for s, y in zip(SMILES, labels, strict=True) if s != "C(C"]
-    graph = batch([Graph.from_smiles(s) for s, _ in good])
+    graph = read_smiles([s for s, _ in good]).graph()
     for dataset in (clean, other):
         assert dataset.smiles == tuple(s for s, _ in good)
         assert_close(dataset.labels, torch.tensor([[y] for _, y in good]), equal_nan=True)
@@ -318,7 +303,7 @@ def test_limits_refuse_clearly(read, monkeypatch):
     for length in (100_001, 200_000):
         with pytest.raises(ValueError, match="line 3: a cell has more than the limit"):
             read(f"smiles,y,note\nCC,1,\nCCO,0,{'x' * length}")
-    monkeypatch.setattr("gtutor.tables.rows.MAX_BYTES", 3000)
+    monkeypatch.setattr("gtutor.tables.files.MAX_BYTES", 3000)
     text = column(*[1] * 100)
     for content in (text, gzip.compress(text.encode()), xlsx(rows_with(YES_NO))):
         with pytest.raises(ValueError, match="unpacks to more than the limit"):

@@ -44,3 +44,10 @@ def test_commands_take_the_encoding(tmp_path, monkeypatch, capsys):
     assert "CCO,этиловый спирт,0," in (tmp_path / "p.csv").read_text("utf-8")
     assert main(["train", "t.csv", "--encoding", "cp1251"]) == 2  # three molecules are too few
     assert "Target (binary): активность" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_accent_far_down_a_long_file_is_read_rightly(encoding, tmp_path):
+    lines = ["student,comment", *["s,good enough"] * 60_000, "t,Très bien"]
+    (path := tmp_path / "t.csv").write_bytes("\r\r\n".join(lines).encode(encoding))
+    assert read_rows(path, "student".__eq__)[-1][:2] == (len(lines), ["t", "Très bien"])

@@ -14,7 +14,6 @@ from scipy.stats import bootstrap
 from torch.testing import assert_close
 
 from gtutor import Graph
-from gtutor.cli import main
 from gtutor.cli.train import _Bar
 from gtutor.datasets import from_networkx, read_molecules
 from gtutor.models import build_model
@@ -33,6 +32,7 @@ from gtutor.training import (
 )
 from tests.classroom.classes import read_csv
 from tests.helpers import needs_tables, table_path
+from tests.tables.files import run
 
 LABELS = {  # of a molecule's SMILES and its number
     "binary": lambda s, i: ["yes" if "F" in s else "no"],
@@ -57,10 +57,6 @@ def table(path, smiles, kind="binary"):
     return path
 
 
-def run(*argv):
-    return main([str(each) for each in argv])
-
-
 @pytest.mark.parametrize("kind", LABELS)
 def test_train_works_out_the_task_and_predict_writes_its_predictions(kind, bace, tmp_path, capsys):
     path, model = table(tmp_path / "t.csv", bace.smiles[::4], kind), tmp_path / "m"
@@ -73,7 +69,13 @@ def test_train_works_out_the_task_and_predict_writes_its_predictions(kind, bace,
 
     assert run("predict", model, path, "--out", tmp_path / "p.csv") == 0
     rows, dataset = read_csv(tmp_path / "p.csv"), read_molecules(path, targets="y*")
-    assert list(rows[0]) == ["smiles", *dataset.task.targets, *COLUMNS[kind], "reason"]
+    assert list(rows[0]) == [
+        "smiles",
+        *dataset.task.targets,
+        *COLUMNS[kind],
+        "reason",
+        "similarity",
+    ]
     written = [[float(row[name]) for name in COLUMNS[kind][kind == "classes" :]] for row in rows]
     assert_close(torch.tensor(written), predict(load_model(model), dataset.graph))
     assert evaluate(load_model(model), dataset, "test") == pytest.approx(result["test"])

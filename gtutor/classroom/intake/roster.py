@@ -28,7 +28,7 @@ def read_roster(path: Path, encoding: str | None = None) -> list[Student]:
     header = [squash(cell) for cell in rows[start].cells]
     students: list[Student] = []
     lines: dict[str, int] = {}
-    for line, cells in rows[start + 1 :]:
+    for line, cells, _ in rows[start + 1 :]:
         fields = dict(zip(header, map(composed, cells), strict=False))
         if not (id_ := fields.get("id")):
             if "pointspossible" in map(squash, cells):  # the second line of Canvas's grade book

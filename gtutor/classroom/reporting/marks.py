@@ -38,7 +38,7 @@ def sync_marks(
         raise ValueError(f"{path} must begin with its header, which has the column student.")
     marks: dict[str, Marks] = {}
     warnings = []
-    for line, cells in rows:
+    for line, cells, _ in rows:
         fields = dict(zip(columns, cells, strict=False))
         where = f"{path}, line {line}"
         if any(cells[len(columns) :]):
@@ -61,14 +61,16 @@ def sync_marks(
     known_columns = {"student", "adjustment", "comment", "format_version"}
     known_columns.update(map(str.casefold, master.points))
     for i, name in enumerate(columns):
-        if name not in known_columns and any("".join(c[i : i + 1])[:1].isdigit() for _, c in rows):
+        if name not in known_columns and any(
+            "".join(c[i : i + 1])[:1].isdigit() for _, c, _ in rows
+        ):
             warnings.append(f"{path}: {name!r} is no problem, so it does not count.")
     order = [*master.written, "adjustment", "comment", *master.points, "format_version"]
     new_columns = [name for name in dict.fromkeys(order) if name.casefold() not in columns]
     new_students = [student for student in dict.fromkeys(students) if student not in marks]
     if new_columns or new_students:
         header = header + new_columns
-        table = [(cells + [""] * len(header))[: len(header)] for _, cells in rows]
+        table = [(cells + [""] * len(header))[: len(header)] for _, cells, _ in rows]
         for student in new_students:
             known = {"student": student, "format_version": str(FORMAT_VERSION)}
             table.append([known.get(name.casefold(), "") for name in header])

@@ -23,11 +23,12 @@ from gtutor.plots.canvas import (
     to_numpy,
 )
 from gtutor.plots.molecules import draw_molecule
-from gtutor.task import Task
+from gtutor.task import ERRORS, Task
 from gtutor.training import Report
 
 MOST_NODES = 60  # that are drawn, of a graph that is no molecule
 METRIC_NAMES = {"roc_auc": "ROC-AUC", "accuracy": "accuracy", "mae": "mean absolute error"}
+METRIC_NAMES["log_mae"] = "mean absolute error of log₁₀"
 
 
 @keyed
@@ -43,7 +44,7 @@ def intervals(report: Report, *, title: str) -> Picture:
         ax.text(1.01, y, f"{score:.3f}", transform=ax.get_yaxis_transform(), va="center")
     ax.set_yticks(range(len(report.scores)), list(report.scores))
     ax.set_ylim(len(report.scores) - 0.5, -0.5)
-    better = "lower" if report.metric == "mae" else "higher"
+    better = "lower" if report.metric in ERRORS else "higher"
     ax.set_xlabel(f"test {metric}, with a 95% interval ({better} is better)")
     return picture
 
@@ -60,12 +61,15 @@ def errors(task: Task, labels: Numbers, predictions: Numbers, *, title: str) -> 
     if task.kind == "regression":
         shows = "Predicted against measured values, and a histogram of the errors."
         picture, (left, right) = canvas(title, shows, (8.6, 3.7), 2)
+        if task.log:
+            y, p = np.log10(y), np.log10(p)
+        scale = ", log₁₀" if task.log else ""
         left.scatter(y, p[:, 0], color=BLUE, alpha=0.5, s=18)
         left.axline((y.mean(), y.mean()), slope=1, color=GREY, linestyle="--", label="perfect")
-        left.set(xlabel="measured", ylabel="predicted")
+        left.set(xlabel=f"measured{scale}", ylabel=f"predicted{scale}")
         right.hist(p[:, 0] - y, 20, color=BLUE)
         right.axvline(0, color=GREY, linestyle="--")
-        right.set(xlabel="predicted − measured", ylabel="molecules")
+        right.set(xlabel=f"predicted − measured{scale}", ylabel="molecules")
         left.legend(frameon=False)
         return picture
     shows = "Each molecule's probability by its label, and how often each probability came true."

@@ -117,10 +117,12 @@ export function explorable(start, view, options = {}) {
       patch(root, h("div", props, h("div", { class: "gt-body" }, content), foot));
     }
 
-    const watcher = new ResizeObserver(() => requestAnimationFrame(redraw));
+    const redrawNextFrame = () => requestAnimationFrame(redraw);
+    const watcher = new ResizeObserver(redrawNextFrame);
     watcher.observe(host);
-    // style.css makes a new theme start a transition, which JupyterLab cuts short.
-    for (const end of ["transitionend", "transitioncancel"]) host.addEventListener(end, redraw);
+    // A new theme starts style.css's transition, which JupyterLab cuts short by hiding the page.
+    host.addEventListener("transitionend", redrawNextFrame);
+    host.addEventListener("transitioncancel", redrawNextFrame);
     model.on?.("change:data", redraw);
     redraw();
     return () => {

@@ -1,0 +1,122 @@
+"""From the cells of a column to numbers, as people write them."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+MISSING = {"", "na", "n/a", "n.a.", "nan", "null", "none", "nd", "n.d.", "-", "–", "—", "?", "#n/a"}
+MISSING |= {"nt", "n.t.", "not tested", "not determined"}
+_PAIRS = "false true,no yes,inactive active,negative positive,n y,f t,neg pos,falsch wahr,faux vrai"
+WORDS = {word: float(i) for pair in _PAIRS.split(",") for i, word in enumerate(pair.split())}
+
+_NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
+_GROUPS = r"[-+]?[1-9]\d{{0,2}}([{0}]\d{{3}}){1}"  # thousands, set apart by a mark
+_BOUND = re.compile(r"([<>][<>=]?|[≤≥~≈])\s*")
+_WITH_MORE = re.compile(r"\(?[-+]?\d+([.,]\d+)?(\)|-| \S.*|±.*|[nuµμm]M)")  # as in 10 nM, or (6.2)
+
+
+class Style(NamedTuple):
+    """How to read numbers. The first two are `read_molecules`'s options."""
+
+    decimal: str | None
+    censored: str | None
+    likely_decimal: str | None  # going by the rest of the file
+
+
+def _tidy(cell: str) -> str:
+    cell = cell.replace("−", "-").removeprefix("'").removeprefix("=").removesuffix("%").strip()
+    return re.sub(r"(?<=\d)[ \xa0\u202f'’](?=\d{3}\b)", "", cell)
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(_tidy(cell)))
+
+
+def is_amount(cell: str) -> bool:
+    return is_number(_BOUND.sub("", cell)) or bool(_WITH_MORE.fullmatch(cell))
+
+
+def read_numbers(
+    where: str, known: dict[int, str], style: Style
+) -> tuple[dict[int, float], tuple[str, ...]]:
+    """From each line's cell to its number, with notes. `where` names the column, for messages."""
+    decimal, censored, likely = style
+    texts = {n: _tidy(_BOUND.sub("", c) if censored == "bound" else c) for n, c in known.items()}
+    doubtful = _doubtful_marks({x for x in texts.values() if _NUMBER.fullmatch(x)}, likely)
+    # Among amounts, "inactive" is no 0: that would be the most potent of concentrations.
+    words = (
+        WORDS
+        if all(re.fullmatch(r"[01]([.,]0*)?", t) for t in texts.values() if is_number(t))
+        else {}
+    )
+    numbers = {}
+    odd = []
+    for line, text in texts.items():
+        if (value := words.get(text.casefold())) is None and _NUMBER.fullmatch(text):
+            mark = decimal or _decimal_mark(text)
+            if mark in doubtful:
+                raise ValueError(
+                    f"{where} has {known[line]!r} on line {line}, which could mean "
+                    f"{text.replace(',', '.')} or {re.sub('[.,]', '', text)}. Give the decimal "
+                    f"mark with --decimal . or --decimal , (decimal= in Python)."
+                )
+            value = _value(text, mark[0])
+        if value is not None and abs(value) < 1e15:  # its square must fit into a float32
+            numbers[line] = value
+        elif censored:
+            odd.append(line)
+        else:
+            bound = ", or as the bound itself with --censored bound" if _BOUND.match(text) else ""
+            raise ValueError(
+                f"{where} has {known[line][:40]!r} on line {line}, which is no usable number. "
+                f"Treat such cells as gaps with --censored missing{bound} (censored= in Python)."
+            )
+    note = f"{where} has no usable label on {list_lines(odd)}."
+    mixed = len({known[line].endswith("%") for line in numbers}) > 1
+    percent = f"{where}: only some cells have a %, and 45% is read as 45. Check that they agree."
+    notes = []
+    if odd:
+        notes.append(note)
+    if mixed:
+        notes.append(percent)
+    return numbers, tuple(notes)
+
+
+def _doubtful_marks(texts: set[str], likely: str | None) -> set[str]:
+    """Those of ",?" and ".?" that the column's other numbers leave open."""
+    marks = set(map(_decimal_mark, texts))
+    doubtful = set()
+    if "," not in marks or "." in marks:  # 1,234 has a decimal comma only beside 0,5
+        doubtful.add(",?")
+    # 1.234 has a decimal point, unless there is a sign of thousands and none of such a point.
+    round_numbers = all(text.endswith("0") for text in texts if _decimal_mark(text) == ".?")
+    signs = likely == "," or (likely is None and ("_" in marks or round_numbers))
+    if "," in marks or (signs and "." not in marks):
+        doubtful.add(".?")
+    return doubtful
+
+
+def _decimal_mark(text: str) -> str:
+    """ "." or ",", and with a ? if that mark may as well set the thousands apart. "_" for none."""
+    for mark, other in (".,", ",."):
+        if re.fullmatch(_GROUPS.format(mark, ""), text):
+            return f"{mark}?"
+        if re.fullmatch(_GROUPS.format(mark, "{2,}"), text):
+            return other
+    return ([c for c in text if c in ".,"] or ["_"])[-1]
+
+
+def _value(text: str, mark: str) -> float | None:
+    other = "." if mark == "," else ","
+    whole, _, fraction = text.partition(mark)
+    if other in whole and not re.fullmatch(_GROUPS.format(other, "+"), whole):
+        return None
+    try:
+        return float(whole.replace(other, "") + (f".{fraction}" if mark in text else ""))
+    except ValueError:
+        return None
+
+
+def list_lines(lines: Sequence[int]) -> str:
+    more = f" and {len(lines) - 20:,} more" if len(lines) > 20 else ""
+    return f"{'lines' if len(lines) > 1 else 'line'} {', '.join(map(str, lines[:20]))}{more}"
