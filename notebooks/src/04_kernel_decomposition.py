@@ -279,7 +279,7 @@ In the widget you can take the estimate apart. Each ring marks one $w$, and the 
 sum of their bumps. The query $x$ does not move the bumps. It only sets their heights.
 
 1. Set $r$ to 1, and then to 2, to see single bumps. Drag $x$. **Which bumps grow?**
-2. Go to $r = 512$. Drag $x$ outwards, and watch the pale region of the third panel. Where does it go?
+2. Go to $r = 512$. Drag $x$ outwards, and watch the third panel. Where is the error still small?
 3. Reach the goal. The expectation formula above, with $z = x + y$, is the hint.
 """
 
@@ -292,7 +292,7 @@ r"""
 
 1. Those whose $w$ lies in the direction of $x$. For a long $x$, the one that lies furthest that way
    dwarfs the rest, so in effect there is only one feature, however many we drew.
-2. It follows the point $-x$, away from the keys that $x$ scores highly.
+2. In a region that follows the point $-x$, away from the keys that $x$ scores highly.
 3. At $y = -x$ the random part is $\exp(w \cdot 0) = 1$ for every $w$, so one feature is exact.
 
 </details>

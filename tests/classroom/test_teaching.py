@@ -2,10 +2,13 @@
 
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import nbformat
 import pytest
 
+import gtutor
 from gtutor.cli import main
 from tools.build_lessons import built, sources
 
@@ -15,8 +18,15 @@ def test_course_folder_works_and_has_no_masters_answers_or_history(tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == {
         "LICENSE",
         *("README.md", "start.py", "environment.yml", "pyproject.toml", "constraints.txt"),
-        *("gtutor", "notebooks", "data", "docs"),
+        *("gtutor", "notebooks", "data", "docs", "tools"),
     }
+    root = Path(gtutor.__file__).parents[1]
+    settings = tomllib.loads((tmp_path / "pyproject.toml").read_text("utf-8"))
+    needed = [*settings["tool"]["hatch"]["build"]["targets"]["wheel"]["shared-data"]]
+    needed += [p.relative_to(root) for p in root.glob("gtutor/**/*.*") if p.suffix != ".pyc"]
+    assert [
+        path for path in needed if "__pycache__" not in str(path) and not (tmp_path / path).exists()
+    ] == []
     assert not [p for p in tmp_path.rglob("*.*") if b"def softmax_with_sink" in p.read_bytes()]
     command = [sys.executable, "-m", "gtutor"]
     subprocess.run([*command, "lab", "--copy-only"], cwd=tmp_path, check=True)

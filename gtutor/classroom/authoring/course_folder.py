@@ -6,7 +6,8 @@ from pathlib import Path
 from gtutor.core.files import shipped
 
 PATTERNS = ["start.py", "environment.yml", "pyproject.toml", "constraints.txt", "notebooks/*.ipynb"]
-PATTERNS += ["gtutor/**/*.py", "gtutor/py.typed", "LICENSE", "data/**/*.*"]
+PATTERNS += ["gtutor/**/*.py", "gtutor/**/*.js", "gtutor/**/*.css", "gtutor/py.typed"]
+PATTERNS += ["tools/jupyter/gtutor.json", "LICENSE", "data/**/*.*"]
 PATTERNS += [
     f"docs/{page}.md"
     for page in ("installing", "own-data", "own-model", "data", "models", "glossary", "benchmarks")

@@ -64,7 +64,7 @@ function startingFrom({ drawings }, place) {
   return {
     start: place,
     history: [first],
-    atom: Math.min(1, first.xy.length - 1),
+    atom: 0,
     joining: false,
     refused: "",
   };
@@ -112,7 +112,7 @@ export default explorable(
     const attach = (/** @type {number} */ element) =>
       edit(withNode(molecule, elements[element], freePlace(molecule, molecule.xy[atom]), atom));
 
-    const [left, right] = split(width, [0.62, 0.38], 270);
+    const [left, right] = split(width, [0.6, 0.4], 250);
     const graph = graphView(molecule, {
       label: "The molecule, with the chosen atom's attention",
       width: left,
@@ -157,7 +157,7 @@ export default explorable(
     const moved = result.prediction - trail[Math.max(0, trail.length - 2)];
     return [
       goal(
-        `Raise the predicted logP by ${RISE} in ${EDITS} edits.`,
+        `Make it oilier: raise the predicted logP from ${fixed(trail[0])} to ${fixed(trail[0] + RISE)} in ${EDITS} edits.`,
         trail.slice(0, EDITS + 1).some((value) => value >= trail[0] + RISE),
       ),
       row(

@@ -110,18 +110,19 @@ export default explorable(
         : null,
     );
     const errors = estimated.map((line, i) => line.map((value, j) => value / exact[i][j] - 1));
-    const opposite = [plane.point(-x[0], -x[1], INK, 4), plane.text(-x[0], -x[1], "−x")];
 
     const truth = Math.exp(dot(x, y));
     const terms = W.map((w) => feature(x, w) * feature(y, w));
     const error = mean(terms) / truth - 1;
     const typical = Math.sqrt(Math.expm1((x[0] + y[0]) ** 2 + (x[1] + y[1]) ** 2) / r);
+    const found = typical < 0.01; // only then is the place marked, since finding it is the goal
+    const opposite = found && plane.text(-x[0], -x[1], "y = −x", "middle", -21);
     const listed = terms.slice(0, 4).map(brief).join(" + ") + (r > 4 ? " + …" : "");
     const key = colourBar("1/16", "16", -1, 1);
     return [
       goal(
         "With a single feature, and x at least 1 long, find a y whose estimate is exact whatever the draw.",
-        r === 1 && Math.hypot(...x) >= 1 && typical < 0.01,
+        r === 1 && Math.hypot(...x) >= 1 && found,
       ),
       row(
         slider("features r", data.counts, state.count, (count) => set({ count })),

@@ -70,7 +70,7 @@ export default explorable(
       return state.step < last;
     }
 
-    const [wide, narrow] = split(width, [0.68, 0.32], 230);
+    const [wide, narrow] = split(width, [0.66, 0.34], 210);
     const graph = graphView(drawing, {
       label: "The graph. Each node shows what it would gain as an anchor.",
       width: wide,

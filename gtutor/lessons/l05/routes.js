@@ -86,7 +86,7 @@ export const routes = explorable(
       set({ second: !state.second });
     }
 
-    const [left, right] = split(width, [0.66, 0.34], 230);
+    const [left, right] = split(width, [0.58, 0.42], 230);
     const picture = graphView(graph.drawing, {
       label: "The graph, with both paths",
       width: left,
@@ -149,7 +149,13 @@ export const routes = explorable(
             [BAD, "by way of an anchor"],
           ]),
         ),
-        panel("The excess of every pair", right, matrix, colourBar("0", `2k = ${2 * k}`)),
+        panel(
+          "The excess of every pair",
+          right,
+          matrix,
+          colourBar("0", `2k = ${2 * k}`),
+          caption("A row for each first node, and a column for each second."),
+        ),
       ),
       formula(joined ? sums : `No path joins ${from} and ${to}.`),
       caption(

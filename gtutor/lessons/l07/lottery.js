@@ -14,7 +14,7 @@ import {
 } from "../../widgets/js/controls.js";
 import { explorable } from "../../widgets/js/explorable.js";
 import { fixed, mean, range } from "../../widgets/js/numbers.js";
-import { BAD, GREY, KEY, QUERY } from "../../widgets/js/theme.js";
+import { BAD, GREY, KEY, VALUE } from "../../widgets/js/theme.js";
 
 /** @typedef {{ truth: number, sizes: number[], scores: number[][][] }} Data By size, draw, model. */
 
@@ -67,7 +67,7 @@ export default explorable(
         now.point(x, y, y === best ? BAD : KEY, 5),
       ]),
       now.point(state.pick + 1, scores[state.pick], "none", 9, {
-        stroke: QUERY,
+        stroke: VALUE,
         "stroke-width": 3,
       }),
       now.picker("models", points, state.pick, (pick) => set({ pick }), { onClickOnly: true }),
@@ -83,7 +83,7 @@ export default explorable(
         GREY,
         DASHED,
       ),
-      mine.map((score, draw) => all.point(draw + 1, score, QUERY, 3)),
+      mine.map((score, draw) => all.point(draw + 1, score, VALUE, 3)),
       winners.map((score, draw) => all.point(draw + 1, score, BAD, 3)),
     );
     return [
@@ -96,7 +96,7 @@ export default explorable(
         stat("every model's true accuracy", data.truth, fixed(data.truth)),
         stat("this winner's score", best, fixed(best), BAD),
         stat("the winners' mean", mean(winners), fixed(mean(winners), 3), BAD),
-        stat("your model's mean", mean(mine), fixed(mean(mine), 3), QUERY),
+        stat("your model's mean", mean(mine), fixed(mean(mine), 3), VALUE),
       ),
       panels(
         panel(`Test set ${state.draw + 1}: click a model to back it`, half, test),
@@ -104,7 +104,7 @@ export default explorable(
       ),
       legend([
         [BAD, "the winner"],
-        [QUERY, "your model"],
+        [VALUE, "your model"],
         [GREY, "the truth"],
       ]),
       caption("Back this test set's winner, then press Play."),
