@@ -38,11 +38,11 @@ class Standing:
         lines = []
         for row in self.lessons:
             line = f"{row.lesson}  {row.title:<36}{row.done:>2} of {row.of:<2}"
-            lines.append(f"{line}{hints_taken(row.hints)}".rstrip())
+            lines.append(f"{line}{_hints_taken(row.hints)}".rstrip())
         return "\n".join(lines)
 
 
-def hints_taken(count: int) -> str:
+def _hints_taken(count: int) -> str:
     return f"  ({count} {'hint' if count == 1 else 'hints'})" if count else ""
 
 

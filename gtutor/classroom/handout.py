@@ -4,28 +4,68 @@ import base64
 import zlib
 from collections import Counter
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
+from typing import Any, ClassVar
+
+from torch import Tensor
 
 from gtutor.classroom import codec
+from gtutor.classroom.attempt import as_result, attempt
 from gtutor.classroom.authoring.problems import own_draw
-from gtutor.classroom.trial import Trial, as_result, assess, attempt
+from gtutor.classroom.trial import Trial, assess, chosen
+from gtutor.classroom.values import Failure, form_of
+from gtutor.core.files import write_whole
 from gtutor.exercises.checker import Verdict, with_likelier_cause
 from gtutor.exercises.exercise import Draw
 from gtutor.exercises.feedback import show_verdict
 from gtutor.messages import show_note
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
-def pack(checks: dict[str, Any]) -> str:
-    data = codec.dumps({"format_version": FORMAT_VERSION, "checks": checks})
+def pack(**content: object) -> str:
+    data = codec.dumps({"format_version": FORMAT_VERSION} | content)
     return base64.b64encode(zlib.compress(data, 9)).decode()
+
+
+def _unpacked(text: str) -> dict[str, Any]:
+    try:
+        content = codec.loads(zlib.decompress(base64.b64decode(text)))
+    except (ValueError, zlib.error):
+        raise ValueError(
+            "This cell has been changed by accident. Copy it again from the notebook that you "
+            "were given. Your answers are not affected."
+        ) from None
+    if content["format_version"] > FORMAT_VERSION:
+        raise ValueError("This assignment was made by a newer gtutor. Update gtutor.")
+    return content
+
+
+def _upgrade(checks: dict[str, Any]) -> None:
+    """In version 1 every value was a tensor, and text stood for a failure."""
+    for entry in checks.values():
+        for trial in entry.get("trials", []):
+            for results in trial["mistakes"].values():
+                results[:] = [Failure(each) if isinstance(each, str) else each for each in results]
+
+
+def _wanted_instead(answer: object, entry: dict[str, Any]) -> str:
+    """The form that a variable should have, or "" if it has it."""
+    value = as_result(answer)
+    if "size" in entry:  # version 1
+        fits = isinstance(value, Tensor) and value.numel() == entry["size"]
+        return "" if fits else "one number" if entry["size"] == 1 else f"{entry['size']} numbers"
+    if letters := entry["letters"]:
+        fits = not isinstance(value, Failure) and bool(chosen(value, letters))
+        return "" if fits else f"a choice among {', '.join(letters)}, in quotes"
+    return entry["form"] if isinstance(value, Failure) or form_of(value) != entry["form"] else ""
 
 
 class Handout:
     """Stands for the `Assignment` in a student's notebook. `gtutor assign` writes the call."""
 
-    _grading = False  # the grader runs its own tests, so there the checks do nothing
+    _grading = False  # the grader runs its own tests, so there a check only notes its answer
+    _checked: ClassVar[dict[str, object]] = {}
 
     def __init__(self, name: str, *, student: str, edition: str, checks: str) -> None:
         self._name = name
@@ -34,24 +74,35 @@ class Handout:
         self._hints_given: Counter[str] = Counter()
         if self._grading:
             return
-        try:
-            content = codec.loads(zlib.decompress(base64.b64decode(checks)))
-        except (ValueError, zlib.error):
-            raise ValueError(
-                "This cell has been changed by accident. Copy it again from the notebook that you "
-                "were given. Your answers are not affected."
-            ) from None
-        if content["format_version"] > FORMAT_VERSION:
-            raise ValueError("This assignment was made by a newer gtutor. Update gtutor.")
+        content = _unpacked(checks)
         self._checks: dict[str, Any] = content["checks"]
+        if content["format_version"] == 1:
+            _upgrade(self._checks)
+
+    @staticmethod
+    def write_files(files: str) -> None:
+        """Put the assignment's data files beside the notebook. None is ever overwritten."""
+        if Handout._grading:  # the grader has put them there
+            return
+        for name, text in _unpacked(files)["files"].items():
+            path, content = Path(name), base64.b64decode(text)
+            if not path.exists():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                write_whole(path, content)
+            elif path.read_bytes() != content:
+                advice = (
+                    "Grading uses the assignment's. To get it, rename yours and run this again."
+                )
+                show_note("warning", f"Your `{name}` differs from the assignment's", advice)
 
     def check(self, name: str, answer: object) -> None:
         """Run a problem's visible tests on your answer. Grading uses other cases, and more."""
         if self._grading:
+            self._checked[name] = answer
             return
         entry = self._find(name)
-        if "size" in entry:
-            self._check_result(name, answer, entry["size"])
+        if "trials" not in entry:
+            self._check_variable(name, answer, entry)
             return
         trials = [Trial(**fields) for fields in entry["trials"]]
         verdicts = [assess(trial, attempt(answer, **trial.question())) for trial in trials]
@@ -74,13 +125,12 @@ class Handout:
         )
         show_verdict(title, verdict, standing + hint)
 
-    def _check_result(self, name: str, answer: object, size: int) -> None:
-        value = as_result(answer, None)
-        self._states[name] = "not attempted" if answer is None else "not yet right"
+    def _check_variable(self, name: str, answer: object, entry: dict[str, Any]) -> None:
         if answer is None:
-            show_note("neutral", f"{name}: not attempted", "Replace `None` with your calculation.")
-        elif isinstance(value, str) or value.numel() != size:
-            wanted = "one number" if size == 1 else f"{size} numbers"
+            self._states[name] = "not attempted"
+            show_note("neutral", f"{name}: not attempted", "Replace `None` with your answer.")
+        elif wanted := _wanted_instead(answer, entry):
+            self._states[name] = "not yet right"
             show_note("bad", f"{name}: not yet right", f"This should be {wanted}.")
         else:
             self._states[name] = "answered"

@@ -1,8 +1,11 @@
 """A notebook's code as plain Python statements, with shell and installation lines left out."""
 
 import ast
+import importlib
 import linecache
 import re
+import shlex
+from pathlib import Path
 
 from IPython.core.inputtransformer2 import TransformerManager
 
@@ -11,7 +14,9 @@ _BARE_COMMAND = re.compile(r"^(pip3?|conda|mamba|micromamba|uv) +(pip +)?(un)?in
 
 def statements(source: str, label: str) -> list[ast.stmt]:
     """Raises SyntaxError. Compiled under `label`, they show their lines in a traceback."""
-    python = TransformerManager().transform_cell(_BARE_COMMAND.sub("", source))
+    source = _BARE_COMMAND.sub("", source)
+    blank = source[: len(source) - len(source.lstrip())].count("\n")  # IPython drops these lines
+    python = "\n" * blank + TransformerManager().transform_cell(source)
     linecache.cache[label] = (len(python), None, python.splitlines(keepends=True), label)
     return ast.parse(python, label).body
 
@@ -43,7 +48,7 @@ def new_namespace() -> dict[str, object]:
 
 
 class _Shell:
-    """What magics and `!` lines call. It runs the Python inside those that only wrap some."""
+    """What magics and `!` lines call. It does those that run Python or write a file, and no others."""
 
     def __init__(self, namespace: dict[str, object]) -> None:
         self._namespace = namespace
@@ -55,6 +60,8 @@ class _Shell:
         return []
 
     def run_line_magic(self, name: str, line: str) -> object:
+        if name == "run" and (script := Path(line.strip(" '\"").removeprefix("-i "))).is_file():
+            self._run(script.read_text("utf-8"), str(script))
         if name != "time":
             return None
         if isinstance(ast.parse(line).body[0], ast.Expr):  # as in `x = %time f()`
@@ -64,6 +71,13 @@ class _Shell:
 
     def run_cell_magic(self, name: str, line: str, body: str) -> None:
         if name in ("time", "capture", "prun"):
-            label = f"<%%{name} {hash(body)}>"
-            for statement in statements(body, label):
-                run(statement, label, self._namespace)
+            self._run(body, f"<%%{name} {hash(body)}>")
+        elif name in ("writefile", "file"):
+            *options, file = shlex.split(line)
+            with Path(file).open("a" if options else "w", encoding="utf-8") as stream:
+                stream.write(body)
+            importlib.invalidate_caches()
+
+    def _run(self, source: str, label: str) -> None:
+        for statement in statements(source, label):
+            run(statement, label, self._namespace)

@@ -5,6 +5,7 @@ import math
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections import Counter
+from datetime import datetime
 from pathlib import Path
 
 from gtutor.cli.table_options import add_encoding
@@ -16,9 +17,17 @@ def _positive(text: str) -> float:
     return value
 
 
+def _moment(text: str) -> datetime:
+    try:
+        moment = datetime.fromisoformat(text).replace(tzinfo=None)
+    except ValueError:
+        raise ArgumentTypeError(f"write it as '2027-03-01 23:59', not {text}") from None
+    return moment if ":" in text else moment.replace(hour=23, minute=59)
+
+
 def add_limits(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    about = "for one submission; no one statement gets over half of what is left; default: 120"
+    about = "of processor time for one submission; no one statement gets over half of what is left; default: 120"
     add("--timeout", default=120, type=_positive, metavar="SECONDS", help=about)
     add(
         "--memory",
@@ -34,7 +43,22 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("name", metavar="NAME", help="a1 to a5, or the path of a master of your own")
     add("submissions", type=Path, metavar="SUBMISSIONS", help="a folder, or a zip as downloaded")
     add("--out", required=True, type=Path, metavar="FILE.csv", help="the pages go beside it")
-    add("--roster", type=Path, metavar="FILE.csv", help="a table with an id column")
+    add(
+        "--roster",
+        type=Path,
+        metavar="FILE.csv",
+        help="the platform's grade book, or a table with an id column",
+    )
+    add(
+        "--export", type=Path, metavar="FILE.csv", help="write the roster with the grades filled in"
+    )
+    add(
+        "--column", metavar="TITLE", help="the roster's column for them; default: the one with NAME"
+    )
+    about = "a file saved from the report, if it does not lie beside --out"
+    add("--marks", type=Path, action="append", default=[], metavar="FILE.json", help=about)
+    add("--due", type=_moment, metavar="TIME", help="flag work whose name has a later time")
+    add("--fresh", action="store_true", help="forget the earlier downloads; the marks stay")
     add_encoding(parser)
     add_limits(parser)
     add("--jobs", type=int, metavar="N", help="submissions at a time; default: as many as fit")
@@ -42,13 +66,21 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from gtutor.classroom.reporting.whole_class import grade_class
+    from gtutor.classroom.reporting.whole_class import Options, grade_class
     from gtutor.classroom.running.supervisor import Limits
 
-    limits = Limits(args.timeout, args.memory)
-    result = grade_class(
-        args.name, args.submissions, args.out, args.roster, limits, args.jobs, args.encoding
+    options = Options(
+        Limits(args.timeout, args.memory),
+        roster=args.roster,
+        export=args.export,
+        column=args.column,
+        marks=args.marks,
+        due=args.due,
+        fresh=args.fresh,
+        jobs=args.jobs,
+        encoding=args.encoding,
     )
+    result = grade_class(args.name, args.submissions, args.out, options)
     rows = result.rows
     graded = result.graded_now
     outputs = result.outputs
@@ -57,13 +89,26 @@ def run(args: Namespace) -> int:
     statuses = Counter(row.status for row in rows)
     missing = [row.student for row in rows if row.status == "missing"]
     if args.json:
-        print(json.dumps({"graded": graded, "statuses": statuses, "missing": missing}))
+        print(
+            json.dumps(
+                {
+                    "graded": graded,
+                    "statuses": statuses,
+                    "missing": missing,
+                    "unmarked": result.unmarked,
+                }
+            )
+        )
         return 0
     summary = ", ".join(f"{count} {status}" for status, count in statuses.items())
     print(f"{args.out}: {summary} ({graded} graded now)")
     if missing:
         print(f"Missing: {', '.join(missing)}")
+    if result.unmarked:
+        print(f"Students whose written answers wait for your marks: {len(result.unmarked)}")
     print(f"The class and its written answers: {outputs.report}")
     print(f"Your marks and overrides go in:    {outputs.marks}")
     print(f"Feedback for the students:         {outputs.feedback}")
+    if args.export:
+        print(f"To upload to your platform:        {args.export}")
     return 0

@@ -8,7 +8,7 @@ from gtutor.exercises.feedback import show_verdict
 from gtutor.exercises.lookup import exercises_of, find_exercise, find_quiz, quizzes_of
 from gtutor.exercises.quizzes import show_quiz
 from gtutor.messages import show_note
-from gtutor.standing import hints_taken, standing
+from gtutor.standing import standing
 
 __all__ = ["check", "hint", "quiz", "solution", "tally"]
 
@@ -71,7 +71,7 @@ def tally(lesson: str | None = None) -> None:
     lines = []
     for key, kind in kinds.items():
         state = record.states.get(key, "not attempted")
-        lines.append(f"{kind:<10}{key:<24}{state}{hints_taken(record.hints.get(key, 0))}")
+        lines.append(f"{kind:<10}{key:<24}{state}")
     done = sum(record.states.get(key) == "passed" for key in kinds)
     title = f"Lesson {lesson}: {done} of {len(kinds)} done"
     show_note("good" if done == len(kinds) else "neutral", title, code="\n".join(lines))

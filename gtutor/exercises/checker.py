@@ -25,7 +25,7 @@ class Verdict:
     message: str = ""
     # Of the smallest failing case:
     inputs: dict[str, object] = field(default_factory=dict)
-    expected: Tensor | None = None
+    expected: object = None
     got: object = None
     printed: str = ""
 
@@ -54,7 +54,7 @@ def judge(exercise: Exercise, answer: Callable[..., object], seed: int | None = 
         (message_of(mistake), [call_on_copy(mistake, case)[0] for case in cases])
         for mistake in exercise.mistakes
     )
-    i, message = diagnose(cases, expected, got, mistakes)
+    i, message = diagnose(cases, expected, got, mistakes, same)
     message = message or pattern_in(names, cases, expected, got)
     message = message or describe(got[i], expected[i], answer)
     return Verdict(
@@ -73,9 +73,10 @@ def message_of(function: Callable[..., object]) -> str:
 
 def diagnose(
     cases: Sequence[Case],
-    expected: Sequence[Tensor],
+    expected: Sequence[object],
     got: Sequence[object],
     mistakes: Iterable[tuple[str, Sequence[object]]],
+    same: Callable[[object, object], bool],
 ) -> tuple[int, str]:
     """The smallest failing case, and the message of the mistake that gives these results, or ""."""
     failed = [i for i in range(len(cases)) if not same(got[i], expected[i])]

@@ -51,11 +51,11 @@ def _line(prefix: str, value: object) -> str:
     return prefix + text
 
 
-def _picture(expected: Tensor, got: object) -> str:
+def _picture(expected: object, got: object) -> str:
     """Heat maps, where there are enough numbers for them to be easier to read than the text."""
-    if not isinstance(got, Tensor) or got.is_sparse or got.shape != expected.shape:
+    if not isinstance(got, Tensor) or not isinstance(expected, Tensor) or got.is_sparse:
         return ""
-    if expected.dim() < 2 or expected.numel() < 4:
+    if got.shape != expected.shape or expected.dim() < 2 or expected.numel() < 4:
         return ""
     panels = {"expected": expected.flatten(1), "yours": got.flatten(1)}
     picture = matrices(panels, title="Where the two differ", axes=("column", "row"))

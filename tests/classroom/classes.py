@@ -9,8 +9,8 @@ import jupytext
 import nbformat
 
 from gtutor.classroom.authoring.master import Master
-from gtutor.classroom.authoring.notebooks import _notebook, _visible_checks
-from gtutor.classroom.handout import pack
+from gtutor.classroom.authoring.notebooks import handout as make_handout
+from gtutor.classroom.authoring.solutions import without_solutions
 from gtutor.cli import main
 
 master = functools.cache(Master)
@@ -18,7 +18,7 @@ master = functools.cache(Master)
 
 @functools.cache
 def _handout(name, student):
-    return nbformat.writes(_notebook(master(name), student, pack(_visible_checks(master(name)))))
+    return nbformat.writes(make_handout(master(name), student))
 
 
 def handout(name, student=""):
@@ -30,7 +30,7 @@ def solved(name, student=""):
     notebook = handout(name, student)
     for cell in jupytext.read(master(name).path).cells:
         if "BEGIN SOLUTION" in cell.source:
-            blank = master(name)._without_solutions(cell.source)
+            blank = without_solutions(cell.source, master(name).items)
             next(c for c in notebook.cells if c.source == blank).source = cell.source
     return notebook
 

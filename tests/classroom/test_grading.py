@@ -12,8 +12,10 @@ from pathlib import Path
 import psutil
 import pytest
 
+from gtutor.classroom.intake.downloads import Download
+from gtutor.classroom.intake.files_in import files_in
+from gtutor.classroom.intake.gather import gather
 from gtutor.classroom.intake.roster import read_roster
-from gtutor.classroom.intake.submissions import collect
 from gtutor.cli import main
 from tests.classroom.classes import (
     as_bytes,
@@ -159,6 +161,7 @@ def test_names_and_answers_stay_text_and_nothing_is_written_outside(tmp_path, mi
     assert all(p.is_relative_to(tmp_path / "out") for p in set(tmp_path.rglob("*")) - before)
     pages = [path.read_text("utf-8") for path in (tmp_path / "out").rglob("*.html")]
     assert len(pages) == 6
+    pages = [page.replace('<script type="module">// Marking', "", 1) for page in pages]
     assert all("&lt;script&gt;" in p and "<script" not in p and "<img" not in p for p in pages)
 
 
@@ -261,7 +264,9 @@ def test_files_go_to_the_right_students(tmp_path, mine, files, roster, expected)
     }
     (tmp_path / "r.csv").write_text(roster)
     students = read_roster(tmp_path / "r.csv") if roster else None
-    found, _ = collect(hand_in(tmp_path / "in", notebooks), "mine", students, lambda _: False)
+    found, _ = gather(
+        [Download("", True, files_in(hand_in(tmp_path / "in", notebooks)))], "mine", students
+    )
     assert {s.file.name[:-6]: s.student for s in found if not s.superseded} == expected
 
 

@@ -51,7 +51,7 @@ def test_file_of_version_1_is_read_whole(capsys):
     hint("01.spmm")
     tally()
     printed = capsys.readouterr().out
-    assert "Lesson 01: 2 of 9" in printed and "not yet right  (1 hint)" in printed
+    assert "Lesson 01: 2 of 9" in printed and "not yet right" in printed and "(2 hints)" in printed
     assert "Hint 2 of 2" in printed and "The course: 3 of" in printed
     assert "Next: the exercise 01.masked_softmax, in 01_sparse_attention.ipynb" in printed
 
@@ -103,7 +103,7 @@ def test_file_of_a_newer_gtutor_is_left_alone(capsys):
     assert "newer gtutor" in capsys.readouterr().out and FILE.read_text() == '{"format_version": 2}'
 
 
-@pytest.mark.parametrize("refuses", ["filelock.FileLock.acquire", "pathlib.Path.write_bytes"])
+@pytest.mark.parametrize("refuses", ["filelock.FileLock.acquire", "pathlib.Path.replace"])
 def test_read_only_folder_costs_one_note_and_still_counts(refuses, monkeypatch, capsys):
     def refuse(*args, **kwargs):
         raise PermissionError("read-only")

@@ -1,4 +1,6 @@
+import io
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -6,6 +8,7 @@ import safetensors.torch
 import torch
 
 from gtutor import Graph, batch
+from gtutor.compat.guarded_ogb import import_ogb
 from gtutor.datasets import load, load_results
 from gtutor.models import build_model
 from gtutor.models.gt import GT
@@ -94,13 +97,13 @@ def test_bad_file_gets_a_clear_error(saved, damage, message):
 
 
 def test_failed_save_keeps_the_old_file(saved, tiny, monkeypatch):
-    def full_disk(path, content):
-        with path.open("wb") as file:
-            file.write(content[:10])
-        raise OSError("No space left on device")
+    class FullDisk(io.FileIO):
+        def write(self, content):
+            super().write(content[:10])
+            raise OSError("No space left on device")
 
     before = saved.read_bytes()
-    monkeypatch.setattr(Path, "write_bytes", full_disk)
+    monkeypatch.setattr(Path, "open", lambda path, mode="r", **_: FullDisk(path, mode))
     with pytest.raises(OSError, match="No space"):
         save_model(build_model("gt", tiny, seed=1), saved)
     assert saved.read_bytes() == before and list(saved.parent.iterdir()) == [saved]
@@ -113,9 +116,17 @@ def test_saving_never_replaces_another_kind_of_file(tiny, tmp_path):
     assert (tmp_path / "notes.ipynb").read_text() == "my work"
 
 
+def as_ogb_reads(smiles):
+    found = import_ogb("ogb.utils.mol").smiles2graph(smiles)
+    nodes, edges = torch.tensor(found["node_feat"]), torch.tensor(found["edge_feat"])
+    return Graph(*found["edge_index"], len(nodes), node_features=nodes, edge_features=edges)
+
+
 @pytest.mark.parametrize("name", ["bace", pytest.param("molhiv", marks=needs_molhiv)])
 def test_shipped_model_is_todays_default_and_scores_what_the_table_says(name):
     model, dataset = load_pretrained(name), load(name)
+    if name == "bace":  # the table was made on ogb's features, whose chirality is as spelt
+        dataset = replace(dataset, graph=batch([as_ogb_reads(s) for s in dataset.smiles]))
     row = load_results("lesson03_runs").query(
         "dataset == @name and experiment == 'gt' and seed == 0"
     )

@@ -1,9 +1,7 @@
 """Find a master, run it, and split its cells into what students get and what they do not."""
 
 import contextlib
-import hashlib
 import io
-import re
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -13,14 +11,16 @@ import torch
 from nbformat import NotebookNode
 
 from gtutor import progress
-from gtutor.classroom import notebook_code
+from gtutor.classroom import codec, notebook_code
+from gtutor.classroom.attempt import attempt
+from gtutor.classroom.authoring.data_files import DataFiles
 from gtutor.classroom.authoring.problems import Assignment, Problem, Written, points_of
-from gtutor.classroom.trial import Trial, attempt
+from gtutor.classroom.authoring.solutions import without_solutions
+from gtutor.classroom.digest import digest
+from gtutor.classroom.trial import Trial
 from gtutor.core.files import shipped
-from gtutor.exercises.checker import bytecode
 
 TAG = "instructor"
-_MARK = re.compile(r"(\s*)(?:#+|<!--)\s*(BEGIN|END) SOLUTION\s*(?:-->)?\s*")
 ANSWER_MARK = "**Your answer ({}).**"
 PLACEHOLDER = "*Double-click this cell, and write here.*"
 
@@ -57,8 +57,12 @@ class Master:
             self._cells = jupytext.read(self.path).cells
         except Exception as error:  # jupytext passes on whatever its parsers raise
             raise ValueError(f"{self.path} is no notebook in jupytext's formats: {error}") from None
-        self.fingerprint = digest(*(cell.source for cell in self._cells))
-        self.assignment, self._declared = self._run("")
+        self.data = DataFiles(self.path, [c.source for c in self._cells if c.cell_type == "code"])
+        self.attachments = {
+            name: each for cell in self._cells for name, each in cell.get("attachments", {}).items()
+        }
+        with self.data.at_home():
+            self.assignment, self._declared = self._run("")
         self.name = self.assignment._name
         self.items = self.assignment._items
         self.points = {name: points_of(item) for name, item in self.items.items()}
@@ -66,15 +70,27 @@ class Master:
         # (type, source) of each cell that students get; the type "stamp" is where a Handout goes.
         self.cells = list(self._for_students())
         self.edition = digest(*(source for _, source in self.cells))
-        with self._as_own_error("its check"):
+        with self._as_own_error("its check"), self.data.at_home():
             self.assignment.verify()
-        self._check_that_nothing_leaks()
+            self._grading = self.problem_trials("grading")
+        with self.data.at_home() as opened:
+            self._check_that_nothing_leaks()
+        with self._as_own_error("its files"):
+            self.files = self.data.for_students(self.cells, opened, self.assignment._files)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """It changes with anything that could change a grade."""
+        files = self.data.read(self.files)
+        tests = codec.dumps([vars(trial) for trial in self.trials("")])
+        return digest(*(cell.source for cell in self._cells), *files, *files.values(), tests)
 
     def trials(self, student: str) -> list[Trial]:
         """Every test of the grading, with the results for this student's data."""
         own_data = student and any(isinstance(item, Trial) for item in self.items.values())
         try:
-            items = self._run(student)[0]._items if own_data else self.items
+            with self.data.at_home():
+                items = self._run(student)[0]._items if own_data else self.items
         except ValueError as error:
             raise ValueError(f"The master fails on the data of {student!r}. {error}") from None
         return [
@@ -83,10 +99,11 @@ class Master:
             for trial in ([item] if isinstance(item, Trial) else self._grading.get(name, []))
         ]
 
-    @cached_property
-    def _grading(self) -> dict[str, list[Trial]]:
+    def problem_trials(self, purpose: str) -> dict[str, list[Trial]]:
+        """The tests of each function or module, on cases drawn for "grading" or the "handout"."""
         problems = {n: item for n, item in self.items.items() if isinstance(item, Problem)}
-        return {name: problem._trials("grading") for name, problem in problems.items()}
+        with self.data.at_home():
+            return {name: problem._trials(purpose) for name, problem in problems.items()}
 
     @_own_generator(0)
     def _run(self, student: str) -> tuple[Assignment, dict[int, list[str]]]:
@@ -147,7 +164,7 @@ class Master:
         for number, cell in enumerate(self._cells, 1):
             if not _is_instructors(cell):
                 with self._as_own_error(f"cell {number}"):
-                    yield cell.cell_type, self._without_solutions(cell.source)
+                    yield cell.cell_type, without_solutions(cell.source, self.items)
             checks = []
             for name in self._declared.get(number, []):
                 if not name:
@@ -156,38 +173,12 @@ class Master:
                     worth = f"This question is worth {count_points(self.points[name])}."
                     yield "markdown", f"{ANSWER_MARK.format(name)} {worth}\n\n{PLACEHOLDER}"
                 else:
+                    if isinstance(item := self.items[name], Trial) and item.options:
+                        yield from _choice_cells(item)
                     worth = count_points(self.points[name])
                     checks.append(f'assignment.check("{name}", {name})  # {worth}')
             if checks:
                 yield "code", "\n".join(checks)
-
-    def _without_solutions(self, source: str) -> str:
-        kept: list[str] = []
-        inside: list[str] | None = None
-        for line in source.splitlines():
-            mark = _MARK.fullmatch(line)
-            if not mark and re.search(r"(#|<!--|begin|end)[\s_]*solution\b", line, re.I):
-                raise ValueError(
-                    f"`{line.strip()}` is not understood. Put `# BEGIN SOLUTION` and "
-                    f"`# END SOLUTION` on lines of their own."
-                )
-            if mark and (mark[2] == "BEGIN") == (inside is not None):
-                raise ValueError("Each `# BEGIN SOLUTION` needs one `# END SOLUTION` after it.")
-            if not mark:
-                (kept if inside is None else inside).append(line)
-            elif inside is None:
-                inside = []
-            else:
-                if mark[1]:
-                    kept.append(f"{mark[1]}raise NotImplementedError")
-                elif "#" in line:
-                    parsed = notebook_code.statements("\n".join(inside), "<solution>")
-                    stored = set().union(*map(notebook_code.stored_names, parsed))
-                    kept += [f"{name} = None" for name in self.items if name in stored]
-                inside = None
-        if inside is not None:
-            raise ValueError("`# END SOLUTION` is missing.")
-        return "\n".join(kept)
 
     @_own_generator(0)
     def _check_that_nothing_leaks(self) -> None:
@@ -196,21 +187,32 @@ class Master:
         for number, (kind, source) in enumerate(self.cells, 1):
             if kind == "code" and not source.startswith("assignment.check("):
                 self._execute(number, source, namespace, " of the students' notebook")
+        solutions = {
+            n: each._solution for n, each in self.items.items() if isinstance(each, Problem)
+        }
         for trial in self.trials(""):
             if trial.name not in namespace:
                 raise ValueError(
                     f"{self.path}: students would not get `{trial.name}`. Define it in a cell that "
                     f"is not tagged {TAG}."
                 )
-            answer = namespace[trial.name]
-            blank = answer is None or "NotImplementedError" in [
-                op.argval for op in bytecode(answer)
-            ]
-            if not blank or attempt(answer, trial.cases, False)["results"] is not None:
+            # With the other problems solved, or one that only calls another would seem unanswered.
+            answers = {name: namespace.get(name) for name in solutions}
+            namespace |= {name: each for name, each in solutions.items() if name != trial.name}
+            results = attempt(namespace[trial.name], trial.cases, builds=trial.builds)["results"]
+            namespace |= answers
+            if results is not None:
                 raise ValueError(
                     f"{self.path}: students would get the answer to {trial.name}. Put it between "
                     f"`# BEGIN SOLUTION` and `# END SOLUTION`."
                 )
+
+
+def _choice_cells(trial: Trial) -> Iterator[tuple[str, str]]:
+    yield "markdown", "\n".join(f"- **{letter}**: {text}" for letter, text in trial.options.items())
+    several = len(str(trial.expected[0])) > 1
+    how = "every right letter, together in quotes" if several else "one letter, in quotes"
+    yield "code", f"{trial.name} = None  # {how}"
 
 
 def _declarations(assignment: Assignment | None) -> dict[str, int]:
@@ -223,8 +225,3 @@ def _declarations(assignment: Assignment | None) -> dict[str, int]:
 
 def count_points(points: float) -> str:
     return "1 point" if points == 1 else f"{points:g} points"
-
-
-def digest(*parts: str | bytes) -> str:
-    encoded = (p if isinstance(p, bytes) else p.encode(errors="replace") for p in parts)
-    return hashlib.sha256(b"\0".join(encoded)).hexdigest()[:16]

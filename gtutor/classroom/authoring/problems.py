@@ -2,12 +2,16 @@
 
 import inspect
 import math
+import string
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from torch import Tensor
 
-from gtutor.classroom.trial import Trial, as_result, assess, attempt
+from gtutor.classroom.attempt import as_result, attempt
+from gtutor.classroom.modules import Build, draw_build, is_module_class
+from gtutor.classroom.trial import Trial, assess, chosen
+from gtutor.classroom.values import Failure, Value
 from gtutor.exercises.checker import message_of
 from gtutor.exercises.exercise import Draw
 
@@ -29,7 +33,7 @@ class Written(NamedTuple):
 
 
 class Problem:
-    """A function for students to write. `Assignment.problem` makes one."""
+    """A function or a module for students to write. `Assignment.problem` makes one."""
 
     def __init__(self, solution: Function, hints: Sequence[str], forbid: Sequence[str]) -> None:
         self._solution = solution
@@ -37,6 +41,7 @@ class Problem:
         self._forbid = list(forbid)
         self._tests: list[_Test] = []
         self._mistakes: list[Function] = []
+        self._init: Sequence[object] | None = None
 
     def test(
         self, points: float, *, hidden: bool = False, max_megabytes: float | None = None
@@ -45,7 +50,7 @@ class Problem:
 
         An answer earns the points if it equals the solution on every tuple, and if on the last
         one its tensors stay within `max_megabytes`. Students can run a test that is not `hidden`,
-        on other random cases than those of the grading.
+        on other random cases than those of the grading. A test worth 0 points only gives feedback.
         """
         points = _checked_points(points)
 
@@ -71,35 +76,90 @@ class Problem:
             if not drawn or not all(isinstance(case, tuple) for case in drawn):
                 raise ValueError(f"The test {title!r} of {name} must yield tuples of arguments.")
             cases = [list(case) for case in drawn]
-            expected = attempt(self._solution, cases, False)["results"] or ["It is not written."]
-            for result in expected:
-                if not isinstance(result, Tensor):
+            builds = self._builds(cases, Draw(f"{purpose} {name} {number} weights"))
+            results = attempt(self._solution, cases, builds=builds)["results"]
+            expected: list[Value] = []
+            for result in results or [Failure("It is not written.")]:
+                if isinstance(result, Failure):
                     raise ValueError(f"The solution of {name} fails its test {title!r}. {result}")
-            wrong = {message_of(m): attempt(m, cases, False)["results"] for m in self._mistakes}
-            parameters = list(inspect.signature(self._solution).parameters)[: len(cases[0])]
-            about = (parameters, wrong, self._forbid, test.max_megabytes)
-            trials.append(Trial(name, title, test.points, test.hidden, expected, cases, *about))
+                expected.append(result)
+            wrong = {
+                message_of(mistake): attempt(mistake, cases, builds=builds)["results"] or []
+                for mistake in self._mistakes
+            }
+            about = (self._parameters()[: len(cases[0])], wrong, self._forbid, test.max_megabytes)
+            trials.append(
+                Trial(name, title, test.points, test.hidden, expected, cases, *about, builds=builds)
+            )
         return trials
+
+    def _parameters(self) -> list[str]:
+        if forward := getattr(self._solution, "forward", None):
+            return list(inspect.signature(forward).parameters)[1:]
+        return list(inspect.signature(self._solution).parameters)
+
+    def _builds(self, cases: list[list[object]], draw: Draw) -> list[Build]:
+        if not is_module_class(self._solution):
+            return []
+        try:
+            return [draw_build(self._solution, self._arguments(case), draw) for case in cases]
+        except TypeError as error:
+            name = self._solution.__name__
+            raise ValueError(
+                f"{name} cannot be built: {error}. Give its arguments, as in "
+                f"assignment.problem({name}, init=(8, 2))."
+            ) from None
+
+    def _arguments(self, case: list[object]) -> Sequence[object]:
+        if self._init is not None:
+            return self._init
+        parameters = inspect.signature(self._solution).parameters.values()
+        needed = [
+            p for p in parameters if p.default is p.empty and p.kind is p.POSITIONAL_OR_KEYWORD
+        ]
+        floats = [x for x in case if isinstance(x, Tensor) and x.is_floating_point() and x.dim()]
+        return [floats[0].shape[-1]] if len(needed) == 1 and floats else []
 
 
 class Assignment:
-    """The problems of a master, which must call it `assignment`."""
+    """The problems of a master, which must call it `assignment`.
 
-    def __init__(self, name: str) -> None:
+    Files that the students' cells read travel with the handout. `files` names any others.
+    """
+
+    def __init__(self, name: str, *, files: Sequence[str] = ()) -> None:
         if not isinstance(name, str) or not name.replace("-", "").replace("_", "").isalnum():
             raise ValueError(f"An assignment's name is letters, digits, - and _, not {name!r}.")
         self._name = name
+        self._files = [files] if isinstance(files, str) else list(files)
         self._student = ""
         self._explore = True
         self._items: dict[str, Problem | Trial | Written] = {}
 
     def problem(
-        self, solution: Function, *, hints: Sequence[str] = (), forbid: Sequence[str] = ()
+        self,
+        solution: Function,
+        *,
+        hints: Sequence[str] = (),
+        forbid: Sequence[str] = (),
+        init: Sequence[object] | None = None,
     ) -> Problem:
-        """A function to write, which returns a tensor or a number, using no name in `forbid`."""
-        if not inspect.isfunction(solution):
-            raise ValueError("Pass the solution itself to `problem`, with no brackets after it.")
+        """A function or an `nn.Module` class to write, using no name in `forbid`.
+
+        It returns numbers, tensors, text, or lists, tuples, sets and dicts of those. A class is
+        built from the arguments `init`, gets the solution's weights by name, and is called on each
+        case. With no `init`, a class that needs one argument gets the width of the case's first
+        float tensor.
+        """
+        if not inspect.isfunction(solution) and not is_module_class(solution):
+            raise ValueError(
+                "Pass the solution itself to `problem`, with no brackets after it: a function, or "
+                "a class that inherits from nn.Module."
+            )
+        if init is not None and not (is_module_class(solution) and isinstance(init, tuple | list)):
+            raise ValueError("`init` is a tuple of arguments for a module's class, as in (8,).")
         self._add(solution.__name__, problem := Problem(solution, hints, forbid))
+        problem._init = init
         return problem
 
     def result(
@@ -112,14 +172,41 @@ class Assignment:
         mistakes: Mapping[str, object] | None = None,
     ) -> None:
         """A variable to compute from the student's own data. `mistakes` maps messages to values."""
-        if not isinstance(expected := as_result(value, None), Tensor):
+        if (expected := as_result(value)) is None or isinstance(expected, Failure):
             raise ValueError(f"The result {name}: {expected}")
-        wrong = {text: [as_result(x, None)] for text, x in (mistakes or {}).items()}
+        wrong = {text: [as_result(x)] for text, x in (mistakes or {}).items()}
         title = "the value for your own data"
         points = _checked_points(points)
         self._add(
             name, Trial(name, title, points, True, [expected], mistakes=wrong, tolerance=tolerance)
         )
+
+    def choice(
+        self,
+        name: str,
+        points: float,
+        *,
+        options: Sequence[str],
+        right: str,
+        mistakes: Mapping[str, str] | None = None,
+    ) -> None:
+        """A multiple choice. Students get the options, lettered from a, and a cell to answer in.
+
+        `right` is a letter, or several that must all be chosen. `mistakes` maps messages to letters.
+        """
+        if isinstance(options, str | Mapping) or not 2 <= len(options) <= 26:
+            raise ValueError(f"The choice {name} needs a list of 2 to 26 options.")
+        lettered = dict(zip(string.ascii_lowercase, map(str, options), strict=False))
+
+        def letters(answer: str) -> str:
+            if not (found := chosen(answer, "".join(lettered))):
+                raise ValueError(f"{answer!r} is none of {name}'s letters, {', '.join(lettered)}.")
+            return found
+
+        trial = Trial(name, "your choice", _checked_points(points), True, [letters(right)])
+        trial.options.update(lettered)
+        trial.mistakes.update({text: [letters(x)] for text, x in (mistakes or {}).items()})
+        self._add(name, trial)
 
     def written(self, name: str, points: float, *, rubric: Sequence[str]) -> None:
         """A question for the instructor to mark. Students get a cell for it, and not the rubric."""
@@ -173,6 +260,6 @@ def points_of(item: Problem | Trial | Written) -> float:
 
 
 def _checked_points(points: object) -> float:
-    if not isinstance(points, int | float) or not 0 < points < math.inf:
-        raise ValueError(f"points must be a number above 0, as in test(2), not {points!r}.")
+    if not isinstance(points, int | float) or not 0 <= points < math.inf:
+        raise ValueError(f"points must be a number from 0 up, as in test(2), not {points!r}.")
     return points

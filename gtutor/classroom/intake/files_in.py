@@ -5,18 +5,22 @@ import io
 import os
 import zipfile
 from collections.abc import Callable, Iterator
-from functools import partial
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property, partial
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO
 
-from gtutor.classroom.intake.roster import composed
+from gtutor.classroom.digest import digest
+from gtutor.classroom.names import composed
 
 MAX_BYTES = 100_000_000  # of one file
 
 
-class File(NamedTuple):
+@dataclass
+class File:
     name: str  # its path within the submissions, with / between the parts
-    modified: tuple[int, ...]
+    modified: tuple[int, ...]  # year to second
     open: Callable[[], IO[bytes]]
 
     def read(self) -> bytes:
@@ -29,13 +33,21 @@ class File(NamedTuple):
             raise ValueError(f"The file is over {MAX_BYTES:,} bytes. Clear its outputs.")
         return content
 
+    @cached_property
+    def digest(self) -> str:
+        """Empty if it cannot be read."""
+        try:
+            return digest(self.read())
+        except ValueError:
+            return ""
+
 
 def files_in(source: Path) -> list[File]:
-    """A zip that a student handed in counts as the notebooks in it."""
+    """A zip that a student handed in counts as the files in it, if there is code among them."""
     if source.is_dir():
         paths = sorted(p for p in source.rglob("*") if p.is_file() and not p.is_symlink())
         found = [_on_disk(path, path.relative_to(source).as_posix()) for path in paths]
-    elif source.suffix.lower() == ".ipynb" and source.is_file():
+    elif source.suffix.lower() in (".ipynb", ".py") and source.is_file():
         found = [_on_disk(source, source.name)]
     elif source.is_file():
         try:
@@ -52,13 +64,15 @@ def files_in(source: Path) -> list[File]:
         if file.name.lower().endswith(".zip"):
             with contextlib.suppress(ValueError, zipfile.BadZipFile):
                 inner = list(filter(_wanted, _in_zip(io.BytesIO(file.read()), f"{file.name}/")))
-        files += [each for each in inner if each.name.lower().endswith(".ipynb")] or [file]
+        has_code = any(each.name.lower().endswith((".ipynb", ".py")) for each in inner)
+        files += inner if has_code else [file]
     return files
 
 
 def _on_disk(path: Path, name: str) -> File:
     name = os.fsencode(name).decode(errors="replace")
-    return File(composed(name), (int(path.stat().st_mtime),), lambda: path.open("rb"))
+    modified = datetime.fromtimestamp(path.stat().st_mtime).timetuple()[:6]
+    return File(composed(name), modified, lambda: path.open("rb"))
 
 
 def _in_zip(archive: Path | IO[bytes], prefix: str) -> Iterator[File]:
@@ -74,7 +88,7 @@ def _in_zip(archive: Path | IO[bytes], prefix: str) -> Iterator[File]:
 
 
 def _wanted(file: File) -> bool:
-    """Not the litter of macOS and Jupyter."""
+    """Not the litter of macOS, Jupyter and Python."""
     *folders, name = file.name.split("/")
-    litter = {"__MACOSX", ".ipynb_checkpoints", ".git"}
+    litter = {"__MACOSX", ".ipynb_checkpoints", ".git", "__pycache__", ".venv", "site-packages"}
     return not (litter & set(folders) or name.startswith("._") or name == ".DS_Store")

@@ -1,80 +1,107 @@
-"""The class list, and the names under which its students appear in files."""
+"""The class list, as a platform exports it or as an instructor types it."""
 
-import hashlib
 import re
-import unicodedata
+from dataclasses import dataclass
 from itertools import permutations
 from pathlib import Path
-from typing import NamedTuple
 
+from gtutor.classroom.intake.platforms import PLAIN, PLATFORMS, Platform
+from gtutor.classroom.intake.platforms.base import Fields
+from gtutor.classroom.names import ROUNDED, composed, squash
+from gtutor.tables.files import Row
 from gtutor.tables.rows import read_rows
 
-_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.I)  # no file names on Windows
+_ID_COLUMNS = {"id", *(column for platform in PLATFORMS for column in platform.id_columns)}
 
 
-class Student(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Student:
     id: str
+    line: int  # in the roster
     names: frozenset[str]  # squashed, in each order that a platform may write them
-    aliases: frozenset[str]  # what the other columns say, such as a login or a platform's number
+    words: frozenset[str]  # of those names
+    ids: dict[
+        str, str
+    ]  # by column, in lower case: the id, a login, an address, a platform's number
+    late: bool
+
+    @property
+    def aliases(self) -> set[str]:
+        known = {self.id.casefold(), *self.ids.values()}
+        return known | {text.partition("@")[0] for text in known}
 
 
-def read_roster(path: Path, encoding: str | None = None) -> list[Student]:
-    rows = read_rows(path, lambda cell: cell.casefold() == "id", encoding)
-    start = next((i for i, r in enumerate(rows) if "id" in map(str.casefold, r.cells)), None)
+@dataclass(frozen=True)
+class Roster:
+    path: Path
+    encoding: str | None
+    platform: Platform
+    rows: list[Row]  # from the header on
+    students: list[Student]
+    others: set[str]  # the ids of accounts that are no students
+
+
+def is_id_column(cell: str) -> bool:
+    return squash(cell) in _ID_COLUMNS
+
+
+def read_roster(path: Path, encoding: str | None = None) -> Roster:
+    rows = read_rows(path, is_id_column, encoding)
+    start = next((i for i, row in enumerate(rows) if any(map(is_id_column, row.cells))), None)
     if start is None:
         raise ValueError(
-            f"{path} has no column named id. Put `id` at the head of the students' ids."
+            f"{path} has no column named id, and is no export of Canvas, Moodle, Blackboard or "
+            f"Brightspace in English. Put `id` at the head of the students' ids."
         )
     header = [squash(cell) for cell in rows[start].cells]
+    platform = next((each for each in PLATFORMS if each.wrote(header)), PLAIN)
+    grades = {header[i] for i in platform.titles(rows[start].cells, "")}
     students: list[Student] = []
+    others = set()
     lines: dict[str, int] = {}
     for line, cells, _ in rows[start + 1 :]:
-        fields = dict(zip(header, map(composed, cells), strict=False))
-        if not (id_ := fields.get("id")):
-            if "pointspossible" in map(squash, cells):  # the second line of Canvas's grade book
-                continue
+        padded = [*map(composed, cells), *[""] * len(header)]
+        fields = {
+            name: cell for name, cell in zip(header, padded, strict=False) if name not in grades
+        }
+        filled = (fields.get(column, "").removeprefix("#") for column in platform.id_columns)
+        id_ = fields["id"] if "id" in fields else next(filter(None, filled), "")
+        if not platform.is_student(fields) or "pointspossible" in map(squash, cells):
+            others.add(id_.casefold())
+        elif not id_:
             raise ValueError(
                 f"{path}, line {line}: the id is empty. Fill it in, or delete the row."
             )
-        if (first := lines.setdefault(id_.casefold(), line)) != line:
+        elif ROUNDED.fullmatch(id_):
+            raise ValueError(
+                f"{path}, line {line}: a spreadsheet has rounded an id to {id_}. Download the "
+                f"roster again, and use it without saving it from a spreadsheet."
+            )
+        elif (first := lines.setdefault(id_.casefold(), line)) != line:
             raise ValueError(f"{path}: lines {first} and {line} have the same id, {id_!r}.")
-        whole = [fields.get(key, "") for key in ("name", "fullname", "student", "studentname")]
-        parts = [
-            v for k, v in fields.items() if re.fullmatch("(first|given|last|sur|family)name", k)
-        ]
-        names = {
-            squash("".join(order))
-            for text in [*whole, " ".join(parts), id_]
-            for order in _orders(text)
-        }
-        other = [v for k, v in fields.items() if re.search("id|login|user|mail|number", k)]
-        aliases = {text.casefold() for v in other for text in (v, v.partition("@")[0])}
-        students.append(Student(id_, frozenset(names - {""}), frozenset(aliases - {""})))
+        else:
+            students.append(_student(id_, line, fields, platform))
     if not students:
         raise ValueError(f"{path} lists no students under its header.")
-    return students
+    return Roster(path, encoding, platform, rows[start:], students, others - {""})
 
 
-def _orders(name: str) -> list[tuple[str, ...]]:
-    words = re.findall(r"[^\s,]+", name)
-    return list(permutations(words)) if len(words) <= 5 else [tuple(words)]
-
-
-def composed(text: str) -> str:
-    """macOS stores é as two characters."""
-    return unicodedata.normalize("NFC", text)
-
-
-def squash(text: str) -> str:
-    """Lower-case letters and digits with no accents, as Canvas writes a name."""
-    return "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if c.isalnum())
-
-
-def file_name(student: str) -> str:
-    """The id itself where that is a safe name on every system. Two ids never get the same."""
-    name = re.sub(
-        r'[\x00-\x1f<>:"/\\|?*%]|^[. ]|[. ]$', lambda found: f"%{ord(found[0]):02X}", student
-    )
-    if _DEVICES.fullmatch(name) or len(name.encode(errors="replace")) > 150:
-        return f"_{name[:30]}-{hashlib.sha256(ascii(student).encode()).hexdigest()[:8]}"
-    return name
+def _student(id_: str, line: int, fields: Fields, platform: Platform) -> Student:
+    parts = [v for k, v in fields.items() if re.fullmatch("(first|given|last|sur|family)name", k)]
+    whole = [fields.get(key, "") for key in ("name", "fullname", "student", "studentname")]
+    spellings = [re.findall(r"[^\s,]+", text) for text in [*whole, " ".join(parts)]]
+    if not any(spellings) and " " in id_:  # a list of names under the heading id
+        spellings = [re.findall(r"[^\s,]+", id_)]
+    names = {
+        squash("".join(order))
+        for words in spellings
+        for order in (permutations(words) if len(words) <= 5 else [tuple(words)])
+    }
+    words = {squash(word) for words in spellings for word in words}
+    ids = {
+        column: cell.casefold().removeprefix("#")
+        for column, cell in fields.items()
+        if cell and re.search("(?<!m)id|login|user|mail|number", column)
+    }
+    late = platform.is_late(fields)
+    return Student(id_, line, frozenset(names - {""}), frozenset(words - {""}), ids, late)

@@ -8,13 +8,20 @@ import zipfile
 from pathlib import Path
 
 import gtutor
+from gtutor.classroom.authoring.data_files import inside
 from gtutor.classroom.authoring.master import Master
-from gtutor.classroom.intake.submissions import collect
+from gtutor.classroom.intake.downloads import Download
+from gtutor.classroom.intake.files_in import files_in
+from gtutor.classroom.intake.gather import gather
+from gtutor.classroom.intake.latest import rank
+from gtutor.classroom.intake.submission import safe_path
 from gtutor.classroom.reporting.gradebook import handout_flags
 from gtutor.classroom.running.grader import grade
 from gtutor.classroom.running.supervisor import Limits
 from gtutor.core.files import shipped, write_whole
 
+# Gradescope takes output for HTML unless it is told otherwise.
+TEXT = {"output_format": "text", "test_output_format": "text", "test_name_format": "text"}
 SETUP = """#!/usr/bin/env bash
 set -euo pipefail
 cd "$(dirname "$0")"
@@ -55,8 +62,14 @@ def export(master: Master, path: Path, limits: Limits) -> None:
         "run_autograder": RUN.format(**vars(limits)).encode(),
         "requirements.txt": "\n".join(needs).encode(),
         "constraints.txt": pins.read_bytes() if pins.exists() else b"",
-        f"master{master.path.suffix}": master.path.read_bytes(),
+        f"master/master{master.path.suffix}": master.path.read_bytes(),
     }
+    for name, content in master.data.read(master.files).items():
+        if not inside(name):
+            raise ValueError(
+                f"The master reads {name}. Move that into its folder, to go in the zip."
+            )
+        files[f"master/{name}"] = content
     package = Path(gtutor.__file__).parent
     for root, prefix, pattern in [
         (package, "gtutor", "*.py"),
@@ -81,29 +94,37 @@ def _is_autograder(path: Path) -> bool:
 
 
 def results(root: Path, limits: Limits) -> dict[str, object]:
-    master = Master(str(next((root / "source").glob("master.*"))))
-    try:
-        submissions, _ = collect(root / "submission", master.name, None, lambda _: False)
-    except ValueError:
-        return {"score": 0, "output": "There is no notebook here. Hand in your .ipynb file."}
-    submission = max(submissions, key=lambda each: each.order(master.name))
+    master = Master(str(next((root / "source" / "master").glob("master.*"))))
+    handed_in = Download("", True, files_in(root / "submission"))
+    submissions, _ = gather([handed_in], master.name, None)
+    if not submissions:
+        return {"score": 0, "output": "There is no notebook here. Hand in your .ipynb file."} | TEXT
+    submission = max(submissions, key=lambda each: rank(each, master.name))
+    notebooks = {each.file.name for each in submissions}  # all else here is this student's
+    submission.beside = {safe_path(f.name): f for f in handed_in.files if f.name not in notebooks}
+    submission.upload = None
     ((_, record, _),) = grade(master, [submission], None, limits, 1)
-    notes = [f"Graded {submission.file.name}."] + record["notes"]
+    notes = [f"Graded {submission.file.name}."] + record.notes
     if not submission.problem:
         notes += [f"Note: {flag}." for flag in handout_flags(master, submission, False)]
     if submission.stamp and submission.stamp.student:
         notes.append(f"This is the variant of {submission.stamp.student}.")
     tests = [
         {
-            "name": f"{test['problem']}: {test['title']}",
-            "score": test["points"],
-            "max_score": test["of"],
-            "output": f"{test['message']}\n\n{test['case']}".strip(),
-            "visibility": "after_published" if test["hidden"] else "visible",
+            "name": f"{test.problem}: {test.title}",
+            "score": test.points,
+            "max_score": test.of,
+            "status": "passed" if test.passed else "failed",
+            "output": "\n\n".join(
+                filter(None, [record.remarks.get(test.problem), test.told, test.case])
+            ),
+            "visibility": "after_published" if test.hidden else "visible",
+            "output_format": "text",
+            "name_format": "text",
         }
-        for test in record["tests"]
+        for test in record.tests
     ]
-    return {"score": sum(t["score"] for t in tests), "output": "\n".join(notes), "tests": tests}
+    return {"score": record.points(), "output": "\n".join(notes), "tests": tests} | TEXT
 
 
 if __name__ == "__main__":

@@ -9,42 +9,66 @@ import sys
 import threading
 from collections.abc import Callable
 from multiprocessing.connection import Connection
+from typing import Any
 
 import torch
 
 from gtutor import progress
 from gtutor.classroom import codec, notebook_code
+from gtutor.classroom.attempt import attempt
 from gtutor.classroom.handout import Handout
-from gtutor.classroom.trial import attempt
 
 Statement = tuple[str, str, ast.stmt]  # a step's name, its cell's, and the code
+Questions = dict[str, tuple[str, dict[str, Any]]]  # by step: an answer's name, and what to try
+END = "the end"  # in place of a statement, for the tests that follow them all
 
 
 def main(pipe: Connection, order: bytes) -> None:
     """Announce each step first, so that one that kills us can be left out next time."""
     job = codec.loads(order)
     _settle_in(job["folder"], job["seconds"])
+    sys.path = [*job["path"], job["folder"]]  # last, so that no file hides a library
+    skip = set(job["skip"])
+    waiting: dict[str, Questions] = job["questions"]  # by the statement that they follow
 
     def tell(*message: object) -> None:
         pipe.send_bytes(codec.dumps(message))
+
+    def ask(questions: Questions, answers: dict[str, object]) -> None:
+        for step, (name, question) in questions.items():
+            if step not in skip:
+                tell("begin", step)
+                tell("seen", step, attempt(answers.get(name), **question))
+
+    def after(step: str) -> None:
+        """Report the checks that a statement has made, and test their answers as they stand."""
+        checked = {n: a for n, a in Handout._checked.items() if a is not blanks.get(n)}
+        Handout._checked.clear()
+        for name in checked.keys() & set(job["problems"]):
+            tell("checked", name, step)
+        if checked and step in waiting:
+            ask(waiting.pop(step), checked)
+        if not waiting:
+            finish()
+
+    def finish() -> None:
+        tell("done")
+        os._exit(0)  # without waiting for threads that the submission started
 
     Handout._grading = True
     namespace = notebook_code.new_namespace()
     tell("begin", "the set-up")
     given, unset = _restore_given(job["given"], namespace)
+    blanks = dict(namespace)
     torch.manual_seed(0)
-    errors = _run_statements(_parse(job["cells"], given, set(job["skip"]), tell), namespace, tell)
+    errors = _run_statements(_parse(job["cells"], given, skip, tell), namespace, tell, after)
     for step, error in errors.items():
         # An unanswered problem is no error. Nor is a line that needs Colab, or a figure's cell.
         absent = getattr(error, "name", None) in unset | {"google", "google.colab"}
         if not isinstance(error, NotImplementedError) and not absent:
             tell("error", step, f"{type(error).__name__}: {error}"[:300])
-    for step, (name, question) in job["questions"].items():
-        if step not in job["skip"]:
-            tell("begin", step)
-            tell("seen", step, attempt(namespace.get(name), **question))
-    tell("done")
-    os._exit(0)  # without waiting for threads that the submission started
+    ask(waiting.get(END, {}), namespace)
+    finish()
 
 
 def _settle_in(folder: str, seconds: float) -> None:
@@ -105,7 +129,8 @@ def _parse(
         try:
             parsed = notebook_code.statements(source, label)
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-            tell("error", label, f"{type(error).__name__}: {getattr(error, 'msg', error)}")
+            place = f"{label}, line {getattr(error, 'lineno', None) or 1}"
+            tell("error", place, f"{type(error).__name__}: {getattr(error, 'msg', error)}")
             continue
         steps = [(f"{label}, line {statement.lineno}", label, statement) for statement in parsed]
         found += [each for each in steps if each[0] not in skip and not _matches(each[2], idle)]
@@ -113,7 +138,10 @@ def _parse(
 
 
 def _run_statements(
-    statements: list[Statement], namespace: dict[str, object], tell: Callable[..., None]
+    statements: list[Statement],
+    namespace: dict[str, object],
+    tell: Callable[..., None],
+    after: Callable[[str], None],
 ) -> dict[str, BaseException]:
     """One by one, so that a bad line costs as little as possible. Returns the errors."""
     errors: dict[str, BaseException] = {}
@@ -135,6 +163,7 @@ def _run_statements(
                 errors[step] = error.with_traceback(None)
                 if isinstance(error, NameError | NotImplementedError):
                     again.append(i)
+            after(step)
         waiting = again if len(again) < len(waiting) else []
     return errors
 

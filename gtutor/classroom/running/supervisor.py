@@ -12,6 +12,7 @@ import time
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -22,13 +23,24 @@ from gtutor.classroom.running import child
 
 MAX_STARTS = 25
 SECONDS_TO_START = 300  # for Python and torch to load, which is not the submission's time
+PATIENCE = 10  # the wall clock allows this many times the processor's time
+LOOK_EVERY = 0.03  # seconds
+LENGTHS = {"begin": 2, "seen": 3, "error": 3, "checked": 3, "done": 1}  # of the messages
 _starting = threading.Lock()
 
 
 @dataclass(frozen=True)
 class Limits:
-    seconds: float  # for the whole submission
+    seconds: float  # of processor time, for the whole submission
     megabytes: float
+
+
+@dataclass(frozen=True)
+class Workplace:
+    """What lies in the folder in which a submission runs."""
+
+    files: dict[str, bytes]  # by path
+    home: str  # the folder among them in which the notebook lies
 
 
 @dataclass
@@ -36,19 +48,38 @@ class Run:
     seen: dict[str, Any] = field(default_factory=dict)  # for each test, what `attempt` gave
     errors: dict[str, str] = field(default_factory=dict)  # for each step that raised one
     stopped: dict[str, str] = field(default_factory=dict)  # for each step that was cut off: why
+    checked: dict[str, list[str]] = field(default_factory=dict)  # the steps that check each answer
+    starved: bool = False  # the wall clock stopped a step that was working, so it may be our fault
 
 
-def supervise(job: dict[str, Any], limits: Limits, cancelled: threading.Event) -> Run:
+def supervise(
+    job: dict[str, Any], place: Workplace, limits: Limits, cancelled: threading.Event
+) -> Run:
     run = Run()
     left = limits.seconds
     for _ in range(MAX_STARTS):
         with tempfile.TemporaryDirectory(prefix="gtutor-", ignore_cleanup_errors=True) as folder:
-            about = {"folder": folder, "seconds": limits.seconds, "skip": [*run.stopped, *run.seen]}
+            about: dict[str, Any] = {
+                "folder": _lay_out(place, Path(folder)),
+                "seconds": limits.seconds,
+            }
+            about["skip"] = [*job.get("skip", []), *run.stopped, *run.seen]
             step, why, left = _start_once(job | about, run, left, limits.megabytes, cancelled)
         if not why or step in run.stopped or cancelled.is_set():
             break
         run.stopped[step] = why
     return run
+
+
+def _lay_out(place: Workplace, folder: Path) -> str:
+    for name, content in place.files.items():
+        with contextlib.suppress(OSError):  # a name that this system does not allow
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+    with contextlib.suppress(OSError):
+        (folder / place.home).mkdir(parents=True, exist_ok=True)
+        return str(folder / place.home)
+    return str(folder)
 
 
 def _context() -> Any:
@@ -78,39 +109,46 @@ def _start_once(
     messages: queue.Queue[list[Any]] = queue.Queue(maxsize=100)
     threading.Thread(target=_listen, args=(ours, messages), daemon=True).start()
     step = ""
-    since = time.monotonic()
-    allowed = float(SECONDS_TO_START)
+    used = began = 0.0  # the processor's seconds: now, and when the step began
+    since = looked = time.monotonic()
+    allowed = SECONDS_TO_START / PATIENCE
     why = ""
-    weighed = 0.0
     try:
         while not why and not cancelled.is_set():
             try:
-                kind, *rest = messages.get(timeout=0.03)
+                kind, *rest = messages.get(timeout=LOOK_EVERY)
             except queue.Empty:
                 kind = "" if process.is_alive() or not messages.empty() else "silent"
             now = time.monotonic()
+            if now - looked > LOOK_EVERY or not step:
+                looked = now
+                seconds, held = _usage(process.pid)
+                used = max(used, seconds)
+                why = "out of memory" if held > megabytes else ""
             if kind == "begin":
-                left -= now - since if step else 0
-                step = str(rest[0])
-                since = now
+                left -= used - began if step else 0
+                step, began, since = str(rest[0]), used, now
                 # No one step may use up the time of those after it.
-                allowed = left / (4 if step in job["questions"] else 2)
+                allowed = left / (4 if step.startswith("test ") else 2)
             elif kind in ("seen", "error"):
                 (run.seen if kind == "seen" else run.errors)[str(rest[0])] = rest[1]
+            elif kind == "checked":
+                run.checked.setdefault(str(rest[0]), []).append(str(rest[1]))
             elif kind == "done":
-                break
-            if now - weighed > 0.03:
-                weighed = now
-                why = "out of memory" if _megabytes(process.pid) > megabytes else ""
+                return step, "", left
             if kind == "closed" or (kind == "silent" and now - since > 2):
                 why = "crashed"
-            elif now - since > allowed:
+            elif step and used - began > allowed:
                 why = "timeout"
+            elif now - since > PATIENCE * max(allowed, 1):
+                why = "timeout"
+                run.starved |= used - began > allowed / 10  # one that only waits uses next to none
     finally:
         _kill(process)
     if why and not step:
         raise OSError("A grading process did not start. Run `gtutor doctor`, and check the memory.")
-    return step, why, left - (time.monotonic() - since)
+    # A step that was cut off costs its share however it spent it, or many waits could add up.
+    return step, why, left - (allowed if why == "timeout" else used - began)
 
 
 def _listen(pipe: Connection, messages: queue.Queue[list[Any]]) -> None:
@@ -118,7 +156,7 @@ def _listen(pipe: Connection, messages: queue.Queue[list[Any]]) -> None:
         try:
             while True:
                 message = codec.loads(pipe.recv_bytes(200_000_000))
-                if len(message) != {"begin": 2, "seen": 3, "error": 3, "done": 1}[message[0]]:
+                if len(message) != LENGTHS[message[0]]:
                     break
                 messages.put(message, timeout=30)
         except Exception:  # the process has ended, or what it wrote is no message
@@ -134,12 +172,14 @@ def _family(pid: int) -> list[psutil.Process]:
         return []
 
 
-def _megabytes(pid: int) -> float:
-    total = 0
+def _usage(pid: int) -> tuple[float, float]:
+    """The processor's seconds and the megabytes of a process, and of those that it has started."""
+    seconds = held = 0.0
     for member in _family(pid):
         with contextlib.suppress(psutil.Error):
-            total += member.memory_info().rss
-    return total / 1e6
+            seconds += sum(member.cpu_times()[:4])  # its own, and its ended children's
+            held += member.memory_info().rss / 1e6
+    return seconds, held
 
 
 def _kill(process: BaseProcess) -> None:

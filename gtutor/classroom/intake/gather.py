@@ -1,0 +1,158 @@
+"""From a term's downloads to submissions: whose each file is, and what came with it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import PurePosixPath
+
+from gtutor.classroom.intake.by_path import name_by_path
+from gtutor.classroom.intake.downloads import Download
+from gtutor.classroom.intake.files_in import File
+from gtutor.classroom.intake.latest import choose_latest, lateness, without_replaced
+from gtutor.classroom.intake.owners import find_owners
+from gtutor.classroom.intake.paper import Stamp, read_paper
+from gtutor.classroom.intake.platforms import PLATFORMS, Upload
+from gtutor.classroom.intake.roster import Roster
+from gtutor.classroom.intake.submission import Submission, safe_path
+
+MAX_BESIDE = 500  # files that come with one notebook
+
+
+def gather(
+    downloads: Sequence[Download],
+    assignment: str,
+    roster: Roster | None,
+    due: datetime | None = None,
+) -> tuple[list[Submission], list[str]]:
+    """The submissions by student, and the names of the files that are nobody's."""
+    everything = _each_file_once(downloads, assignment, roster)
+    find_owners(everything, roster)
+    everything = _without_renamed(everything)
+    groups = defaultdict(list)
+    for s in everything:
+        if not (roster and s.upload and s.upload.account in roster.others):
+            groups[s.student].append(s)
+
+    kept = []
+    for group in groups.values():
+        notebooks = without_replaced([s for s in group if s.is_notebook], downloads)
+        if not notebooks and (group[0].upload or group[0].listed):
+            # Someone handed in something else, and should hear of it.
+            notebooks = [max(group, key=lambda s: bool(s.upload and s.upload.inner))]
+        if notebooks:
+            choose_latest(notebooks, assignment, downloads)
+        for s in notebooks:
+            s.flags += lateness(s, downloads, due)
+        kept += notebooks
+    for s in kept:
+        s.beside = _from_account(s, everything) if s.upload else _from_folder(s, everything, kept)
+
+    used = {file.name for s in kept for file in (s.file, *s.beside.values())}
+    accounts = {s.upload.account for s in kept if s.upload}
+    used |= {s.file.name for s in everything if s.upload and s.upload.account in accounts}
+    used |= {s.file.name for group in groups.values() for s in group if s.is_notebook}
+    left_out = [s.file.name for s in everything if s.file.name not in used]
+    return sorted(kept, key=lambda s: (s.student.casefold(), s.superseded, s.file.name)), left_out
+
+
+def _each_file_once(
+    downloads: Sequence[Download], assignment: str, roster: Roster | None
+) -> list[Submission]:
+    found: dict[tuple[str, str], Submission] = {}
+    for number, download in enumerate(downloads):
+        uploads = _uploads([file.name for file in download.files], assignment, roster)
+        own = []
+        for file in download.files:
+            s = Submission(file, uploads.get(file.name), download=number, arrived=number)
+            if earlier := found.get((file.name, file.digest)):
+                s.arrived, s.stamp, s.problem = earlier.arrived, earlier.stamp, earlier.problem
+            else:
+                s.stamp, s.problem = _look_at(file)
+            found[file.name, file.digest] = s
+            own.append(s)
+        name_by_path([s for s in own if not s.upload], assignment)
+    return list(found.values())
+
+
+def _uploads(paths: list[str], assignment: str, roster: Roster | None) -> dict[str, Upload]:
+    found: dict[str, Upload] = {}
+    for platform in PLATFORMS:
+        found |= platform.uploads([path for path in paths if path not in found])
+    ids = {student.id for student in roster.students} if roster else set()
+
+    def is_students_own(upload: Upload) -> bool:
+        """As `graphs_2_710001_ada.ipynb` is, where 710001 is on the roster."""
+        has_id = upload.serial > 999 and str(upload.serial) in ids and upload.account not in ids
+        return has_id or upload.name == assignment.casefold()
+
+    return {path: upload for path, upload in found.items() if not is_students_own(upload)}
+
+
+def _look_at(file: File) -> tuple[Stamp | None, str]:
+    try:
+        return read_paper(file.read(), file.name).stamp, ""
+    except ValueError as error:
+        return None, str(error)
+
+
+def _without_renamed(everything: list[Submission]) -> list[Submission]:
+    """A file that could not be placed goes, once the instructor has given it under a student's id."""
+    placed = {s.file.digest: s.arrived for s in everything if s.listed and not s.upload}
+    return [
+        s
+        for s in everything
+        if s.listed or not s.is_notebook or placed.get(s.file.digest, -1) <= s.arrived
+    ]
+
+
+def _from_account(s: Submission, everything: list[Submission]) -> dict[str, File]:
+    """All the account's other files. Of two with one name, that of the same attempt is taken."""
+    assert s.upload
+    own = s.upload
+    others = [
+        (other, other.upload)
+        for other in everything
+        if other.upload
+        and other.upload.inner
+        and not other.is_notebook
+        and (other.upload.platform, other.upload.account) == (own.platform, own.account)
+    ]
+    others.sort(
+        key=lambda each: (
+            each[0].download == s.download,
+            each[1].time == own.time,
+            each[1].time or datetime.min,
+            each[1].serial,
+        )
+    )
+    beside = {}
+    for other, upload in others[-MAX_BESIDE:]:
+        beside[other.path] = other.file
+        if upload.first_called and not any(
+            o.download == other.download and u.inner == upload.first_called != upload.inner
+            for o, u in others
+        ):
+            beside[safe_path(upload.first_called)] = other.file
+    return beside
+
+
+def _from_folder(
+    s: Submission, everything: list[Submission], notebooks: list[Submission]
+) -> dict[str, File]:
+    """The other files in the widest folder around it that holds nobody else's notebook."""
+    others = [o.file.name for o in notebooks if o.student != s.student and o.download == s.download]
+    folders = [f"{folder}/".removeprefix("./") for folder in PurePosixPath(s.file.name).parents]
+    own = [folder for folder in folders if not any(name.startswith(folder) for name in others)]
+    if not own:
+        return {}
+    # The top of a download is the student's only if the notebook lies there itself.
+    widest = own[-1] or (own[-2] if len(own) > 1 else "")
+    found = [
+        other
+        for other in everything
+        if not other.is_notebook
+        and not other.upload
+        and other.download == s.download
+        and other.file.name.startswith(widest)
+    ]
+    return {other.path: other.file for other in found[:MAX_BESIDE]}

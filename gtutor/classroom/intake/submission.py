@@ -1,0 +1,56 @@
+"""One file of a download, and what is known about it."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from gtutor.classroom.intake.files_in import File
+from gtutor.classroom.intake.paper import Stamp
+from gtutor.classroom.intake.platforms import Upload
+from gtutor.classroom.intake.roster import Student
+
+_COPY = re.compile(r"(?s)(?:Copy of )?(?P<stem>.*?)(?: ?\((?P<number>\d{1,6})\)|-Copy\d+)?")
+
+
+@dataclass(eq=False)
+class Submission:
+    file: File
+    upload: Upload | None = None
+    download: int = 0  # the last that holds it
+    arrived: int = 0  # and the first
+    stamp: Stamp | None = None
+    problem: str = ""  # why it cannot be read
+    student: str = ""
+    listed: Student | None = None  # on the roster
+    flags: list[str] = field(default_factory=list)
+    superseded: bool = False  # by a later file of the same student
+    tied: bool = False  # it came at once with another, and the better of them is to count
+    beside: dict[str, File] = field(default_factory=dict)  # the files that came with it, by path
+
+    @cached_property
+    def copy(self) -> re.Match[str]:
+        """`ada (2).ipynb` is a later download of ada's."""
+        found = _COPY.fullmatch(PurePosixPath(self.file.name).stem)
+        assert found
+        return found
+
+    @property
+    def is_notebook(self) -> bool:
+        return not self.problem or self.file.name.lower().endswith(".ipynb")
+
+    @property
+    def variant(self) -> str:
+        return self.stamp.student if self.stamp else ""
+
+    @property
+    def path(self) -> str:
+        """Where it lay for the student, as far as that is known."""
+        return safe_path(self.upload.inner if self.upload else self.file.name)
+
+
+def safe_path(name: str) -> str:
+    """With each zip unpacked in place, and with nothing that could lead out of a folder."""
+    *folders, last = name.replace(":", "_").replace("\0", "_").split("/")
+    kept = [part for part in folders if part.strip(". ") and not part.lower().endswith(".zip")]
+    return "/".join([*kept, last if last.strip(". ") else "_"])

@@ -1,0 +1,64 @@
+"""Which version of a student's work each mark was given to."""
+
+from pathlib import Path
+
+from gtutor.classroom.reporting.marks import CHECKED, Marks, normal
+from gtutor.classroom.stored import read_stored, write_stored
+
+FORMAT_VERSION = 1
+
+
+class History:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        stored = read_stored(path, FORMAT_VERSION)
+        # By student: a digest of each version of their work, and each mark with its version.
+        self._works: dict[str, list[str]] = stored.get("works", {})
+        self._given: dict[str, dict[str, tuple[str, int]]] = stored.get("given", {})
+        # What has been taken into the marks file, so that it is taken only once. By student and
+        # column: the time of the last entry from each browser, and the workbook's last value.
+        self.from_pages: dict[str, dict[str, dict[str, float]]] = stored.get("from_pages", {})
+        self.from_workbook: dict[str, dict[str, str]] = stored.get("from_workbook", {})
+
+    def version(self, student: str) -> int:
+        """From 1 on. It is 0 if nothing has been handed in."""
+        return len(self._works.get(student, []))
+
+    def give(self, student: str, column: str, value: str, version: int) -> None:
+        self._given.setdefault(student, {})[column] = (normal(value), version)
+
+    def had_file(self, student: str, name: str) -> None:
+        """For work that was graded before there was a history, of which only the name is known."""
+        self._works.setdefault(student, [f"file {name}"])
+
+    def update(self, student: str, name: str, work: str | None, marks: Marks) -> str:
+        """Note the work that counts now. Returns a flag if a mark was given to another."""
+        works = self._works.setdefault(student, [])
+        seen = len(works)  # a new mark was given to what the last run showed
+        if work and works[-1:] == [f"file {name}"]:
+            works[-1] = work
+        elif work and works[-1:] != [work]:
+            works.append(work)
+        before = self._given.get(student, {})
+        self._given[student] = {}
+        stale = []
+        for column, value in marks.numbers().items():
+            old, version = before.get(column, ("", 0))
+            if old != normal(str(value)):
+                version = seen or len(works)
+            if marks.checked == len(works):
+                version = len(works)
+            self.give(student, column, str(value), version)
+            if works[version - 1 : version] != works[-1:]:
+                stale.append(column)
+        if not stale:
+            return ""
+        return (
+            f"resubmitted since you marked {', '.join(stale)}: change the marks, or keep them in "
+            f"the report or with {len(works)} under '{CHECKED}'"
+        )
+
+    def save(self) -> None:
+        content = {"works": self._works, "given": self._given}
+        taken = {"from_pages": self.from_pages, "from_workbook": self.from_workbook}
+        write_stored(self._path, FORMAT_VERSION, {**content, **taken})
