@@ -48,7 +48,7 @@ def new_namespace() -> dict[str, object]:
 
 
 class _Shell:
-    """What magics and `!` lines call. It does those that run Python or write a file, and no others."""
+    """What magics and `!` lines call. It does only those that run Python or write a file."""
 
     def __init__(self, namespace: dict[str, object]) -> None:
         self._namespace = namespace

@@ -82,7 +82,8 @@ def difference(
     """The first thing in which two values differ, or "" if there is none."""
     if isinstance(got, Tensor) and isinstance(expected, Tensor):
         if got.shape != expected.shape:
-            return f"Your `{where}` has shape {list(got.shape)}, but should have {list(expected.shape)}."
+            has, wanted = list(got.shape), list(expected.shape)
+            return f"Your `{where}` has shape {has}, but should have {wanted}."
         return "" if equal(got, expected) else f"The numbers in your `{where}` are not right."
     got, expected = _as_parts(got), _as_parts(expected)
     if isinstance(got, dict) and isinstance(expected, dict):

@@ -27,7 +27,7 @@ def _moment(text: str) -> datetime:
 
 def add_limits(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    about = "of processor time for one submission; no one statement gets over half of what is left; default: 120"
+    about = "of processor time for one submission; a statement gets half the rest; default: 120"
     add("--timeout", default=120, type=_positive, metavar="SECONDS", help=about)
     add(
         "--memory",

@@ -337,7 +337,8 @@ def test_killed_run_resumes_with_nothing_lost_and_leaves_no_process(tmp_path, mi
     folder, out = hand_in(tmp_path / "in", files), tmp_path / "out" / "grades.csv"
     command = [sys.executable, "-m", "gtutor", "grade", mine, folder, "--out", out, "--jobs", "1"]
     process, deadline = subprocess.Popen(command, stderr=subprocess.DEVNULL), time.time() + 180
-    while not (mark.exists() and mark.read_text() and len(list(out.parent.rglob("*.json"))) == 2):
+    cache = out.with_name("grades-cache")
+    while not (mark.exists() and mark.read_text() and len(list(cache.glob("*.json"))) == 2):
         assert time.time() < deadline and process.poll() is None
         time.sleep(0.1)
     worker = psutil.Process(int(mark.read_text()))
@@ -406,7 +407,7 @@ def test_autograders_entry_point_writes_gradescopes_results(tmp_path, mine):
     (root / "run_autograder").write_bytes((root / "source" / "run_autograder").read_bytes())
     hand_in(
         root / "submission",
-        {"x.ipynb": with_cell(solved(mine, "s"), "double = lambda x: 2 * x.abs()")},
+        {"x.ipynb": with_cell(solved(mine, "s"), "double = lambda x: 2 * x.abs()", "def double")},
     )
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     subprocess.run(["bash", "run_autograder"], cwd=root, env=env, check=True)

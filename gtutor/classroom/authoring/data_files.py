@@ -70,7 +70,8 @@ class DataFiles:
         """Run code in the master's folder. Afterwards the set holds the paths that it opened."""
         _listen_to_open()
         opened: set[str] = set()
-        _listening.append(events := [])
+        events: list[tuple[str, bool]] = []
+        _listening.append(events)
         search_path = sys.path
         sys.path = [*search_path, str(self.home)]
         importlib.invalidate_caches()

@@ -192,7 +192,8 @@ class Assignment:
     ) -> None:
         """A multiple choice. Students get the options, lettered from a, and a cell to answer in.
 
-        `right` is a letter, or several that must all be chosen. `mistakes` maps messages to letters.
+        `right` is a letter, or several that must all be chosen. `mistakes` maps messages to
+        letters.
         """
         if isinstance(options, str | Mapping) or not 2 <= len(options) <= 26:
             raise ValueError(f"The choice {name} needs a list of 2 to 26 options.")

@@ -6,7 +6,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
@@ -75,7 +74,7 @@ class Term:
                 f"{path}, the copy of {name}, is gone. Grade each download again, the first with "
                 f"--fresh. Your marks stay."
             )
-        file = File(name, tuple(modified), partial(path.open, "rb") if digest else _never_read)
+        file = File(name, tuple(modified), (lambda: path.open("rb")) if digest else _never_read)
         file.digest = digest
         return file
 

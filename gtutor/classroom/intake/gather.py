@@ -96,7 +96,7 @@ def _look_at(file: File) -> tuple[Stamp | None, str]:
 
 
 def _without_renamed(everything: list[Submission]) -> list[Submission]:
-    """A file that could not be placed goes, once the instructor has given it under a student's id."""
+    """An unplaced file goes, once the instructor has given it under a student's id."""
     placed = {s.file.digest: s.arrived for s in everything if s.listed and not s.upload}
     return [
         s

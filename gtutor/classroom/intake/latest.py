@@ -34,7 +34,7 @@ def choose_latest(
     for s in notebooks:
         arrivals[s.arrived].append(s)
     finalists = [max(each, key=lambda s: rank(s, assignment)) for each in arrivals.values()]
-    # Between downloads the platform's word comes first. A zip keeps its files' times, and a folder may not.
+    # The platform's word comes first. A zip keeps its files' times, and a folder may not.
     all_uploads = all(s.upload for s in finalists)
     all_zipped = not any(downloads[s.arrived].is_folder for s in finalists)
     winner = max(

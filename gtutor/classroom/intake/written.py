@@ -42,10 +42,10 @@ def written_answers(master: Master, paper: Paper) -> dict[str, Answer]:
     given = [source for kind, source in master.cells if kind == "markdown"]
     headers = {}  # the first line of each answer's cell
     openers = {}  # the question above that cell
-    for (_, above), (_, cell) in zip(master.cells, master.cells[1:], strict=False):
+    for (_, above), (_, source) in zip(master.cells, master.cells[1:], strict=False):
         for name in master.written:
-            if cell.startswith(ANSWER_MARK.format(name)):
-                headers[name] = cell.splitlines()[0]
+            if source.startswith(ANSWER_MARK.format(name)):
+                headers[name] = source.splitlines()[0]
                 openers[above] = name
     answers = {name: Answer() for name in master.written}
     elsewhere = Answer(remark="The answer's cell is empty or gone. This stands elsewhere.")

@@ -40,8 +40,8 @@ class Export:
         said = []
         if (column := self._column) is None:
             column, heading = roster.platform.new_column(header.cells, self._title)
-            for row in roster.rows:
-                sheet.insert(row.line, column, heading if row is header else "")
+            for each in roster.rows:
+                sheet.insert(each.line, column, heading if each is header else "")
             said.append(f"The roster has no column for {self._title}, so {self.path} adds one.")
         else:
             most = roster.platform.most([row.cells for row in roster.rows], column)
@@ -129,9 +129,11 @@ class _Sheet:
 
     def content(self) -> bytes:
         buffer = io.StringIO()
-        quoting = csv.QUOTE_ALL if self._quote_all else csv.QUOTE_MINIMAL
         writer = csv.writer(
-            buffer, delimiter=self._delimiter, lineterminator=self._end, quoting=quoting
+            buffer,
+            delimiter=self._delimiter,
+            lineterminator=self._end,
+            quoting=csv.QUOTE_ALL if self._quote_all else csv.QUOTE_MINIMAL,
         )
         writer.writerows(cells for _, cells in sorted(self._rows.items()))
         return self._mark + buffer.getvalue().encode(self._encoding)

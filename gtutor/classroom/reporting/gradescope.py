@@ -101,10 +101,10 @@ def results(root: Path, limits: Limits) -> dict[str, object]:
         return {"score": 0, "output": "There is no notebook here. Hand in your .ipynb file."} | TEXT
     submission = max(submissions, key=lambda each: rank(each, master.name))
     notebooks = {each.file.name for each in submissions}  # all else here is this student's
+    submission.upload = None  # the names are the student's own, whatever they look like
     submission.beside = {safe_path(f.name): f for f in handed_in.files if f.name not in notebooks}
-    submission.upload = None
     ((_, record, _),) = grade(master, [submission], None, limits, 1)
-    notes = [f"Graded {submission.file.name}."] + record.notes
+    notes = [f"Graded {submission.file.name}.", *record.notes]
     if not submission.problem:
         notes += [f"Note: {flag}." for flag in handout_flags(master, submission, False)]
     if submission.stamp and submission.stamp.student:

@@ -138,7 +138,7 @@ class MarksFile:
                 self.warnings.append(f"{self.path}: {name!r} is no problem, so it does not count.")
 
     def _refuse_another_alphabet(self) -> None:
-        """Cyrillic or Greek, taken for Windows-1252, gives words of nothing but accented letters."""
+        """Cyrillic or Greek, taken for Windows-1252, gives words of only accented letters."""
         if Text(self.path, None).encoding == "cp1252":
             for line in self._lines:
                 if word := re.search(r"[^\0-\x7f]{3,}", " ".join(line.cells)):

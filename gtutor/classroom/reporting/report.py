@@ -112,7 +112,8 @@ def _question(master: Master, name: str, handed_in: Linked, history: History) ->
             f'<label><input type="text" inputmode="decimal" aria-label="points of {who}" '
             f'{_field(row, name, history)} data-most="{question.points:g}" value="{points}"> '
             f"of {question.points:g}</label>"
-            f'<textarea rows="1" placeholder="A comment for the student" aria-label="comment for {who}" '
+            '<textarea rows="1" placeholder="A comment for the student" '
+            f'aria-label="comment for {who}" '
             f"{_field(row, comment_on(name), history)}>"
             f"{escape(row.marks.comments.get(name, ''))}</textarea></div></article>"
         )

@@ -65,7 +65,7 @@ def judge(work: Work, limits: Limits, cancelled: threading.Event) -> Record:
             if _worth(tests := _tests(work, name, step, second)) > _worth(best[name]):
                 best[name] = tests
                 record.remarks[name] = (
-                    f"This counts as it stood at its check, in {step}. Something after that spoils it."
+                    f"This counts as it stood at its check, in {step}. Later code spoils it."
                 )
     record.tests = [test for name in names for test in best[name]]
     record.was_cut_off = bool(first.stopped or second.stopped)

@@ -7,7 +7,8 @@ from datetime import datetime
 from gtutor.classroom.intake.platforms.base import Platform, Upload
 
 _FILE = re.compile(
-    r"(?:.*?/)??(?P<user>\d+)-\d+ ?- (?P<name>[^/]+?) ?- (?P<time>[^/]*?\d{4}[^/]*?)(?:/| - )(?P<inner>.+)"
+    r"(?:.*?/)??(?P<user>\d+)-\d+ ?- (?P<name>[^/]+?) ?- "
+    r"(?P<time>[^/]*?\d{4}[^/]*?)(?:/| - )(?P<inner>.+)"
 )
 _TIME = re.compile(r"(?P<date>.*\d{4}) (?P<hour>\d\d?)[_:.]?(?P<minute>\d\d) ?(?P<half>[AP]M)?")
 
