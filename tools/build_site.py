@@ -33,6 +33,7 @@ MANUAL = [
     "own-data",
     "own-model",
     "teaching",
+    "grading",
     "data",
     "models",
     "architecture",

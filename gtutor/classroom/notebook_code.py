@@ -9,6 +9,8 @@ from pathlib import Path
 
 from IPython.core.inputtransformer2 import TransformerManager
 
+from gtutor.plots import figure
+
 _BARE_COMMAND = re.compile(r"^(pip3?|conda|mamba|micromamba|uv) +(pip +)?(un)?install\b.*", re.M)
 
 
@@ -23,6 +25,16 @@ def statements(source: str, label: str) -> list[ast.stmt]:
 
 def run(statement: ast.stmt, label: str, namespace: dict[str, object]) -> None:
     exec(compile(ast.Module([statement], []), label, "exec"), namespace)
+
+
+def undrawn(statement: ast.stmt, namespace: dict[str, object]) -> ast.stmt:
+    """A bare `figure(...)` as only its arguments. Drawing would be most of the time of grading."""
+    match statement:
+        case ast.Expr(ast.Call(ast.Name(name)) as call) if namespace.get(name) is figure:
+            arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
+            evaluated = ast.copy_location(ast.Tuple(arguments, ast.Load()), call)
+            return ast.copy_location(ast.Expr(evaluated), statement)
+    return statement
 
 
 def stored_names(node: ast.AST) -> set[str]:

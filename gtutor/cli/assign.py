@@ -30,9 +30,8 @@ def run(args: Namespace) -> int:
     master = Master(args.name)
     paths = assign(master, args.out, students)
     what = paths[0] if len(paths) == 1 else f"{len(paths)} notebooks to {args.out}"
-    print(
-        f"Wrote {what}: {len(master.points)} problems, {count_points(sum(master.points.values()))}"
-    )
+    problems = "1 problem" if len(master.points) == 1 else f"{len(master.points)} problems"
+    print(f"Wrote {what}: {problems}, {count_points(sum(master.points.values()))}")
     if master.files:
         how = "Inside each notebook" if files_fit_inside(master) else "To hand out beside them"
         print(f"{how}: {', '.join(master.files)}")

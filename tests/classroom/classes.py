@@ -2,8 +2,11 @@
 
 import csv
 import functools
+import html
 import json
 import re
+import zipfile
+from pathlib import Path
 
 import jupytext
 import nbformat
@@ -13,7 +16,16 @@ from gtutor.classroom.authoring.notebooks import handout as make_handout
 from gtutor.classroom.authoring.solutions import without_solutions
 from gtutor.cli import main
 
+CASES = Path(__file__).with_name("cases")
 master = functools.cache(Master)
+
+
+def example_in(page):
+    text = (Path(__file__).parents[2] / "docs" / page).read_text("utf-8")
+    return re.search(r"(?s)```python\n(# %%.*?)```", text)[1]
+
+
+EXAMPLE = example_in("teaching.md")
 
 
 @functools.cache
@@ -45,6 +57,16 @@ def with_cell(notebook, source, after=None):
     return notebook
 
 
+def replacing(notebook, old, new):
+    cell = notebook.cells[index_of(notebook, re.escape(old))]
+    cell.source = cell.source.replace(old, new)
+    return notebook
+
+
+def answering(notebook, text):
+    return replacing(notebook, "*Double-click this cell, and write here.*", text)
+
+
 def as_bytes(content):
     return content if isinstance(content, bytes) else json.dumps(content).encode()
 
@@ -56,15 +78,48 @@ def hand_in(folder, files):
     return folder
 
 
+def zipped(path, files):
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, as_bytes(content))
+    return path
+
+
 def read_csv(path):
     with path.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
 
 
-def graded(name, submissions, *options):
-    out = submissions.parent / "out" / "grades.csv"
-    assert main(["grade", name, str(submissions), "--out", str(out), *map(str, options)]) == 0
+def graded(name, submissions, *options, under=None):
+    out = (under or submissions.parent) / "out" / "grades.csv"
+    assert main(["grade", *map(str, [name, submissions, "--out", out, *options])]) == 0
     return read_csv(out)
+
+
+def refused(capsys, *argv):
+    capsys.readouterr()
+    assert main([str(each) for each in argv]) == 2
+    return capsys.readouterr().err
+
+
+def totals(rows):
+    return {student: row["total"] for student, row in by_student(rows).items()}
+
+
+def feedback(under, student):
+    """The text of a student's page."""
+    page = (under / "out" / "grades-feedback" / f"{student}.html").read_text("utf-8")
+    return html.unescape(re.sub(r"(?s)<style>.*?</style>|<[^>]+>", "", page))
+
+
+def give_marks(under, marks):
+    """Type into the marks file, as {student: {column: value}}."""
+    path = under / "out" / "grades-marks.csv"
+    rows = [row | marks.get(row["student"], {}) for row in read_csv(path)]
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
 
 
 def by_student(rows):

@@ -153,7 +153,8 @@ def test_backward_passes_equal_autograd_which_students_may_not_use(capsys):
 
 def test_matrix_of_all_pairs_loses_only_the_points_for_memory(tmp_path):
     dense = "def confused_pairs(d):\n    return (d[:, None] == d).all(2).triu(1).sum()"
-    (row,) = graded("a5", hand_in(tmp_path / "in", {"x.ipynb": with_cell(solved("a5"), dense)}))
+    notebook = with_cell(solved("a5"), dense, "def confused_pairs")
+    (row,) = graded("a5", hand_in(tmp_path / "in", {"x.ipynb": notebook}))
     assert lost("a5", row) == {"confused_pairs"} and row["confused_pairs"] == "2"
 
 

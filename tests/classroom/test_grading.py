@@ -18,6 +18,8 @@ from gtutor.classroom.intake.gather import gather
 from gtutor.classroom.intake.roster import read_roster
 from gtutor.cli import main
 from tests.classroom.classes import (
+    EXAMPLE,
+    answering,
     as_bytes,
     by_student,
     graded,
@@ -27,31 +29,10 @@ from tests.classroom.classes import (
     lost,
     master,
     read_csv,
+    refused,
     solved,
     with_cell,
 )
-
-GUIDE = (Path(__file__).parents[2] / "docs" / "teaching.md").read_text("utf-8")
-EXAMPLE = re.search(r"(?s)```python\n(# %%.*?)```", GUIDE)[1]
-
-
-@pytest.fixture
-def mine(tmp_path):
-    """The path of a master of one's own: `double` has 2 + 1 points, `summed` 1, and `why` 3."""
-    (tmp_path / "mine.py").write_text(EXAMPLE, "utf-8")
-    return str(tmp_path / "mine.py")
-
-
-def refused(capsys, *argv):
-    capsys.readouterr()
-    assert main([str(each) for each in argv]) == 2
-    return capsys.readouterr().err
-
-
-def answering(notebook, text):
-    cell = notebook.cells[index_of(notebook, "Your answer")]
-    cell.source = cell.source.replace("*Double-click this cell, and write here.*", text)
-    return notebook
 
 
 def edited(notebook, change):
@@ -413,6 +394,7 @@ def test_autograders_entry_point_writes_gradescopes_results(tmp_path, mine):
     subprocess.run(["bash", "run_autograder"], cwd=root, env=env, check=True)
     results = json.loads((root / "results" / "results.json").read_bytes())
     assert results["score"] == 3
+    assert {part["output_format"] for part in [results, *results["tests"]]} == {"text"}
     assert [(t["score"], t["max_score"], t["visibility"]) for t in results["tests"]] == [
         (2, 2, "visible"),
         (0, 1, "after_published"),

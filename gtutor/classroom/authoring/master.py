@@ -150,7 +150,9 @@ class Master:
             contextlib.redirect_stdout(io.StringIO()),
         ):
             for statement in notebook_code.statements(source, label):
-                notebook_code.run(statement, label, namespace)
+                # Once, as students get it, is enough to see that a figure can be drawn.
+                code = statement if of else notebook_code.undrawn(statement, namespace)
+                notebook_code.run(code, label, namespace)
 
     @contextlib.contextmanager
     def _as_own_error(self, where: str) -> Iterator[None]:

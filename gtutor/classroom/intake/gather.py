@@ -45,7 +45,9 @@ def gather(
             s.flags += lateness(s, downloads, due)
         kept += notebooks
     for s in kept:
-        s.beside = _from_account(s, everything) if s.upload else _from_folder(s, everything, kept)
+        sent = s.original or s
+        from_account = _from_account(sent, everything) if sent.upload else {}
+        s.beside = from_account if s.upload else from_account | _from_folder(s, everything, kept)
 
     used = {file.name for s in kept for file in (s.file, *s.beside.values())}
     accounts = {s.upload.account for s in kept if s.upload}
@@ -97,12 +99,12 @@ def _look_at(file: File) -> tuple[Stamp | None, str]:
 
 def _without_renamed(everything: list[Submission]) -> list[Submission]:
     """An unplaced file goes, once the instructor has given it under a student's id."""
-    placed = {s.file.digest: s.arrived for s in everything if s.listed and not s.upload}
-    return [
-        s
-        for s in everything
-        if s.listed or not s.is_notebook or placed.get(s.file.digest, -1) <= s.arrived
-    ]
+    unplaced = {s.file.digest: s for s in everything if s.is_notebook and not s.listed}
+    for s in everything:
+        original = unplaced.get(s.file.digest)
+        if s.listed and not s.upload and original and original.arrived < s.arrived:
+            s.original = original
+    return [s for s in everything if not any(other.original is s for other in everything)]
 
 
 def _from_account(s: Submission, everything: list[Submission]) -> dict[str, File]:

@@ -72,14 +72,15 @@ def _sent(s: Submission) -> tuple[datetime, int]:
 
 def lateness(s: Submission, downloads: Sequence[Download], due: datetime | None) -> list[str]:
     """A flag, or none. Nothing is ever taken off for it."""
-    upload = s.upload
+    sent = s.original or s
+    upload = sent.upload
     if upload and upload.time and due:
         is_late = upload.time.replace(second=0) > due
         return [f"late: handed in on {upload.time:%Y-%m-%d at %H:%M}"] if is_late else []
     if (upload and upload.late) or (s.listed and s.listed.late and not s.superseded):
         return ["late"]
-    first, own = downloads[0], downloads[s.arrived]
+    first, own = downloads[0], downloads[sent.arrived]
     is_same_folder = own.is_folder and own.source == first.source
-    if s.arrived and not is_same_folder and not (upload and upload.late is False):
+    if sent.arrived and not is_same_folder and not (upload and upload.late is False):
         return ["perhaps late: it came with a later download"]
     return []

@@ -61,6 +61,10 @@ def _place(accounts: list[Account], roster: Roster) -> None:
         for account in own:
             if match := _match(account, known, groups[account.upload.group] > 1):
                 claims[match.student].append((account, match))
+            elif namesakes := _called(account.upload.name, roster.students):
+                ids = ", ".join(student.id for student in namesakes)
+                for s in account.files:
+                    s.flags.append(f"it has the name of {ids}, but no id confirms that")
     for student, claimants in claims.items():  # two accounts are two people
         best = max(match.sureness for _, match in claimants)
         alone = sum(match.sureness == best for _, match in claimants) == 1

@@ -26,6 +26,7 @@ class Submission:
     flags: list[str] = field(default_factory=list)
     superseded: bool = False  # by a later file of the same student
     tied: bool = False  # it came at once with another, and the better of them is to count
+    original: "Submission | None" = None  # if this is the instructor's renamed copy of that
     beside: dict[str, File] = field(default_factory=dict)  # the files that came with it, by path
 
     @cached_property

@@ -56,8 +56,10 @@ class Export:
             row = counting[student.id]
             if why := self._why_no_grade(row):
                 left[why].append(student.id)
-            else:
-                sheet.put(student.line, column, number(row.total(self._master)))
+                continue
+            sheet.put(student.line, column, number(row.total(self._master)))
+            if row.has_old_marks:
+                said.append(f"Exported with marks that you gave to older work: {student.id}")
         self._outputs.write(self.path, sheet.content())
         return said + [f"Not exported, as {why}: {', '.join(who)}" for why, who in left.items()]
 

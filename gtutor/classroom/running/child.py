@@ -157,7 +157,7 @@ def _run_statements(
             tell("begin", step)
             errors.pop(step, None)
             try:
-                notebook_code.run(statement, label, namespace)
+                notebook_code.run(notebook_code.undrawn(statement, namespace), label, namespace)
                 set_by |= dict.fromkeys(names, i)
             except BaseException as error:
                 errors[step] = error.with_traceback(None)

@@ -1,0 +1,120 @@
+"""Each platform's roster and download: the work goes to the right student, or to nobody."""
+
+import pytest
+
+from gtutor.classroom.intake.roster import read_roster
+from tests.classroom.classes import (
+    CASES,
+    by_student,
+    graded,
+    hand_in,
+    handout,
+    read_csv,
+    refused,
+    replacing,
+    solved,
+    totals,
+    zipped,
+)
+
+MINE = CASES / "mine.py"
+
+
+@pytest.mark.parametrize(
+    ("name", "platform", "ids"),
+    [
+        ("canvas", "Canvas", [str(number) for number in range(40101, 40116)]),
+        ("canvas-manual-posting", "Canvas", ["40101", "40102"]),
+        ("moodle-gradebook", "Moodle", ["00710001", "00710002"]),
+        ("moodle-worksheet", "Moodle", ["nabara@example.edu", "jbrandt@example.edu"]),
+        ("blackboard", "Blackboard", ["nabara"]),
+        ("brightspace", "Brightspace", ["00710001"]),
+    ],
+)
+def test_roster_is_read_as_its_platform_wrote_it(name, platform, ids):
+    roster = read_roster(CASES / "rosters" / f"{name}.csv")
+    assert (roster.platform.name, [student.id for student in roster.students]) == (platform, ids)
+
+
+def test_canvas_download_with_a_script_a_zip_namesakes_and_the_test_student(tmp_path):
+    roster = CASES / "rosters" / "canvas.csv"
+    rows = graded("a2", CASES / "canvas-submissions.zip", "--roster", roster, under=tmp_path)
+    partly = {"40102": "8", "40107": "0", "40112": "5", "40115": "0"}
+    assert totals(rows) == {str(number): "24" for number in range(40101, 40116)} | partly
+    assert {row["student"]: row["flags"] for row in rows if row["flags"]} == {
+        "40102": "late",
+        "40108": "someone else's variant: 40101",
+    }
+    assert [row["student"] for row in rows if row["status"] != "ok"] == ["40107", "40115"]
+
+
+@pytest.mark.parametrize(
+    ("roster", "expected", "nobodys"),
+    [  # each student's total, or None if they handed in nothing
+        ("namesake/roster", {"40101": "4", "40111": None}, ["wenli"]),
+        ("naming/roster", {"710001": "4", "710002": "4", "710003": "0"}, []),
+        ("blackboard/roster", {"nabara": "4", "jbrandt": "4", "mcastell": None}, []),
+        ("brightspace/roster", {"#00710001": "4", "#00710002": "4"}, []),
+        (
+            "moodle/roster",  # which cannot tell its two Li Wens apart
+            {f"007100{n:02}": "4" for n in (1, 3, 6, 7, 13)} | {"00710011": None, "00710012": None},
+            ["Li Wen 7011", "Li Wen 7012"],
+        ),
+        (
+            "moodle/worksheet",
+            {f"Participant {n}": "4" for n in (7001, 7006, 7011)} | {"Participant 7012": "0"},
+            ["Mira Castell", "Team 3-Rosa Galli", "小雨 林"],
+        ),
+    ],
+)
+def test_the_platforms_own_id_and_time_decide(tmp_path, roster, expected, nobodys):
+    roster = CASES / f"{roster}.csv"
+    rows = graded(MINE, roster.with_name("submissions.zip"), "--roster", roster, under=tmp_path)
+    rows = by_student(rows)
+    assert [who for who, row in rows.items() if "not on the roster" in row["flags"]] == nobodys
+    listed = {who: row for who, row in rows.items() if who not in nobodys}
+    assert {who: row["total"] if row["file"] else None for who, row in listed.items()} == expected
+    if nobodys:
+        assert "Credited to nobody" in (tmp_path / "out/grades-report.html").read_text("utf-8")
+
+
+def test_ordinary_names_are_three_students_with_no_roster_too(tmp_path):
+    rows = graded(MINE, CASES / "naming" / "submissions.zip", under=tmp_path)
+    assert [row["status"] for row in rows] == ["ok"] * 3 and len(totals(rows)) == 3
+
+
+def test_the_instructor_places_a_notebook_by_naming_it_after_the_student(tmp_path, mine):
+    (roster := tmp_path / "r.csv").write_text("id,name\n101,Li Wen\n102,Li Wen")
+    notebook = replacing(solved(mine), "return 2 * x", "from own import two; return two * x")
+    work = {"mine.ipynb": notebook, "own.py": b"two = 2"}
+    work = {f"Li Wen_7011_assignsubmission_file/{name}": each for name, each in work.items()}
+    rows = by_student(graded(mine, zipped(tmp_path / "in.zip", work), "--roster", roster))
+    assert "it has the name of 101, 102" in rows["Li Wen"]["flags"]
+    hand_in(tmp_path, {"102.ipynb": notebook})
+    rows = graded(mine, tmp_path / "102.ipynb", "--roster", roster)
+    assert totals(rows) == {"101": "0", "102": "4"} and not by_student(rows)["102"]["flags"]
+
+
+def test_export_asks_which_column_and_never_writes_over_the_roster(tmp_path, mine, capsys):
+    text = (
+        "Student,ID,Section,Homework 1 (11),Homework 2 (12)\nPoints Possible,,,7,10\nAda,5,A,6,\n"
+    )
+    (roster := tmp_path / "r.csv").write_text(text)
+    download = zipped(tmp_path / "in.zip", {"ada_5_1_mine.ipynb": solved(mine)})
+    command = ["grade", mine, download, "--out", tmp_path / "g.csv", "--roster", roster, "--export"]
+    assert "Choose another --export" in refused(capsys, *command, roster)
+    up = tmp_path / "up.csv"
+    assert "'Homework 2 (12)'" in refused(capsys, *command, up)
+    graded(mine, download, "--roster", roster, "--export", up, "--column", "Homework 2")
+    assert up.read_text() == text.replace("6,\n", "6,4\n") and roster.read_text() == text
+    assert "out of 10, but it is worth 7" in capsys.readouterr().err
+
+
+def test_export_of_a_plain_table_adds_a_column_in_its_own_dialect(tmp_path, mine):
+    (roster := tmp_path / "r.csv").write_bytes("id;name\r\n007;Jörg\r\n8;Bo\r\n".encode("cp1252"))
+    folder = hand_in(tmp_path / "in", {"007.ipynb": handout(mine)})
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "grades-marks.csv").write_text("student,why\n007,2.5\n")
+    graded(mine, folder, "--roster", roster, "--export", up := tmp_path / "up.csv")
+    assert up.read_bytes() == "id;name;mine\r\n007;Jörg;2,5\r\n8;Bo;\r\n".encode("cp1252")
+    assert read_csv(tmp_path / "out" / "grades.csv")[0]["total"] == "2.5"

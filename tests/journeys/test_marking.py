@@ -1,0 +1,103 @@
+"""Marking written answers in the report, in a browser."""
+
+import pytest
+
+from tests.classroom.classes import (
+    CASES,
+    answering,
+    by_student,
+    feedback,
+    give_marks,
+    graded,
+    hand_in,
+    refused,
+    solved,
+)
+
+MINE = str(CASES / "mine.py")
+PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="  # noqa: E501
+MARKUP = "<b id=bold>x</b> </textarea><script>document.title='ran'</script>"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    ada = answering(solved(MINE), r"As $\frac{2(x+y)}{2} = x + y$: ![](attachment:proof.png)")
+    next(c for c in ada.cells if "proof" in c.source).attachments = {
+        "proof.png": {"image/png": PIXEL}
+    }
+    bo = answering(solved(MINE), rf"{MARKUP} $\text{{<i id=inner>}}$ ![](http://127.0.0.1:9/x.png)")
+    graded(MINE, hand_in(tmp_path / "in", {"ada.ipynb": ada, "bo.ipynb": bo}))
+    return tmp_path / "in"
+
+
+@pytest.fixture
+def page(browser, folder):
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.goto((folder.parent / "out" / "grades-report.html").as_uri())
+        yield page
+
+
+def save(page, path):
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Save the marks").click()
+    assert download.value.suggested_filename == "grades-marks.json"
+    download.value.save_as(path)
+
+
+def test_formulas_and_pictures_are_drawn_and_a_students_markup_stays_text(page):
+    ada, bo = page.locator("article").all()
+    assert ada.locator("mfrac").count() == 1
+    assert ada.locator("img").evaluate("image => image.naturalWidth") == 1
+    assert MARKUP in bo.inner_text() and page.title() == "mine: the class"
+    assert page.locator("#bold, #inner").count() == bo.locator("img").count() == 0
+    page.set_viewport_size({"width": 1100, "height": 400})
+    page.get_by_label("points of bo").focus()
+    rubric = page.get_by_text("2: sums").bounding_box()
+    assert 0 <= rubric["y"] < 400
+
+
+def test_what_is_typed_survives_a_reload_and_the_next_run_takes_it(page, folder):
+    comment = f"=Хорошо, {MARKUP}\nsecond line"
+    page.get_by_label("points of ada").fill("2,5")
+    page.get_by_label("comment for ada").fill(comment)
+    page.get_by_label("points of bo").fill("4")
+    assert "from 0 to 3" in page.get_by_role("status").inner_text()
+    page.get_by_label("points of bo").fill("0")
+    page.reload()
+    assert page.get_by_label("comment for ada").input_value() == comment
+    assert "not saved yet" in page.get_by_role("status").inner_text()
+
+    save(page, folder.parent / "out" / "grades-marks.json")
+    page.get_by_label("comment for bo").fill("Typed after saving.")
+    rows = by_student(graded(MINE, folder))
+    assert (rows["ada"]["total"], rows["bo"]["why"]) == ("6.5", "0")
+    assert comment in feedback(folder.parent, "ada")
+    page.reload()
+    assert page.get_by_label("comment for ada").input_value() == comment
+    assert page.get_by_label("comment for bo").input_value() == "Typed after saving."
+
+    give_marks(folder.parent, {"ada": {"why": "1"}})  # the saved file must not undo this
+    assert by_student(graded(MINE, folder))["ada"]["why"] == "1"
+    page.reload()
+    assert page.get_by_label("points of ada").input_value() == "1"
+
+
+def test_a_mark_given_in_two_places_stops_the_run(page, folder, capsys):
+    page.get_by_label("points of ada").fill("3")
+    save(page, elsewhere := folder.parent / "downloads" / "grades-marks (1).json")
+    give_marks(folder.parent, {"ada": {"why": "1"}})
+    out = folder.parent / "out" / "grades.csv"
+    said = refused(capsys, "grade", MINE, folder, "--out", out, "--marks", elsewhere)
+    assert "why of ada is '1'" in said and "'3'" in said
+
+
+def test_marks_are_kept_for_a_resubmission_with_one_click(page, folder):
+    give_marks(folder.parent, {"ada": {"why": "2"}})
+    hand_in(folder, {"ada.ipynb": answering(solved(MINE), "A new answer.")})
+    assert "resubmitted" in by_student(graded(MINE, folder))["ada"]["flags"]
+    page.reload()
+    page.get_by_label("Keep these marks").check()
+    save(page, folder.parent / "out" / "grades-marks.json")
+    row = by_student(graded(MINE, folder))["ada"]
+    assert (row["total"], row["flags"]) == ("6", "")
