@@ -91,8 +91,9 @@ def test_the_instructor_places_a_notebook_by_naming_it_after_the_student(tmp_pat
     rows = by_student(graded(mine, zipped(tmp_path / "in.zip", work), "--roster", roster))
     assert "it has the name of 101, 102" in rows["Li Wen"]["flags"]
     hand_in(tmp_path, {"102.ipynb": notebook})
-    rows = graded(mine, tmp_path / "102.ipynb", "--roster", roster)
-    assert totals(rows) == {"101": "0", "102": "4"} and not by_student(rows)["102"]["flags"]
+    for download in ("102.ipynb", "in.zip"):
+        rows = graded(mine, tmp_path / download, "--roster", roster)
+        assert totals(rows) == {"101": "0", "102": "4"} and not by_student(rows)["102"]["flags"]
 
 
 def test_export_asks_which_column_and_never_writes_over_the_roster(tmp_path, mine, capsys):

@@ -34,9 +34,10 @@ def gather(
             groups[s.student].append(s)
 
     kept = []
-    for group in groups.values():
+    placed_by_hand = {s.original.student for s in everything if s.original}
+    for student, group in groups.items():
         notebooks = without_replaced([s for s in group if s.is_notebook], downloads)
-        if not notebooks and (group[0].upload or group[0].listed):
+        if not notebooks and (group[0].upload or group[0].listed) and student not in placed_by_hand:
             # Someone handed in something else, and should hear of it.
             notebooks = [max(group, key=lambda s: bool(s.upload and s.upload.inner))]
         if notebooks:
@@ -46,8 +47,10 @@ def gather(
         kept += notebooks
     for s in kept:
         sent = s.original or s
-        from_account = _from_account(sent, everything) if sent.upload else {}
-        s.beside = from_account if s.upload else from_account | _from_folder(s, everything, kept)
+        if sent.upload:
+            s.beside = _from_account(sent, everything)
+        else:
+            s.beside = _from_folder(sent, everything, kept)
 
     used = {file.name for s in kept for file in (s.file, *s.beside.values())}
     accounts = {s.upload.account for s in kept if s.upload}
@@ -104,7 +107,8 @@ def _without_renamed(everything: list[Submission]) -> list[Submission]:
         original = unplaced.get(s.file.digest)
         if s.listed and not s.upload and original and original.arrived < s.arrived:
             s.original = original
-    return [s for s in everything if not any(other.original is s for other in everything)]
+    originals = {s.original for s in everything}
+    return [s for s in everything if s not in originals]
 
 
 def _from_account(s: Submission, everything: list[Submission]) -> dict[str, File]:

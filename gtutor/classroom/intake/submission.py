@@ -47,7 +47,8 @@ class Submission:
     @property
     def path(self) -> str:
         """Where it lay for the student, as far as that is known."""
-        return safe_path(self.upload.inner if self.upload else self.file.name)
+        sent = self.original or self
+        return safe_path(sent.upload.inner if sent.upload else sent.file.name)
 
 
 def safe_path(name: str) -> str:
