@@ -230,6 +230,7 @@ def test_with_only_ids_a_copied_notebook_does_not_replace_its_owners(tmp_path, m
         ({"g_25_1_hw/a": "", "g_25_1_hw/b": ""}, "", {"g_25_1_hw/a": "a", "g_25_1_hw/b": "b"}),
         ({"a_1_5_x": "", "a_1_6_scratch": None}, "", {"a_1_5_x": "a"}),
         ({"b_1_5_x": "", "b_2_6_x": ""}, "id,name\n9,b", {"b_1_5_x": "b 1", "b_2_6_x": "b 2"}),
+        ({"b_7_5_x": ""}, "Student,ID,Section\nb,7.0,\nb,8.0,", {"b_7_5_x": "7.0"}),
         ({"xb_1_5_x": "", "s": ""}, "id,name\ns,B X", {"s": "s"}),
         ({"Ann Ab hw 1": ""}, "id,name\n1,Cy\n2,Ann Ab", {"Ann Ab hw 1": "2"}),
         (

@@ -20,9 +20,7 @@ class Student:
     line: int  # in the roster
     names: frozenset[str]  # squashed, in each order that a platform may write them
     words: frozenset[str]  # of those names
-    ids: dict[
-        str, str
-    ]  # by column, in lower case: the id, a login, an address, a platform's number
+    ids: dict[str, str]  # by column, in lower case: the id, a login, an address, a number
     late: bool
 
     @property
@@ -99,7 +97,7 @@ def _student(id_: str, line: int, fields: Fields, platform: Platform) -> Student
     }
     words = {squash(word) for words in spellings for word in words}
     ids = {
-        column: cell.casefold().removeprefix("#")
+        column: re.sub(r"^#|(?<=\d)\.0$", "", cell.casefold())  # pandas writes 7 as 7.0
         for column, cell in fields.items()
         if cell and re.search("(?<!m)id|login|user|mail|number", column)
     }
