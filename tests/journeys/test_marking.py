@@ -21,7 +21,9 @@ MARKUP = "<b id=bold>x</b> </textarea><script>document.title='ran'</script>"
 
 @pytest.fixture
 def folder(tmp_path):
-    ada = answering(solved(MINE), r"As $\frac{2(x+y)}{2} = x + y$: ![](attachment:proof.png)")
+    ada = answering(
+        solved(MINE), r"As $\frac{2(x+y)}{2} = x + y \arg\max_j$: ![](attachment:proof.png)"
+    )
     next(c for c in ada.cells if "proof" in c.source).attachments = {
         "proof.png": {"image/png": PIXEL}
     }
@@ -47,7 +49,7 @@ def save(page, path):
 
 def test_formulas_and_pictures_are_drawn_and_a_students_markup_stays_text(page):
     ada, bo = page.locator("article").all()
-    assert ada.locator("mfrac").count() == 1
+    assert ada.locator("mfrac").count() == 1 and "\\" not in ada.inner_text()
     assert ada.locator("img").evaluate("image => image.naturalWidth") == 1
     assert MARKUP in bo.inner_text() and page.title() == "mine: the class"
     assert page.locator("#bold, #inner").count() == bo.locator("img").count() == 0

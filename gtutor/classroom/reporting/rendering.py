@@ -75,7 +75,8 @@ def _formula(_: object, tokens: Sequence[Token], i: int, *__: object) -> str:
     latex = tokens[i].content
     display = "inline" if tokens[i].type == "math_inline" else "block"
     try:
-        mathml = _mathml(convert_to_element(latex, display=display))
+        known = re.sub(r"\\arg(?![a-z])", r"\\operatorname{arg}", latex)  # the converter lacks it
+        mathml = _mathml(convert_to_element(known, display=display))
     except Exception:  # the converter raises many kinds, for what is no formula
         return f"<code>${html.escape(latex)}$</code>"
     return f'<span class="formula" title="{html.escape(latex)}">{mathml}</span>'
