@@ -5,7 +5,9 @@ import pytest
 from gtutor.classroom.intake.roster import read_roster
 from tests.classroom.classes import (
     CASES,
+    answering,
     by_student,
+    give_marks,
     graded,
     hand_in,
     handout,
@@ -119,3 +121,35 @@ def test_export_of_a_plain_table_adds_a_column_in_its_own_dialect(tmp_path, mine
     graded(mine, folder, "--roster", roster, "--export", up := tmp_path / "up.csv")
     assert up.read_bytes() == "id;name;mine\r\n007;Jörg;2,5\r\n8;Bo;\r\n".encode("cp1252")
     assert read_csv(tmp_path / "out" / "grades.csv")[0]["total"] == "2.5"
+
+
+def test_export_risks_no_other_assignments_grades_and_says_what_it_changes(tmp_path, mine, capsys):
+    (roster := tmp_path / "r.csv").write_text("Student,ID,Section,mine survey (11)\nAda,5,A,6\n")
+    download = zipped(tmp_path / "in.zip", {"ada_5_1_mine.ipynb": solved(mine)})
+    options = ["--roster", roster, "--export", tmp_path / "up.csv"]
+    assert "--column" in refused(capsys, "grade", mine, download, "--out", tmp_path / "g", *options)
+    graded(mine, download, *options, "--column", "mine survey")
+    said = capsys.readouterr().err
+    assert "fills the column 'mine survey (11)'" in said and "5 from 6 to 4" in said
+    give_marks(tmp_path, {"5": {"adjustment": "-5"}})
+    graded(mine, download, *options, "--column", "mine survey")
+    assert "not from 0 to 7: 5" in capsys.readouterr().err
+
+
+def test_an_essay_that_is_anywhere_else_waits_for_a_mark(tmp_path, mine):
+    files = {
+        "A_1_assignsubmission_file/answers.txt": b"It is linear.",
+        "B_2_assignsubmission_onlinetext/onlinetext.html": b"<p>It is linear.</p>",
+        "C_3_assignsubmission_file/final.ipynb": answering(handout(mine), "It is linear."),
+    }
+    for folder in ("A_1", "B_2", "C_3", "D_4", "E_5"):
+        files[f"{folder}_assignsubmission_file/mine.ipynb"] = solved(mine)
+    replacing(files["D_4_assignsubmission_file/mine.ipynb"], "tally()", "tally()\n# It is linear.")
+    rows = by_student(graded(mine, zipped(tmp_path / "in.zip", files)))
+    assert {who: row["why"] for who, row in rows.items()} == dict.fromkeys("ABCD", "") | {"E": "0"}
+
+
+def test_a_blank_resubmission_is_flagged_on_the_row_that_counts(tmp_path, mine):
+    files = {"ada_5_1_mine.ipynb": solved(mine), "ada_5_2_mine-1.ipynb": handout(mine)}
+    row = by_student(graded(mine, zipped(tmp_path / "in.zip", files)))["ada"]
+    assert row["total"] == "0" and "other file earns more: ada_5_1_mine.ipynb" in row["flags"]

@@ -160,8 +160,47 @@ def test_late_batch_adds_and_a_resubmission_is_flagged_until_its_marks_are_kept(
     give_marks(tmp_path, {"40101": {"checked version": "2"}})
     row = grade("resubmission")["40101"]
     assert row["total"] == "6" and "resubmitted" not in row["flags"]
-    rows = grade("late-batch/late.zip", "--fresh")
-    assert (rows["40101"]["status"], rows["40101"]["why"]) == ("missing", "2")
+
+
+def test_marks_alone_are_not_exported_when_their_work_is_gone(tmp_path, capsys):
+    def exported(download, *options):
+        options = ["--roster", CASES / "late-batch" / "roster.csv", "--export", upload, *options]
+        graded(CASES / "mine.py", CASES / "late-batch" / download, *options, under=tmp_path)
+        return [row["mine"] for row in read_csv(upload)]
+
+    upload = tmp_path / "upload.csv"
+    exported("ontime.zip")
+    give_marks(tmp_path, {"40101": {"why": "2"}, "40102": {"why": "0"}})
+    assert exported("ontime.zip") == ["6", "0"]
+    assert exported("late.zip", "--fresh")[0] == ""
+    assert "Not exported, as the work that you marked is gone: 40101" in capsys.readouterr().err
+    assert exported("ontime.zip")[0] == "6" and "40101: resub" not in capsys.readouterr().err
+    graded(CASES / "mine.py", CASES / "late-batch" / "late.zip", under=tmp_path)
+    assert "Give --roster" in capsys.readouterr().err
+
+
+def test_work_of_one_who_has_left_does_not_pass_for_their_namesakes(tmp_path, mine):
+    work = {"51003-3300 - Li Wen - Mar 1, 2027 800 PM/work.ipynb": solved(mine)}
+    download, roster = zipped(tmp_path / "in.zip", work), tmp_path / "r.csv"
+    roster.write_text("OrgDefinedId,Last Name,First Name\n#2,Wen,Li\n#3,Wen,Li")
+    assert totals(graded(mine, download, "--roster", roster)) == {"Li Wen": "4", "2": "0", "3": "0"}
+    roster.write_text("OrgDefinedId,Last Name,First Name\n#2,Wen,Li")
+    assert "on an earlier roster" in graded(mine, download, "--roster", roster)[0]["flags"]
+
+
+def test_a_change_to_the_students_data_file_is_flagged(tmp_path):
+    for name in ("datafile.py", "edges.csv", "datafile-right-answer.ipynb"):
+        shutil.copy(CASES / "masters" / name, tmp_path)
+    master = str(tmp_path / "datafile.py")
+    (row,) = graded(master, tmp_path / "datafile-right-answer.ipynb")  # a handout of version 1
+    assert (row["total"], row["flags"]) == ("2", "")
+    download = zipped(
+        tmp_path / "in.zip", {"a.ipynb": replacing(solved(master), "len(edges)", "4")}
+    )
+    assert graded(master, download, "--fresh")[0]["flags"] == ""
+    (tmp_path / "edges.csv").write_text("0,1\n1,0\n")
+    (row,) = graded(master, download)
+    assert (row["total"], row["flags"]) == ("0", "another version of the handout")
 
 
 def test_a_late_batch_adds_to_grades_that_the_first_release_gave(tmp_path, monkeypatch):

@@ -103,3 +103,21 @@ def test_marks_are_kept_for_a_resubmission_with_one_click(page, folder):
     save(page, folder.parent / "out" / "grades-marks.json")
     row = by_student(graded(MINE, folder))["ada"]
     assert (row["total"], row["flags"]) == ("6", "")
+
+
+def test_a_spreadsheet_that_stayed_open_undoes_no_mark(page, folder, capsys):
+    marks = folder.parent / "out" / "grades-marks.csv"
+    give_marks(folder.parent, {"ada": {"why": "1"}})
+    graded(MINE, folder)
+    still_open = marks.read_bytes()
+    page.reload()
+    page.get_by_label("points of ada").fill("3")
+    page.get_by_label("points of bo").fill("2")
+    save(page, marks.with_suffix(".json"))
+    graded(MINE, folder)
+    marks.write_bytes(still_open)
+    give_marks(folder.parent, {"bo": {"adjustment": "-1"}})
+    assert [row["total"] for row in graded(MINE, folder)] == ["7", "5"]
+    assert "why of ada is put back" in capsys.readouterr().err
+    give_marks(folder.parent, {"ada": {"why": "1"}})  # this time on purpose
+    assert [row["total"] for row in graded(MINE, folder)] == ["5", "5"]

@@ -69,7 +69,8 @@ class Master:
         self.written = {n: item for n, item in self.items.items() if isinstance(item, Written)}
         # (type, source) of each cell that students get; the type "stamp" is where a Handout goes.
         self.cells = list(self._for_students())
-        self.edition = digest(*(source for _, source in self.cells))
+        sources = [source for _, source in self.cells]
+        self.text_edition = digest(*sources)  # all that a handout of version 1 knows
         with self._as_own_error("its check"), self.data.at_home():
             self.assignment.verify()
             self._grading = self.problem_trials("grading")
@@ -77,6 +78,7 @@ class Master:
             self._check_that_nothing_leaks()
         with self._as_own_error("its files"):
             self.files = self.data.for_students(self.cells, opened, self.assignment._files)
+        self.edition = digest(*sources, *self.files.values())
 
     @cached_property
     def fingerprint(self) -> str:

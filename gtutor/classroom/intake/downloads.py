@@ -32,6 +32,8 @@ class Term:
         self._store = folder / "files"
         stored = {} if fresh else read_stored(self._index, FORMAT_VERSION)
         self.due = datetime.fromisoformat(stored["due"]) if stored.get("due") else None
+        self.had_roster: bool = stored.get("had_roster", False)
+        self.shared_names: set[str] = set(stored.get("shared_names", []))  # by two on any roster
         self.downloads = [
             Download(each["source"], each["is_folder"], [self._stored(*f) for f in each["files"]])
             for each in stored.get("downloads", [])
@@ -65,7 +67,8 @@ class Term:
             entries = [(file.name, file.modified, file.digest) for file in files]
             listed.append(vars(download) | {"files": entries})
         due = self.due.isoformat() if self.due else None
-        write_stored(self._index, FORMAT_VERSION, {"due": due, "downloads": listed})
+        of_rosters = {"had_roster": self.had_roster, "shared_names": sorted(self.shared_names)}
+        write_stored(self._index, FORMAT_VERSION, {"due": due, "downloads": listed, **of_rosters})
 
     def _stored(self, name: str, modified: list[int], digest: str) -> File:
         path = self._store / digest

@@ -49,6 +49,7 @@ def gather(
         sent = s.original or s
         if sent.upload:
             s.beside = _from_account(sent, everything)
+            s.typed = _typed(sent.upload, everything)
         else:
             s.beside = _from_folder(sent, everything, kept)
 
@@ -109,6 +110,16 @@ def _without_renamed(everything: list[Submission]) -> list[Submission]:
             s.original = original
     originals = {s.original for s in everything}
     return [s for s in everything if s not in originals]
+
+
+def _typed(own: Upload, everything: list[Submission]) -> list[str]:
+    return [
+        s.file.name
+        for s in everything
+        if s.upload
+        and (s.upload.platform, s.upload.account, s.upload.inner) == (own.platform, own.account, "")
+        and s.file.name.endswith(".html")
+    ]
 
 
 def _from_account(s: Submission, everything: list[Submission]) -> dict[str, File]:

@@ -52,6 +52,15 @@ def find_owners(submissions: list[Submission], roster: Roster | None) -> None:
             s.student += " (not placed)" if s.student.casefold() in taken else ""
 
 
+def flag_former_namesakes(submissions: list[Submission], shared_names: set[str]) -> None:
+    """The work of one who has left must not pass for their namesake's. Adds to `shared_names`."""
+    for s in submissions:
+        if s.upload and s.namesakes > 1:
+            shared_names.add(s.upload.name)
+        elif s.upload and s.by_name and s.upload.name in shared_names:
+            s.flags.append("matched by a name that two students had on an earlier roster")
+
+
 def _place(accounts: list[Account], roster: Roster) -> None:
     claims: dict[Student, list[tuple[Account, Match]]] = defaultdict(list)
     for platform in {account.upload.platform for account in accounts}:
@@ -59,9 +68,12 @@ def _place(accounts: list[Account], roster: Roster) -> None:
         known = _known_accounts(platform, [account.upload for account in own], roster)
         groups = Counter(account.upload.group for account in own)
         for account in own:
+            namesakes = _called(account.upload.name, roster.students)
+            for s in account.files:
+                s.namesakes = len(namesakes)
             if match := _match(account, known, groups[account.upload.group] > 1):
                 claims[match.student].append((account, match))
-            elif namesakes := _called(account.upload.name, roster.students):
+            elif namesakes:
                 ids = ", ".join(student.id for student in namesakes)
                 for s in account.files:
                     s.flags.append(f"it has the name of {ids}, but no id confirms that")
@@ -71,7 +83,7 @@ def _place(accounts: list[Account], roster: Roster) -> None:
         for account, match in claimants:
             for s in account.files:
                 if alone and match.sureness == best:
-                    s.listed = student
+                    s.listed, s.by_name = student, match.sureness == BY_NAME
                     s.flags += [match.flag] if match.flag else []
                 else:
                     s.flags.append(f"another account also matches {student.id}")

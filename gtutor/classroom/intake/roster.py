@@ -18,6 +18,7 @@ _ID_COLUMNS = {"id", *(column for platform in PLATFORMS for column in platform.i
 class Student:
     id: str
     line: int  # in the roster
+    name: str  # as it is shown; "" if the roster has none
     names: frozenset[str]  # squashed, in each order that a platform may write them
     words: frozenset[str]  # of those names
     ids: dict[str, str]  # by column, in lower case: the id, a login, an address, a number
@@ -102,4 +103,5 @@ def _student(id_: str, line: int, fields: Fields, platform: Platform) -> Student
         if cell and re.search("(?<!m)id|login|user|mail|number", column)
     }
     late = platform.is_late(fields)
-    return Student(id_, line, frozenset(names - {""}), frozenset(words - {""}), ids, late)
+    shown = next(filter(None, whole), " ".join(parts))
+    return Student(id_, line, shown, frozenset(names - {""}), frozenset(words - {""}), ids, late)

@@ -23,6 +23,9 @@ class Submission:
     problem: str = ""  # why it cannot be read
     student: str = ""
     listed: Student | None = None  # on the roster
+    by_name: bool = False  # only the name that the platform gave it says so
+    namesakes: int = 0  # how many on the roster have that name
+    typed: list[str] = field(default_factory=list)  # the platform's files of text typed into it
     flags: list[str] = field(default_factory=list)
     superseded: bool = False  # by a later file of the same student
     tied: bool = False  # it came at once with another, and the better of them is to count

@@ -61,8 +61,10 @@ def written_answers(master: Master, paper: Paper) -> dict[str, Answer]:
             takes_code = False
             continue
         elif cell.kind == "code":
-            takes_code = takes_code and not _is_given_code(master, text)
-            text = _prose_in(text) or (_fenced(text) if takes_code and text.strip() else "")
+            if takes_code and _is_given_code(master, text):
+                text, takes_code = _own_comments(master, text), False
+            else:
+                text = _prose_in(text) or (_fenced(text) if takes_code and text.strip() else "")
         if original := _original_of(text, given) if cell.kind != "code" else None:
             text = _without(text, original)
             if not marked:
@@ -106,6 +108,12 @@ def _is_given_code(master: Master, source: str) -> bool:
     names = "|".join(master.items)
     answers = re.search(rf"^(assignment\.|(def |class )?({names})\b *[=(])", source, re.M)
     return bool(answers) or ("code", source) in master.cells
+
+
+def _own_comments(master: Master, source: str) -> str:
+    given = {line for _, cell in master.cells for line in _lines(cell)}
+    comments = [line for line in _lines(source) if line.startswith("#") and line not in given]
+    return "" if source.startswith("# @title") else "\n".join(c.lstrip("# ") for c in comments)
 
 
 def _prose_in(source: str) -> str:

@@ -24,13 +24,14 @@ class Export:
         self, path: Path, roster: Roster, master: Master, outputs: Outputs, title: str | None
     ) -> None:
         is_ours = path.is_file() and outputs.has_written(path.read_bytes())
-        if outputs.holds(path) or (path.exists() and not is_ours):
-            raise ValueError(
-                f"{path} exists or is needed for something else. Choose another --export."
-            )
+        if outputs.holds(path):
+            raise ValueError(f"{path} is needed for --out. Choose another --export.")
+        if path.exists() and not is_ours:
+            raise ValueError(f"{path} exists, and may hold your work. Choose another --export.")
         self.path, self._roster, self._master, self._outputs = path, roster, master, outputs
         self._title = title or master.name
         self._column = self._find_column()
+        self._most = sum(master.points.values())
 
     def write(self, rows: list[Row]) -> list[str]:
         """Returns what the instructor should know of it."""
@@ -44,28 +45,45 @@ class Export:
                 sheet.insert(each.line, column, heading if each is header else "")
             said.append(f"The roster has no column for {self._title}, so {self.path} adds one.")
         else:
+            said.append(f"{self.path} fills the column {header.cells[column]!r}.")
             most = roster.platform.most([row.cells for row in roster.rows], column)
-            if most and normal(most) != normal(str(total := sum(self._master.points.values()))):
+            if most and normal(most) != normal(str(total := self._most)):
                 said.append(
                     f"{roster.platform.name} has this assignment out of {most}, but it is worth "
                     f"{total:g}. The points are exported as they are, so set it to {total:g} there."
                 )
         counting = {row.student: row for row in rows if row.status != "superseded"}
-        left = defaultdict(list)
+        had = {} if self._column is None else self._grades_in(column)
+        noted = defaultdict(list)
         for student in roster.students:
             row = counting[student.id]
             if why := self._why_no_grade(row):
-                left[why].append(student.id)
+                noted[f"Not exported, as {why}"].append(student.id)
                 continue
-            sheet.put(student.line, column, number(row.total(self._master)))
+            total = row.total(self._master)
+            sheet.put(student.line, column, number(total))
             if row.has_old_marks:
-                said.append(f"Exported with marks that you gave to older work: {student.id}")
+                noted["Exported with marks that you gave to older work"].append(student.id)
+            if not 0 <= total <= self._most:
+                noted[f"Exported, though not from 0 to {self._most:g}"].append(student.id)
+            if student.id in had and normal(had[student.id]) != normal(number(total)):
+                change = f"{student.id} from {had[student.id]} to {number(total)}"
+                noted["The export changes grades that the roster had"].append(change)
         self._outputs.write(self.path, sheet.content())
-        return said + [f"Not exported, as {why}: {', '.join(who)}" for why, who in left.items()]
+        return said + [f"{what}: {', '.join(who)}" for what, who in noted.items()]
+
+    def _grades_in(self, column: int) -> dict[str, str]:
+        """By student. Moodle writes a dash for none."""
+        cells = {row.line: "".join(row.cells[column : column + 1]) for row in self._roster.rows}
+        return {
+            s.id: cells[s.line] for s in self._roster.students if cells[s.line] not in ("", "-")
+        }
 
     def _why_no_grade(self, row: Row) -> str:
         if any(row.points(name) is None for name in self._master.points):
             return "a written answer is not marked yet"
+        if row.status == "missing" and row.has_old_marks:
+            return "the work that you marked is gone"
         if not row.record.tests and not row.marks.numbers():
             return "nothing was handed in" if row.status == "missing" else "it could not be graded"
         return ""
@@ -77,11 +95,14 @@ class Export:
         titles = self._roster.platform.titles(header, self._title)
         word = rf"(?<![^\W_]){re.escape(self._title)}(?![^\W_]|\.\d)"
         found = [i for i, title in titles.items() if squash(title) == squash(self._title)]
-        found = found or [i for i, title in titles.items() if re.search(word, title, re.I)]
         if len(found) == 1:
             return found[0]
+        # A title that only holds the name may be another assignment's, so no grade is risked on it.
+        found = found or [i for i, title in titles.items() if re.search(word, title, re.I)]
+        if len(found) == 1 and not self._grades_in(found[0]):
+            return found[0]
         if titles:
-            listed = ", ".join(repr(header[i]) for i in found or titles)
+            listed = ", ".join(repr(header[i]) for i in titles)
             raise ValueError(
                 f"It is unclear which column of {self._roster.path} is for {self._title}. Choose "
                 f"with --column. Those that take grades are: {listed}."

@@ -1,7 +1,7 @@
 """The rows of a graded class."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from gtutor.classroom.authoring.master import Master
 from gtutor.classroom.digest import digest
@@ -12,7 +12,8 @@ from gtutor.classroom.intake.written import Answer, written_answers
 from gtutor.classroom.reporting.marks import Marks
 from gtutor.classroom.running.record import Record
 
-DOCUMENTS = (".pdf", ".doc", ".docx", ".odt", ".md", ".jpg", ".jpeg", ".png", ".heic")
+DOCUMENTS = (".pdf", ".doc", ".docx", ".odt", ".pages", ".rtf", ".md", ".txt", ".tex", ".html")
+PHOTOS = (".jpg", ".jpeg", ".png", ".heic", ".webp")
 
 
 @dataclass
@@ -27,6 +28,7 @@ class Row:
     beside: dict[str, File] = field(default_factory=dict)  # by path from the notebook's folder
     work: str | None = None  # a digest of what the student wrote; None if it is not at hand
     has_old_marks: bool = False
+    name: str = ""  # on the roster
 
     def points(self, name: str) -> float | None:
         """None for a written answer that is not marked yet."""
@@ -48,7 +50,7 @@ def rows_of(master: Master, submissions: list[Submission], records: list[Record]
             s.superseded = s is not better
     personal = any(s.variant for s in submissions)
     sharing = Counter(stamp for stamp, _ in {(s.stamp, s.student) for s in submissions if s.stamp})
-    counted = {s.student: record_of[s].points() for s in submissions if not s.superseded}
+    counting: dict[str, Row] = {}
     rows = []
     for s in sorted(submissions, key=lambda s: (s.student.casefold(), s.student, s.superseded)):
         record = record_of[s]
@@ -57,14 +59,26 @@ def rows_of(master: Master, submissions: list[Submission], records: list[Record]
             s.student, s.file.name, status, record, s.flags + record.flags, work=s.file.digest
         )
         if not s.problem:
-            row.flags += handout_flags(master, s, personal)
+            row.flags[:0] = handout_flags(master, s, personal)
             _read_into(row, master, s)
         if s.stamp and s.variant and not s.listed and sharing[s.stamp] > 1:
             row.flags.append(f"shares the variant of {s.variant} with someone else")
-        if s.superseded and record.points() > counted[s.student]:
-            row.flags.append("this file earns more than the one that counts")
+        if s.superseded:
+            _compare(counting[s.student], row)
+        else:
+            counting[s.student] = row
         rows.append(row)
     return rows
+
+
+def _compare(counting: Row, other: Row) -> None:
+    """What only a student's other file has must not go unseen."""
+    if other.record.points() > counting.record.points():
+        counting.flags.append(f"their other file earns more: {other.file}")
+    for name, answer in other.answers.items():
+        if answer.parts and counting.answers and not counting.answers[name]:
+            remark = f"The cell is empty. This is from their other file, {other.file}."
+            counting.answers[name] = replace(answer, remark=remark)
 
 
 def _read_into(row: Row, master: Master, s: Submission) -> None:
@@ -76,7 +90,8 @@ def _read_into(row: Row, master: Master, s: Submission) -> None:
     files = sorted({file.digest for file in s.beside.values()})
     row.work = digest(*(cell.source for cell in paper.cells), *pictures, *files)
     # A PDF or a photo is not searched for answers, so it must not pass for none.
-    documents = [path for path in row.beside if path.lower().endswith(DOCUMENTS)]
+    own = [path for path in row.beside if path not in master.files]
+    documents = [path for path in own if path.lower().endswith(DOCUMENTS + PHOTOS)] + s.typed
     for name, answer in row.answers.items():
         if not answer and documents:
             row.answers[name] = Answer(
@@ -94,7 +109,7 @@ def handout_flags(master: Master, submission: Submission, personal: bool) -> lis
     flags = []
     if stamp.assignment != master.name:
         flags.append(f"it is the handout of another assignment, {stamp.assignment}")
-    elif stamp.edition != master.edition:
+    elif stamp.edition not in (master.edition, master.text_edition):
         flags.append("another version of the handout")
     listed = submission.listed
     if listed and personal and stamp.student.casefold() not in listed.aliases:

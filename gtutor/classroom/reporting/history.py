@@ -6,6 +6,7 @@ from gtutor.classroom.reporting.marks import CHECKED, Marks, normal
 from gtutor.classroom.stored import read_stored, write_stored
 
 FORMAT_VERSION = 1
+NOTHING = "nothing"  # in place of a digest, once work that was there is gone
 
 
 class History:
@@ -19,6 +20,8 @@ class History:
         # column: the time of the last entry from each browser, and the workbook's last value.
         self.from_pages: dict[str, dict[str, dict[str, float]]] = stored.get("from_pages", {})
         self.from_workbook: dict[str, dict[str, str]] = stored.get("from_workbook", {})
+        # By student: each change that those have made, as its column, old value and new value.
+        self.changes: dict[str, list[tuple[str, str, str]]] = stored.get("changes", {})
 
     def version(self, student: str) -> int:
         """From 1 on. It is 0 if nothing has been handed in."""
@@ -35,6 +38,8 @@ class History:
         """Note the work that counts now. Returns a flag if a mark was given to another."""
         works = self._works.setdefault(student, [])
         seen = len(works)  # a new mark was given to what the last run showed
+        if works and not name:
+            work = NOTHING
         if work and works[-1:] == [f"file {name}"]:
             works[-1] = work
         elif work and works[-1:] != [work]:
@@ -53,12 +58,13 @@ class History:
                 stale.append(column)
         if not stale:
             return ""
+        what = "the work is gone" if work == NOTHING else "resubmitted"
         return (
-            f"resubmitted since you marked {', '.join(stale)}: change the marks, or keep them in "
+            f"{what} since you marked {', '.join(stale)}: change the marks, or keep them in "
             f"the report or with {len(works)} under '{CHECKED}'"
         )
 
     def save(self) -> None:
-        content = {"works": self._works, "given": self._given}
+        content = {"works": self._works, "given": self._given, "changes": self.changes}
         taken = {"from_pages": self.from_pages, "from_workbook": self.from_workbook}
         write_stored(self._path, FORMAT_VERSION, {**content, **taken})

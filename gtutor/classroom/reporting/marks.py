@@ -5,6 +5,7 @@ gtutor adds rows and columns to it, and the marks that were saved elsewhere. It 
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,7 +19,8 @@ from gtutor.tables.writing import csv_bytes
 
 FORMAT_VERSION = 1
 # These headings have a space, so that no problem can have their names.
-KEY = "student key"  # stands for the id, which a spreadsheet may round or garble
+# It stands for the id, which a spreadsheet may round or garble, and ends in the row's revision.
+KEY = "student key"
 CHECKED = "checked version"
 MOST_ADJUSTMENT = 10_000  # more is a date, which a spreadsheet has made of a number such as 1.5
 
@@ -98,17 +100,24 @@ class MarksFile:
             self._header.append(column)
             self._changed = True
 
-    def save(self, copies: Path) -> None:
+    def revision(self, student: str) -> int | None:
+        """How many changes gtutor had made to this row when it was written. None if unknown."""
+        if student not in self._own:
+            return 0
+        revision = self.get(student, KEY).partition("-")[2]
+        return int(revision) if revision.isdecimal() else None
+
+    def save(self, copies: Path, revisions: Mapping[str, int]) -> None:
         """With a row for each student. The file as it was is kept in the folder `copies`."""
         written, problems = self._master.written, self._master.points
         for column in [*written, "adjustment", "comment", *problems, "format_version"]:
             self.need(column)
         for student in self._students:
-            self._line_of(student)
-        if not self._changed and self._place(KEY) is not None:
+            key = f"{_key(student)}-{revisions.get(student, 0)}"
+            if self._cell(self._line_of(student), KEY) != key:
+                self._put(self._own[student], KEY, key)
+        if not self._changed:
             return
-        for student in self._students:
-            self._put(self._own[student], KEY, _key(student))
         if self.path.exists():
             copies.mkdir(parents=True, exist_ok=True)
             write_whole(copies / f"{digest(old := self.path.read_bytes())}.csv", old)
@@ -158,7 +167,7 @@ class MarksFile:
             )
         is_empty = self._marks(line) == Marks()
         name = composed(self._cell(line, "student"))
-        student = self._whose(name, self._cell(line, KEY))
+        student = self._whose(name, self._cell(line, KEY).partition("-")[0])
         if student in self._own:
             raise ValueError(f"{line.where}: {student} has a row already. Merge the two.")
         if student is not None:

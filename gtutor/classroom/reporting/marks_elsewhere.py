@@ -33,7 +33,8 @@ def take_from_pages(
         if not marks.knows(student) or column not in marks.columns:
             marks.warnings.append(f"{entry.path}: there is no {column} of {student} to mark.")
             continue
-        _take(marks, student, column, entry.value, entry.was, entry.path)
+        if (old := _take(marks, student, column, entry.value, entry.was, entry.path)) is not None:
+            history.changes.setdefault(student, []).append((column, old, entry.value))
         history.give(student, column, entry.value, entry.version)
         taken[entry.author] = entry.time
 
@@ -59,18 +60,39 @@ def take_from_workbook(marks: MarksFile, workbook: MarksFile, history: History) 
         for column in marks.columns:
             value, before = workbook.get(student, column), taken.get(column, "")
             if normal(value) != normal(before):
-                _take(marks, student, column, value, [before], workbook.path)
+                if (
+                    old := _take(marks, student, column, value, [before], workbook.path)
+                ) is not None:
+                    history.changes.setdefault(student, []).append((column, old, value))
                 taken[column] = value
 
 
+def take_again(marks: MarksFile, history: History) -> None:
+    """A spreadsheet that stayed open may have saved an older copy over what was taken since."""
+    for student in filter(marks.knows, history.changes):
+        if (revision := marks.revision(student)) is None:
+            continue
+        missed = history.changes[student][revision:]
+        latest = {column: new for column, _, new in missed if column in marks.columns}
+        for column, value in latest.items():
+            was = [old for each, old, _ in missed if each == column]
+            if _take(marks, student, column, value, was, "the marks saved since") is not None:
+                marks.warnings.append(
+                    f"{marks.path} was an older copy, so {column} of {student} is put back."
+                )
+
+
 def _take(
-    marks: MarksFile, student: str, column: str, value: str, was: list[str], source: Path
-) -> None:
+    marks: MarksFile, student: str, column: str, value: str, was: list[str], source: Path | str
+) -> str | None:
+    """Returns what stood there, or None if nothing had to change."""
     present = marks.get(student, column)
     if normal(present) not in map(normal, ["", value, *was]):
         raise ValueError(
             f"{column} of {student} is {present!r} in {marks.path}, but {value!r} in {source}. "
             f"Make the two agree, or empty that cell of the first to take the second."
         )
-    if normal(present) != normal(value):
-        marks.set(student, column, value, f"{source}, {student}")
+    if normal(present) == normal(value):
+        return None
+    marks.set(student, column, value, f"{source}, {student}")
+    return present

@@ -39,7 +39,10 @@ def report(
     parts += _problems(master, [(row, link) for row, link in handed_in if row.record.tests])
     for name in master.written:
         parts += _question(master, name, handed_in, history)
-    totals = [(link, number(row.total(master)), row.status) for row, link in linked]
+    totals = [
+        (f"{link} {escape(row.name)}", number(row.total(master)), row.status)
+        for row, link in linked
+    ]
     parts += ["<h2>Everyone</h2>", table(["student", "total", "status"], totals)]
     if not master.written and not any(row.has_old_marks for row in rows):
         return page(f"{master.name}: the class", parts)
@@ -65,8 +68,8 @@ def _to_look_at(linked: Linked, left_out: list[str], history: History) -> list[s
         if row.has_old_marks:
             about = f'{_field(row, CHECKED, history)} value="{history.version(row.student)}"'
             why += f'<br><label><input type="checkbox" {about}> Keep these marks</label>'
-        if row.flags or row.status != "ok":
-            odd.append((link, row.status, why))
+        if row.status != "superseded" and (row.flags or row.status != "ok"):
+            odd.append((f"{link} {escape(row.name)}", row.status, why))
     if odd:
         parts += ["<h2>To look at</h2>", table(["student", "status", "why"], odd)]
     return parts

@@ -13,6 +13,7 @@ from gtutor.classroom.authoring.master import Master
 from gtutor.classroom.intake.downloads import Download, Term
 from gtutor.classroom.intake.files_in import files_in
 from gtutor.classroom.intake.gather import gather
+from gtutor.classroom.intake.owners import flag_former_namesakes
 from gtutor.classroom.intake.roster import read_roster
 from gtutor.classroom.reporting.earlier import earlier_rows
 from gtutor.classroom.reporting.export import Export
@@ -20,7 +21,11 @@ from gtutor.classroom.reporting.feedback import write_feedback
 from gtutor.classroom.reporting.gradebook import Row, missing_row, rows_of
 from gtutor.classroom.reporting.history import History
 from gtutor.classroom.reporting.marks import CHECKED, MarksFile
-from gtutor.classroom.reporting.marks_elsewhere import take_from_pages, take_from_workbook
+from gtutor.classroom.reporting.marks_elsewhere import (
+    take_again,
+    take_from_pages,
+    take_from_workbook,
+)
 from gtutor.classroom.reporting.outputs import Outputs
 from gtutor.classroom.reporting.report import report
 from gtutor.classroom.running.grader import grade
@@ -67,11 +72,13 @@ def grade_class(name: str, source: Path, out: Path, options: Options) -> GradedC
 
     term = Term(outputs.term, options.fresh)
     term.due = options.due or term.due
+    term.had_roster |= bool(roster)
     download = _download(source, outputs, [master.path, options.roster, options.export])
     term.add(download)
     submissions, left_out = gather(term.downloads, master.name, roster, term.due)
     if not submissions or {file.name for file in download.files} <= set(left_out):
         raise ValueError(f"There is no notebook in {source}. Give the folder or zip that has them.")
+    flag_former_namesakes(submissions, term.shared_names)
     outputs.claim(master)
     earlier = earlier_rows(outputs, master, options.fresh)
     present = {name for s in submissions for name in (s.student, s.file.name)}
@@ -87,25 +94,28 @@ def grade_class(name: str, source: Path, out: Path, options: Options) -> GradedC
     rows = rows_of(master, submissions, [record for _, record, _ in done]) + kept
     rows += [missing_row(s) for s in students if s not in {row.student for row in rows}]
 
+    names = {student.id: student.name for student in roster.students} if roster else {}
+    for row in rows:
+        row.name = names.get(row.student, "")
+
     marks, history = _read_marks(outputs, master, students, options)
     for row in earlier:
         history.had_file(row.student, row.file)
     _give_marks(rows, marks, history)
-    marks.save(outputs.term / "marks")
+    marks.save(outputs.term / "marks", {s: len(each) for s, each in history.changes.items()})
     history.save()
 
     warnings = marks.warnings + [f"No notebook of a student, so left out: {f}" for f in left_out]
-    warnings += [f"{row.student}: {flag}" for row in rows for flag in row.flags]
+    counting = [row for row in rows if row.status != "superseded"]
+    warnings += [f"{row.student}: {flag}" for row in counting for flag in row.flags]
+    if term.had_roster and not roster:
+        warnings.append("Earlier runs had a roster, and your marks go by its ids. Give --roster.")
     if edited := outputs.write_table(master, rows):
         warnings.append(f"Your edits to {out} are kept in {edited}. Put marks in {outputs.marks}.")
     feedback = write_feedback(outputs.feedback, master, rows)
     write_whole(outputs.report, report(outputs, master, rows, feedback, left_out, history))
     warnings += export.write(rows) if export else []
-    unmarked = [
-        row.student
-        for row in rows
-        if row.status != "superseded" and None in map(row.points, master.written)
-    ]
+    unmarked = [row.student for row in counting if None in map(row.points, master.written)]
     graded_now = sum(is_new for _, _, is_new in done)
     return GradedClass(outputs, rows, graded_now, unmarked, list(dict.fromkeys(warnings)))
 
@@ -126,6 +136,7 @@ def _read_marks(
     """With those that were saved elsewhere. Nothing is written yet."""
     marks = MarksFile(outputs.marks, master, students, options.encoding)
     history = History(outputs.term / "history.json")
+    take_again(marks, history)
     pages = list(options.marks)
     for path in outputs.like_marks():
         if path == outputs.workbook:
