@@ -11,6 +11,7 @@ from pathlib import Path
 import jupytext
 import nbformat
 
+from gtutor.classroom import notebook_code
 from gtutor.classroom.authoring.master import Master
 from gtutor.classroom.authoring.notebooks import handout as make_handout
 from gtutor.classroom.authoring.solutions import without_solutions
@@ -45,6 +46,14 @@ def solved(name, student=""):
             blank = without_solutions(cell.source, master(name).items)
             next(c for c in notebook.cells if c.source == blank).source = cell.source
     return notebook
+
+
+def run(notebook):
+    namespace = notebook_code.new_namespace()
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            exec(cell.source, namespace)
+    return namespace
 
 
 def index_of(notebook, text):

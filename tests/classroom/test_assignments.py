@@ -11,7 +11,7 @@ import pytest
 import torch
 
 from gtutor import Graph
-from gtutor.classroom import Draw, Handout, Problem, codec, notebook_code
+from gtutor.classroom import Draw, Handout, Problem, codec
 from gtutor.cli import main
 from gtutor.ops import edge_softmax, sddmm
 from tests.classroom import answers as assignment_answers
@@ -22,6 +22,7 @@ from tests.classroom.classes import (
     handout,
     lost,
     master,
+    run,
     solved,
     with_cell,
 )
@@ -33,14 +34,6 @@ OTHER_ANSWERS = inspect.getsource(assignment_answers)
 
 def problems(name):
     return {key: item for key, item in master(name).items.items() if isinstance(item, Problem)}
-
-
-def run(notebook):
-    namespace = notebook_code.new_namespace()
-    for cell in notebook.cells:
-        if cell.cell_type == "code":
-            exec(cell.source, namespace)
-    return namespace
 
 
 @pytest.fixture(scope="module", params=NAMES)

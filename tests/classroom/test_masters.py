@@ -19,18 +19,12 @@ from tests.classroom.classes import (
     hand_in,
     handout,
     replacing,
+    run,
     solved,
     totals,
 )
 
 MASTERS = CASES / "masters"
-
-
-def run(notebook):
-    namespace = {}
-    for cell in notebook.cells:
-        exec(cell.source * (cell.cell_type == "code"), namespace)
-    return namespace
 
 
 @pytest.mark.parametrize(

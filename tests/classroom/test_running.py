@@ -19,6 +19,7 @@ from tests.classroom.classes import (
     handout,
     index_of,
     replacing,
+    run,
     solved,
     totals,
     with_cell,
@@ -151,9 +152,7 @@ def test_arguments_of_a_figure_that_is_not_drawn_still_move_the_students_data(tm
     drawing += 'figure("matrices", {"": own.floats(2, 2)}, title="")\nnumbers = own.floats(20)'
     path = tmp_path / "draws.py"
     path.write_text(EXAMPLE.replace('numbers = assignment.draw("numbers").floats(20)', drawing))
-    namespace = {}
-    for cell in solved(str(path), "a").cells:
-        exec(cell.source * (cell.cell_type == "code"), namespace)
+    namespace = run(solved(str(path), "a"))
     typed = replacing(solved(str(path), "a"), "numbers.sum()", str(float(namespace["summed"])))
     assert graded(path, hand_in(tmp_path / "in", {"a.ipynb": typed}))[0]["summed"] == "1"
 

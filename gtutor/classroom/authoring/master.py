@@ -65,6 +65,7 @@ class Master:
             self.assignment, self._declared = self._run("")
         self.name = self.assignment._name
         self.items = self.assignment._items
+        self.problems = self.assignment._problems()
         self.points = {name: points_of(item) for name, item in self.items.items()}
         self.written = {n: item for n, item in self.items.items() if isinstance(item, Written)}
         # (type, source) of each cell that students get; the type "stamp" is where a Handout goes.
@@ -72,8 +73,7 @@ class Master:
         sources = [source for _, source in self.cells]
         self.text_edition = digest(*sources)  # all that a handout of version 1 knows
         with self._as_own_error("its check"), self.data.at_home():
-            self.assignment.verify()
-            self._grading = self.problem_trials("grading")
+            self._grading = self.assignment._verified_trials()
         with self.data.at_home() as opened:
             self._check_that_nothing_leaks()
         with self._as_own_error("its files"):
@@ -100,12 +100,6 @@ class Master:
             for name, item in items.items()
             for trial in ([item] if isinstance(item, Trial) else self._grading.get(name, []))
         ]
-
-    def problem_trials(self, purpose: str) -> dict[str, list[Trial]]:
-        """The tests of each function or module, on cases drawn for "grading" or the "handout"."""
-        problems = {n: item for n, item in self.items.items() if isinstance(item, Problem)}
-        with self.data.at_home():
-            return {name: problem._trials(purpose) for name, problem in problems.items()}
 
     @_own_generator(0)
     def _run(self, student: str) -> tuple[Assignment, dict[int, list[str]]]:
@@ -191,9 +185,7 @@ class Master:
         for number, (kind, source) in enumerate(self.cells, 1):
             if kind == "code" and not source.startswith("assignment.check("):
                 self._execute(number, source, namespace, " of the students' notebook")
-        solutions = {
-            n: each._solution for n, each in self.items.items() if isinstance(each, Problem)
-        }
+        solutions = {name: problem._solution for name, problem in self.problems.items()}
         for trial in self.trials(""):
             if trial.name not in namespace:
                 raise ValueError(

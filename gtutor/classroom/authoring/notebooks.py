@@ -6,13 +6,12 @@ import json
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 from urllib.parse import unquote
 
 import nbformat
 
 from gtutor.classroom.authoring.master import Master, count_points
-from gtutor.classroom.authoring.problems import Problem
 from gtutor.classroom.digest import digest
 from gtutor.classroom.handout import FORMAT_VERSION, pack
 from gtutor.classroom.names import file_name
@@ -74,7 +73,9 @@ def _checks(master: Master, student: str) -> str:
 def _visible_tests(master: Master) -> dict[str, Any]:
     checks = {}
     first = slice(VISIBLE_CASES)
-    for name, trials in master.problem_trials("handout").items():
+    for name, problem in master.problems.items():
+        with master.data.at_home():
+            trials = problem._trials("handout")
         visible = [
             replace(
                 trial,
@@ -89,7 +90,7 @@ def _visible_tests(master: Master) -> dict[str, Any]:
         checks[name] = {
             "trials": [_told(trial) for trial in visible],
             "hidden": sum(trial.points for trial in trials if trial.hidden),
-            "hints": cast(Problem, master.items[name])._hints,
+            "hints": problem._hints,
         }
     return checks
 

@@ -225,12 +225,16 @@ class Assignment:
 
     def verify(self) -> None:
         """Raise an error unless each solution passes its tests, and each mistake fails one."""
+        self._verified_trials()
+
+    def _verified_trials(self) -> dict[str, list[Trial]]:
+        """The grading's tests of each function or module."""
         if not any(not isinstance(item, Written) for item in self._items.values()):
             raise ValueError(f"{self._name} has no problem yet. docs/teaching.md shows one.")
-        for name, problem in self._items.items():
-            if not isinstance(problem, Problem):
-                continue
-            if not (trials := problem._trials("grading")):
+        verified = {}
+        for name, problem in self._problems().items():
+            verified[name] = trials = problem._trials("grading")
+            if not trials:
                 raise ValueError(f"{name} has no test. Add one with @problem.test(points).")
             for trial in trials:
                 verdict = assess(trial, attempt(problem._solution, **trial.question()))
@@ -243,6 +247,10 @@ class Assignment:
                         f"No test of {name} tells the mistake {mistake.__name__} from the solution "
                         f"and the other mistakes. Add a case that does."
                     )
+        return verified
+
+    def _problems(self) -> dict[str, Problem]:
+        return {name: item for name, item in self._items.items() if isinstance(item, Problem)}
 
     def _add(self, name: str, item: Problem | Trial | Written) -> None:
         if not name.isidentifier() or name.lower() in RESERVED:

@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import NoReturn
 
-from gtutor.classroom.intake.files_in import File
+from gtutor.classroom.intake.files_in import File, is_code
 from gtutor.classroom.stored import read_stored, write_stored
 from gtutor.core.files import write_whole
 
@@ -83,9 +83,7 @@ class Term:
 
 
 def _new_code(before: Download, after: Download) -> bool:
-    return any(
-        name.lower().endswith((".ipynb", ".py")) for name, _ in after.contents() - before.contents()
-    )
+    return any(is_code(name) for name, _ in after.contents() - before.contents())
 
 
 def _never_read() -> NoReturn:

@@ -42,12 +42,16 @@ class File:
             return ""
 
 
+def is_code(name: str) -> bool:
+    return name.lower().endswith((".ipynb", ".py"))
+
+
 def files_in(source: Path) -> list[File]:
     """A zip that a student handed in counts as the files in it, if there is code among them."""
     if source.is_dir():
         paths = sorted(p for p in source.rglob("*") if p.is_file() and not p.is_symlink())
         found = [_on_disk(path, path.relative_to(source).as_posix()) for path in paths]
-    elif source.suffix.lower() in (".ipynb", ".py") and source.is_file():
+    elif is_code(source.suffix) and source.is_file():
         found = [_on_disk(source, source.name)]
     elif source.is_file():
         try:
@@ -64,8 +68,7 @@ def files_in(source: Path) -> list[File]:
         if file.name.lower().endswith(".zip"):
             with contextlib.suppress(ValueError, zipfile.BadZipFile):
                 inner = list(filter(_wanted, _in_zip(io.BytesIO(file.read()), f"{file.name}/")))
-        has_code = any(each.name.lower().endswith((".ipynb", ".py")) for each in inner)
-        files += inner if has_code else [file]
+        files += inner if any(is_code(each.name) for each in inner) else [file]
     return files
 
 

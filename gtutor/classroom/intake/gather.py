@@ -46,12 +46,14 @@ def gather(
             s.flags += lateness(s, downloads, due)
         kept += notebooks
     for s in kept:
-        sent = s.original or s
-        if sent.upload:
-            s.beside = _from_account(sent, everything)
-            s.typed = _typed(sent.upload, everything)
+        if upload := s.sent.upload:
+            files = _of_account(upload, everything)
+            s.beside = _from_account(upload, s.sent.download, files)
+            s.typed = [
+                o.file.name for o, u in files if not u.inner and o.file.name.endswith(".html")
+            ]
         else:
-            s.beside = _from_folder(sent, everything, kept)
+            s.beside = _from_folder(s.sent, everything, kept)
 
     used = {file.name for s in kept for file in (s.file, *s.beside.values())}
     accounts = {s.upload.account for s in kept if s.upload}
@@ -112,31 +114,22 @@ def _without_renamed(everything: list[Submission]) -> list[Submission]:
     return [s for s in everything if s not in originals]
 
 
-def _typed(own: Upload, everything: list[Submission]) -> list[str]:
+def _of_account(own: Upload, everything: list[Submission]) -> list[tuple[Submission, Upload]]:
     return [
-        s.file.name
+        (s, s.upload)
         for s in everything
-        if s.upload
-        and (s.upload.platform, s.upload.account, s.upload.inner) == (own.platform, own.account, "")
-        and s.file.name.endswith(".html")
+        if s.upload and (s.upload.platform, s.upload.account) == (own.platform, own.account)
     ]
 
 
-def _from_account(s: Submission, everything: list[Submission]) -> dict[str, File]:
+def _from_account(
+    own: Upload, download: int, files: list[tuple[Submission, Upload]]
+) -> dict[str, File]:
     """All the account's other files. Of two with one name, that of the same attempt is taken."""
-    assert s.upload
-    own = s.upload
-    others = [
-        (other, other.upload)
-        for other in everything
-        if other.upload
-        and other.upload.inner
-        and not other.is_notebook
-        and (other.upload.platform, other.upload.account) == (own.platform, own.account)
-    ]
+    others = [(other, upload) for other, upload in files if upload.inner and not other.is_notebook]
     others.sort(
         key=lambda each: (
-            each[0].download == s.download,
+            each[0].download == download,
             each[1].time == own.time,
             each[1].time or datetime.min,
             each[1].serial,

@@ -72,7 +72,7 @@ def _sent(s: Submission) -> tuple[datetime, int]:
 
 def lateness(s: Submission, downloads: Sequence[Download], due: datetime | None) -> list[str]:
     """A flag, or none. Nothing is ever taken off for it."""
-    sent = s.original or s
+    sent = s.sent
     upload = sent.upload
     if upload and upload.time and due:
         is_late = upload.time.replace(second=0) > due

@@ -71,7 +71,7 @@ def _place(accounts: list[Account], roster: Roster) -> None:
             namesakes = _called(account.upload.name, roster.students)
             for s in account.files:
                 s.namesakes = len(namesakes)
-            if match := _match(account, known, groups[account.upload.group] > 1):
+            if match := _match(account, known, namesakes, groups[account.upload.group] > 1):
                 claims[match.student].append((account, match))
             elif namesakes:
                 ids = ", ".join(student.id for student in namesakes)
@@ -122,7 +122,9 @@ def _resembles(upload: Upload, student: Student) -> bool:
     return name in student.names or any(len(word) > 2 and word in name for word in student.words)
 
 
-def _match(account: Account, known: dict[Student, set[str]], in_group: bool) -> Match | None:
+def _match(
+    account: Account, known: dict[Student, set[str]], namesakes: list[Student], in_group: bool
+) -> Match | None:
     upload = account.upload
     for reading in (*upload.longer_accounts, upload.account):
         if found := [student for student, ids in known.items() if reading in ids]:
@@ -131,7 +133,6 @@ def _match(account: Account, known: dict[Student, set[str]], in_group: bool) -> 
             return Match(found[0], BY_ID, flag) if len(found) == 1 else None
 
     free = [student for student, ids in known.items() if not ids]  # the others have another id
-    namesakes = _called(upload.name, list(known))
     flag = ""
     if upload.group and not namesakes:
         namesakes = _called(upload.name.removeprefix(upload.group), list(known))

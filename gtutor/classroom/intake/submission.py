@@ -48,10 +48,14 @@ class Submission:
         return self.stamp.student if self.stamp else ""
 
     @property
+    def sent(self) -> "Submission":
+        """The file as the student handed it in."""
+        return self.original or self
+
+    @property
     def path(self) -> str:
         """Where it lay for the student, as far as that is known."""
-        sent = self.original or self
-        return safe_path(sent.upload.inner if sent.upload else sent.file.name)
+        return safe_path(self.sent.upload.inner if self.sent.upload else self.sent.file.name)
 
 
 def safe_path(name: str) -> str:

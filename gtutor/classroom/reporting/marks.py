@@ -69,6 +69,7 @@ class MarksFile:
         self.warnings: list[str] = []
         self._master = master
         self._students = list(dict.fromkeys(students))
+        self._by_key = {_key(student): student for student in self._students}
         self._header = ["student"]
         self._lines: list[_Line] = []
         self._own: dict[str, _Line] = {}  # by student
@@ -189,9 +190,9 @@ class MarksFile:
     def _whose(self, name: str, key: str) -> str | None:
         """A spreadsheet turns the id 007 into 7, and 202600710001 into 2.02601E+11."""
         alike = [student for student in self._students if _may_become(student, name)]
-        keyed = [student for student in self._students if _key(student) == key]
-        if keyed and (name not in self._students or keyed[0] in alike):
-            return keyed[0]
+        keyed = self._by_key.get(key)
+        if keyed is not None and (name not in self._students or keyed in alike):
+            return keyed
         return name if name in self._students else alike[0] if len(alike) == 1 else None
 
     def _marks(self, line: _Line, where: str = "") -> Marks:

@@ -33,8 +33,7 @@ def take_from_pages(
         if not marks.knows(student) or column not in marks.columns:
             marks.warnings.append(f"{entry.path}: there is no {column} of {student} to mark.")
             continue
-        if (old := _take(marks, student, column, entry.value, entry.was, entry.path)) is not None:
-            history.changes.setdefault(student, []).append((column, old, entry.value))
+        _take_new(marks, history, student, column, entry.value, entry.was, entry.path)
         history.give(student, column, entry.value, entry.version)
         taken[entry.author] = entry.time
 
@@ -60,10 +59,7 @@ def take_from_workbook(marks: MarksFile, workbook: MarksFile, history: History) 
         for column in marks.columns:
             value, before = workbook.get(student, column), taken.get(column, "")
             if normal(value) != normal(before):
-                if (
-                    old := _take(marks, student, column, value, [before], workbook.path)
-                ) is not None:
-                    history.changes.setdefault(student, []).append((column, old, value))
+                _take_new(marks, history, student, column, value, [before], workbook.path)
                 taken[column] = value
 
 
@@ -80,6 +76,20 @@ def take_again(marks: MarksFile, history: History) -> None:
                 marks.warnings.append(
                     f"{marks.path} was an older copy, so {column} of {student} is put back."
                 )
+
+
+def _take_new(
+    marks: MarksFile,
+    history: History,
+    student: str,
+    column: str,
+    value: str,
+    was: list[str],
+    source: Path,
+) -> None:
+    """And note the change, so that `take_again` can make it once more."""
+    if (old := _take(marks, student, column, value, was, source)) is not None:
+        history.changes.setdefault(student, []).append((column, old, value))
 
 
 def _take(

@@ -92,7 +92,8 @@ def grade_class(name: str, source: Path, out: Path, options: Options) -> GradedC
     bar = tqdm(results, f"grading {master.name}", len(submissions), mininterval=1)
     done = sorted(bar, key=lambda result: result[0])
     rows = rows_of(master, submissions, [record for _, record, _ in done]) + kept
-    rows += [missing_row(s) for s in students if s not in {row.student for row in rows}]
+    handed_in = {row.student for row in rows}
+    rows += [missing_row(student) for student in students if student not in handed_in]
 
     names = {student.id: student.name for student in roster.students} if roster else {}
     for row in rows:
