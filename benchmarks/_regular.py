@@ -1,12 +1,11 @@
 """A node task on a large random graph, and one step of a model on it."""
 
-from types import SimpleNamespace
-
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from gtutor import Graph
+from gtutor.datasets import Dataset
 from gtutor.models import Network, build_model
 from gtutor.task import Features, Task
 from gtutor.training.loop import choose_device
@@ -27,12 +26,13 @@ def prepared(name: str, nodes: int, width: int, device: str) -> Setting:
         edge_features=torch.zeros(6 * nodes, 1, dtype=torch.long),
     )
     task = Task("node", "multiclass", ("class",), "accuracy", classes=5)
-    described = SimpleNamespace(features=Features("random", (8,), (1,)), task=task)
+    labels = torch.randint(5, (nodes,), generator=generator)
+    split = {"train": torch.arange(nodes)}
+    data = Dataset("random", graph, labels[:, None], split, Features("random", (8,), (1,)), task)
     where = choose_device(device)
-    model = build_model(name, described, width=width, layers=1, num_features=64, dropout=0.0)
-    labels = torch.randint(5, (nodes,), generator=generator).to(where)
+    model = build_model(name, data, width=width, layers=1, num_features=64, dropout=0.0)
     optimiser = torch.optim.Adam(model.to(where).parameters(), 1e-4)
-    return model, model.prepare(graph).to(where), labels, optimiser
+    return model, model.prepare(graph).to(where), labels.to(where), optimiser
 
 
 def evaluation_step(model: Network, graph: Graph, *_: object) -> float:

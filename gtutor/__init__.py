@@ -1,15 +1,17 @@
 """gtutor: the small package behind a course on graph transformers."""
 
+import importlib
 from typing import TYPE_CHECKING
-
-from gtutor.core.lazy import lazy_names
 
 if TYPE_CHECKING:
     from gtutor.graph import Graph, batch
-else:  # torch takes over a second to load, and `gtutor --help` has no need of it
-    __getattr__, __dir__ = lazy_names(
-        __name__, Graph="gtutor.graph:Graph", batch="gtutor.graph:batch", graph="gtutor.graph"
-    )
 
 __all__ = ["Graph", "batch"]
 __version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> object:
+    """`graph` loads torch, which takes over a second, and `gtutor --help` has no need of it."""
+    if name not in __all__:
+        raise AttributeError(f"module 'gtutor' has no attribute {name!r}")
+    return getattr(importlib.import_module("gtutor.graph"), name)

@@ -9,10 +9,10 @@ import torch
 import gtutor
 from gtutor.attention import sparse_attention
 from gtutor.compat.detect import find_dgl
+from gtutor.core.messages import show_note
 from gtutor.datasets.catalogue import DOWNLOADED, EMBEDDED
 from gtutor.datasets.download import DataUnavailable, cache_folder, offline
-from gtutor.lessons.data import IN_LESSONS
-from gtutor.messages import show_note
+from gtutor.datasets.for_lessons import IN_LESSONS
 from gtutor.ops.operations import BACKENDS
 
 __all__ = ["check_setup"]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -13,6 +12,7 @@ from torch import Tensor
 from gtutor import chemistry
 from gtutor.compat.detect import require_dgl
 from gtutor.core.counts import Indices, as_count, as_indices
+from gtutor.core.edges import CheckedEdges, may_be_edited
 from gtutor.core.segments import runs, starts
 
 if TYPE_CHECKING:
@@ -21,15 +21,6 @@ if TYPE_CHECKING:
     import torch_geometric.data as pyg
 
 __all__ = ["Graph", "batch"]
-
-
-@dataclass(frozen=True, eq=False)
-class CheckedEdges:
-    """Copies of a graph's tensors as they were when checked. Kernels that trust them read these."""
-
-    src: Tensor
-    dst: Tensor
-    sizes: Tensor
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -54,6 +45,8 @@ class Graph:
     # What a model's `prepare` found that has no row per node or edge, such as subgraphs. It is a
     # second batch, with one graph for each of ours, so the two are selected and moved together.
     derived: Graph | None
+    if TYPE_CHECKING:
+        _checked: CheckedEdges  # no field, so that `replace` makes it anew
 
     def __init__(
         self,
@@ -110,10 +103,10 @@ class Graph:
     def num_graphs(self) -> int:
         return len(self.sizes)
 
-    @cached_property
+    @property
     def graph_id(self) -> Tensor:
         """[nodes]: which graph of the batch each node is in."""
-        return torch.repeat_interleave(self.sizes)
+        return self._checked.graph_id
 
     @classmethod
     def from_smiles(cls, text: str) -> Graph:
@@ -308,36 +301,24 @@ def batch(graphs: Iterable[Graph]) -> Graph:
 
 def checked_edges(graph: Graph) -> CheckedEdges:
     """Nothing keeps a tensor from being edited in place. If one was, check the graph afresh."""
-    known = graph.__dict__
-    now = (graph.src, graph.dst, graph.sizes)
-    seen = known["_checked"]
-    if not all(map(torch.equal, now, (seen.src, seen.dst, seen.sizes))):
+    if not graph._checked.equal(graph.src, graph.dst, graph.sizes):
         try:
-            known["_checked"] = graph.replace().__dict__["_checked"]
+            fresh = graph.replace()
         except ValueError as error:
             raise ValueError(
                 f"This graph was edited in place, and is no longer valid: {error} To change a "
                 f"graph, use graph.replace(src=..., dst=...)."
             ) from None
-        known.pop("graph_id", None)
-        known.pop("_by_graph", None)
-    return known["_checked"]
+        object.__setattr__(graph, "_checked", fresh._checked)
+    return graph._checked
 
 
 def edges_by_graph(graph: Graph) -> tuple[Tensor, Tensor]:
-    """The edge numbers grouped by graph, and how many each graph has. It is computed once."""
-    known = graph.__dict__
-    # Each training step selects from a whole data set, so compare the edges only after an edit.
-    edits = None
-    if not graph.src.is_inference():
-        edits = (graph.src._version, graph.dst._version, graph.sizes._version)
-    if edits is None or edits != known.get("_edits"):
+    """The edge numbers grouped by graph, and how many each graph has."""
+    # Each training step selects from a whole data set, whose edges are too many to compare.
+    if any(map(may_be_edited, (graph.src, graph.dst, graph.sizes))):
         checked_edges(graph)
-        known["_edits"] = edits
-    if "_by_graph" not in known:
-        owner = graph.graph_id[graph.dst] if graph.num_edges else graph.dst
-        known["_by_graph"] = owner.argsort(stable=True), owner.bincount(minlength=graph.num_graphs)
-    return known["_by_graph"]
+    return graph._checked.by_graph
 
 
 def _one_row_each(name: str, rows: Tensor | None, count: int, what: str) -> Tensor | None:

@@ -6,11 +6,12 @@ from typing import Literal
 Kind = Literal["binary", "multiclass", "regression"]
 Metric = Literal["roc_auc", "average_precision", "accuracy", "mae", "log_mae"]
 ERRORS = ("mae", "log_mae")  # the metrics of which less is better
-USUAL_METRIC: dict[Kind, Metric] = {
-    "binary": "roc_auc",
-    "multiclass": "accuracy",
-    "regression": "mae",
+METRICS_FOR: dict[Kind, tuple[Metric, ...]] = {
+    "binary": ("roc_auc", "average_precision", "accuracy"),
+    "multiclass": ("accuracy",),
+    "regression": ("mae", "log_mae"),
 }
+USUAL_METRIC = {kind: metrics[0] for kind, metrics in METRICS_FOR.items()}
 OWN_FEATURISER = "your own"  # of graphs that someone hands over ready made
 
 
@@ -47,9 +48,17 @@ class Task:
     metric: Metric
     classes: int = 0  # of a multiclass task, whose one label is the number of the class
     class_names: tuple[str, ...] = ()  # what the labels 0, 1, ... stand for, if the data said
-    log: bool = (
-        False  # training fits log10 of the labels; they and the predictions keep their units
-    )
+    log: bool = False  # training fits log10 of the labels; predictions keep the labels' units
+
+
+def check_task(task: Task) -> None:
+    if task.kind not in METRICS_FOR:
+        raise ValueError(f"There is no kind {task.kind!r}. Choose {', '.join(METRICS_FOR)}.")
+    if task.metric not in METRICS_FOR[task.kind]:
+        raise ValueError(
+            f"There is no metric {task.metric!r} for a {task.kind} task. Choose "
+            f"{', '.join(METRICS_FOR[task.kind])}."
+        )
 
 
 @dataclass(frozen=True)

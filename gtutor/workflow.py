@@ -1,25 +1,28 @@
 """What `gtutor train` does, for Python to call: open the data, train, score and save."""
 
-import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from gtutor.core.digits import readable
+from gtutor.core.files import free_name
 from gtutor.datasets import Dataset, load
-from gtutor.datasets.catalogue import DOWNLOADED, EMBEDDED, canonical
-from gtutor.model_files import resolve_model
+from gtutor.datasets.catalogue import DOWNLOADED, EMBEDDED, canonical, is_own
+from gtutor.datasets.reading.reader import read_molecules
 from gtutor.models import Network, build_model
 from gtutor.models.checkpoints import check_destination, save_model
-from gtutor.tables.reader import read_molecules
+from gtutor.models.from_file import resolve_model
+from gtutor.models.network import check_network
 from gtutor.tables.writing import as_text
 from gtutor.task import Kind
-from gtutor.training import Progress, Recipe, Report, calibrate, evaluate, recipe_for, report, train
+from gtutor.training import Progress, Recipe, Report, evaluate, recipe_for, report, train
+from gtutor.training.calibration import calibrate
 from gtutor.training.fitness import check_enough
-from gtutor.training.loop import best, choose_device, kept
-from gtutor.training.node_tasks import node_settings, train_with_and_without_smoothing
-from gtutor.training.recipe import recipe_of
+from gtutor.training.history import best
+from gtutor.training.loop import choose_device
+from gtutor.training.losses import Loss
+from gtutor.training.recipe import check_recipe
 from gtutor.training.similarity import remember_molecules
 
 __all__ = ["Interrupted", "Outcome", "open_dataset", "train_and_score"]
@@ -73,50 +76,54 @@ def open_dataset(
                 raise ValueError(f"--{flag} is for a table of your own, and {name} is a data set.")
         return load(name)
     dataset = read_molecules(name_or_file, **options)
-    if not is_own(dataset) or as_text(dataset.name) != dataset.name:  # a file bace, or =a.csv
+    # In a table of results, a file must not pass for a data set (bace) or a formula (=a.csv).
+    if dataset.name in EMBEDDED | DOWNLOADED or as_text(dataset.name) != dataset.name:
         return replace(dataset, name=f"./{dataset.name}")
     return dataset
 
 
-def is_own(dataset: Dataset) -> bool:
-    return dataset.name not in EMBEDDED and dataset.name not in DOWNLOADED
-
-
-def check_settings(model: str, device: str, out: str | Path | None) -> str:
-    """Refuse now what would otherwise fail after a long reading or training. Gives the name."""
+def check_place(device: str, out: str | Path | None) -> None:
+    """Refuse now what would otherwise fail after a long reading or training."""
     choose_device(device)
     if out:
         check_destination(Path(out))
-    name, _ = resolve_model(model)
-    return name
 
 
 def train_and_score(
     data: Dataset | str | Path,
-    model: str = "gt",
+    model: Network | str = "gt",
     *,
+    recipe: Recipe | None = None,
     seed: int = 0,
     epochs: int | None = None,
     device: str = "auto",
+    loss: Loss | None = None,
     out: str | Path | None = None,
     callback: Callable[[Progress], None] | None = None,
-    similarity: bool = True,
+    similarity: bool = False,
 ) -> Outcome:
-    """Train a new model with a recipe that suits the data, and score it once on the test part.
+    """`train` a model, and score it once on the test part: on data of your own, beside baselines.
 
-    On a node task, the validation part decides whether the outputs are smoothed over the edges.
-    On data of your own, the model is also calibrated, and set against baselines. It is saved to
-    `out`, if that is given. After Ctrl-C, the best model so far is saved in any case.
-    `model` is a name, or FILE.py:CLASS. With `similarity`, a model of your own molecules keeps
-    their fingerprints: see `remember_molecules`.
+    Args:
+        data: a Dataset, a data set's name, or a file of molecules.
+        model: one from `build_model`, which is trained in place; or a name, or FILE.py:CLASS.
+        recipe, seed, device, loss, callback: as for `train`. `epochs` changes only that setting.
+        out: where to save the model. After Ctrl-C, the best so far is saved in any case.
+        similarity: keep the training molecules' fingerprints, as `remember_molecules` does.
     """
-    model = check_settings(model, device, out)
+    check_place(device, out)
+    if isinstance(model, str):
+        model, _ = resolve_model(model)
     dataset = data if isinstance(data, Dataset) else open_dataset(data)
     check_enough(dataset)
-    network, recipe = _set_up(model, dataset, seed)
-    recipe = recipe if epochs is None else replace(recipe, epochs=epochs)
-    if similarity and is_own(dataset) and dataset.smiles:
-        remember_molecules(network, dataset)
+    if isinstance(model, str):
+        model = build_model(model, dataset, seed=seed)
+    recipe = recipe_for(dataset, model) if recipe is None else recipe
+    check_recipe(recipe, dataset.task)
+    if epochs is not None:
+        recipe = replace(recipe, epochs=epochs, steps=None)
+    if similarity:
+        remember_molecules(model, dataset)
     history: list[Progress] = []
 
     def follow(progress: Progress) -> None:
@@ -125,47 +132,25 @@ def train_and_score(
         if callback:
             callback(progress)
 
-    run = train_with_and_without_smoothing if dataset.task.level == "node" else train
     try:
-        run(network, dataset, recipe, seed=seed, device=device, callback=follow)
+        train(model, dataset, recipe, seed=seed, device=device, loss=loss, callback=follow)
     except KeyboardInterrupt:
         if not history:
             raise
-        out = out or _free_name(Path(dataset.name).stem)
-        save_model(network, out)  # before anything else, in case of a second Ctrl-C
-        _finish(network, dataset, out)
+        out = out or free_name(Path(f"{Path(dataset.name).stem}.safetensors"), "-interrupted-")
+        save_model(model, out)  # before anything else, in case of a second Ctrl-C
+        if recipe.calibrate:
+            calibrate(model, dataset)
+            save_model(model, out)
         top = best(history)
         about = f"epoch {top.epoch}, validation {readable(top.valid or 0.0)}"
         raise Interrupted(f"The best model so far ({about}) is in {out}") from None
-    _finish(network, dataset, out)
+    if out:
+        save_model(model, out)
 
-    network.to(choose_device(device))
+    network = check_network(model).to(choose_device(device))
     verdict = report(network, dataset, seed=seed % 2**32) if is_own(dataset) else None
     test = verdict.scores[network.name][0] if verdict else evaluate(network, dataset, "test")
-    valid = kept(history, recipe).valid
+    valid = (best(history) if recipe.keeps_best else history[-1]).valid
     assert valid is not None
     return Outcome(network.cpu(), dataset, recipe, valid, test, verdict)
-
-
-def _set_up(model: str, dataset: Dataset, seed: int) -> tuple[Network, Recipe]:
-    if dataset.task.level == "node":
-        options, recipe = node_settings(model, dataset)
-        return build_model(model, dataset, seed=seed, **options), recipe
-    faster = {"bond_table": True} if model == "gt" else {}
-    network = build_model(model, dataset, seed=seed, **faster)
-    if is_own(dataset):
-        return network, recipe_for(dataset)
-    # Validating molhiv after each epoch would take a fifth of the run, and change no weight.
-    return network, replace(recipe_of(network), validate_every=5)
-
-
-def _finish(network: Network, dataset: Dataset, out: str | Path | None) -> None:
-    if is_own(dataset):
-        calibrate(network, dataset)
-    if out:
-        save_model(network, out)
-
-
-def _free_name(stem: str) -> Path:
-    names = (Path(f"{stem}-interrupted-{number}.safetensors") for number in itertools.count(1))
-    return next(name for name in names if not name.exists())

@@ -21,9 +21,9 @@ import nbclient
 import nbformat
 from PIL import Image
 
-from gtutor import progress
+from gtutor.exercises import progress
 from gtutor.core.files import write_whole
-from gtutor.lab_extension import WIDGET_VIEW
+from gtutor.cli.lab_extension import WIDGET_VIEW
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))  # for tools/
 
@@ -66,7 +66,7 @@ def what_is_missing() -> str | None:
     """Why this environment's outputs would not be the reference ones, if they would not."""
     from gtutor.compat.detect import find_dgl
     from gtutor.datasets.catalogue import DOWNLOADED
-    from gtutor.lessons.data import IN_LESSONS
+    from gtutor.datasets.for_lessons import IN_LESSONS
 
     absent = [name for name in IN_LESSONS if DOWNLOADED[name].find() is None]
     return find_dgl().reason or (f"{absent[0]} is not on this computer" if absent else None)

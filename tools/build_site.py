@@ -15,8 +15,8 @@ from pathlib import Path
 
 import nbformat
 
-from gtutor.course import copy_lessons
-from gtutor.slides.deck import MATHJAX, deck, library_file
+from gtutor.cli.learners_copy import copy_lessons
+from gtutor.classroom.slides.deck import MATHJAX, deck, library_file
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))  # for tools/

@@ -1,7 +1,6 @@
 """Attention over edges: a score for each edge, a softmax at each node, a weighted sum."""
 
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from torch import Tensor
 from torch.nn import functional as F
@@ -61,76 +60,104 @@ def sparse_attention(
             gets row `edge_kinds[e]`. That is faster if the kinds are few, as with bonds.
     """
     check_qkv(q, k, v, graph)
-    rows = {"edges": graph.num_edges} if edge_kinds is None else {"kinds": None}
-    tables = []
-    for name, term, like in [("edge_q", edge_q, q), ("edge_k", edge_k, k), ("edge_v", edge_v, v)]:
-        if term is not None:
-            check_shape(name, term, **rows, heads=like.shape[1], dim=like.shape[2])
-            tables.append(len(term))
-    if edge_kinds is not None:  # a copy, since the kernel trusts it as late as the backward pass
-        edge_kinds = as_indices("edge_kinds", edge_kinds, below=min(tables, default=0), what="kind")
-        if len(edge_kinds) != graph.num_edges:
-            raise ValueError(
-                f"Give a kind for each of {graph.num_edges} edges, not {len(edge_kinds)}."
-            )
+    given = Operands(q, k, v, edge_q, edge_k, edge_v)
+    kinds = _checked_kinds(graph, given, edge_kinds)
     scale = q.shape[-1] ** -0.5 if scale is None else scale
-    given = q.dtype
-    shared = edge_v is edge_k  # the kernel is faster if it knows
-    inputs = [q, k, v, edge_q, edge_k, edge_v]
-    inputs = [None if tensor is None else tensor.to(working_dtype(q)) for tensor in inputs]
-    if shared:
-        inputs[5] = inputs[4]
-    keep = None  # dropout's factor for each weight
+    x = given.widened()
     if dropout:
-        keep = F.dropout(q.new_ones(graph.num_edges, q.shape[1], dtype=working_dtype(q)), dropout)
+        x = x._replace(keep=F.dropout(x.q.new_ones(graph.num_edges, q.shape[1]), dropout))
 
-    def for_each_edge(tensors: Sequence[Tensor | None]) -> list[Tensor | None]:
-        if edge_kinds is None:
-            return list(tensors)
-        terms = [None if t is None else t.index_select(0, edge_kinds) for t in tensors[3:6]]
-        return [*tensors[:3], *terms, *tensors[6:]]
-
-    present = [tensor for tensor in inputs if tensor is not None]
-    if not _fuses(backend, graph, scale, *present) or return_weights:
-        out, weights = _three_steps(graph, scale, backend, *for_each_edge(inputs), keep)
-        return (out.to(given), weights.to(given)) if return_weights else out.to(given)
-
-    # The kernel reads one small table itself. Any other is first spread over the edges.
-    if edge_q is not None or edge_k is None or not shared or len(edge_k) > FEW_KINDS:
-        inputs = for_each_edge(inputs)
-        edge_kinds = None
-
-    def unfused(*tensors: Tensor | None) -> Tensor:
-        return _three_steps(graph, scale, "torch", *for_each_edge(tensors))[0]
-
-    return fused.attend(graph, scale, unfused, edge_kinds, *inputs, keep).to(given)
+    if _can_fuse(backend, graph, scale, x) and not return_weights:
+        return _fused(graph, x, kinds, scale).to(q.dtype)
+    out, weights = _three_steps(graph, x.for_each_edge(kinds), scale, backend)
+    if return_weights:
+        return out.to(q.dtype), weights.to(q.dtype)
+    return out.to(q.dtype)
 
 
-def _fuses(backend: str, graph: Graph, scale: float | Tensor, q: Tensor, *others: Tensor) -> bool:
-    if backend == "auto" and graph.num_edges * q.shape[1] * q.shape[2] < SMALL:
+class Operands(NamedTuple):
+    q: Tensor
+    k: Tensor
+    v: Tensor
+    edge_q: Tensor | None
+    edge_k: Tensor | None
+    edge_v: Tensor | None
+    keep: Tensor | None = None  # [edges, heads]: dropout's factor for each weight
+
+    def edge_terms(self) -> dict[str, Tensor]:
+        terms = {"edge_q": self.edge_q, "edge_k": self.edge_k, "edge_v": self.edge_v}
+        return {name: term for name, term in terms.items() if term is not None}
+
+    def widened(self) -> "Operands":
+        """All in one precision, of at least float32."""
+        dtype = working_dtype(self.q)
+        terms = {name: term.to(dtype) for name, term in self.edge_terms().items()}
+        wide = self._replace(q=self.q.to(dtype), k=self.k.to(dtype), v=self.v.to(dtype), **terms)
+        if self.edge_v is self.edge_k:  # the kernel is faster if it can see that they are one
+            return wide._replace(edge_v=wide.edge_k)
+        return wide
+
+    def for_each_edge(self, kinds: Tensor | None) -> "Operands":
+        """With a row of each edge term for each edge, where it had one for each kind."""
+        if kinds is None:
+            return self
+        terms = {name: term.index_select(0, kinds) for name, term in self.edge_terms().items()}
+        return self._replace(**terms)
+
+
+def _three_steps(graph: Graph, x: Operands, scale: float, backend: str) -> tuple[Tensor, Tensor]:
+    scores = sddmm(graph, x.q, x.k, backend=backend)  # [edges, heads]
+    if x.edge_k is not None:
+        scores = scores + (x.q.index_select(0, graph.dst) * x.edge_k).sum(-1)
+    if x.edge_q is not None:
+        scores = scores + (x.edge_q * x.k.index_select(0, graph.src)).sum(-1)
+
+    weights = edge_softmax(graph, scores * scale, backend=backend)  # sum to 1 at each dst
+    kept = weights if x.keep is None else weights * x.keep
+
+    out = spmm(graph, kept, x.v, backend=backend)  # [nodes, heads, dim]
+    if x.edge_v is not None:
+        out = out + segment_sum(kept.unsqueeze(-1) * x.edge_v, graph.dst, graph.num_nodes)
+    return out, weights
+
+
+def _can_fuse(backend: str, graph: Graph, scale: float | Tensor, x: Operands) -> bool:
+    if backend not in ("auto", "fused"):
         return False
-    if backend not in ("auto", "fused") or isinstance(scale, Tensor):  # that may be learned
+    if backend == "auto" and graph.num_edges * x.q.shape[1] * x.q.shape[2] < SMALL:
         return False
-    if (obstacle := fused.obstacle(q, *others)) and backend == "fused":
+    if isinstance(scale, Tensor):  # it may be learned, and the kernel gives it no gradient
+        return False
+    obstacle = fused.obstacle(x.q, x.k, x.v, *x.edge_terms().values())
+    if obstacle and backend == "fused":
         raise ValueError(f"backend='fused' cannot be used: {obstacle}. 'auto' works everywhere.")
     return not obstacle
 
 
-def _three_steps(
-    graph: Graph, scale: float, backend: str, *tensors: Tensor | None
-) -> tuple[Tensor, Tensor]:
-    q, k, v, edge_q, edge_k, edge_v, keep = tensors
-    assert q is not None and k is not None and v is not None
-    scores = sddmm(graph, q, k, backend=backend)  # [edges, heads]
-    if edge_k is not None:
-        scores = scores + (q.index_select(0, graph.dst) * edge_k).sum(-1)
-    if edge_q is not None:
-        scores = scores + (edge_q * k.index_select(0, graph.src)).sum(-1)
+def _fused(graph: Graph, x: Operands, kinds: Tensor | None, scale: float) -> Tensor:
+    # The kernel can look kinds up in one small table that serves both the keys and the values.
+    one_table = x.edge_q is None and x.edge_k is x.edge_v
+    if not one_table or x.edge_k is None or len(x.edge_k) > FEW_KINDS:
+        x = x.for_each_edge(kinds)
+        kinds = None
 
-    weights = edge_softmax(graph, scores * scale, backend=backend)  # sum to 1 at each dst
-    kept = weights if keep is None else weights * keep
+    def unfused(*tensors: Any) -> Tensor:  # for second derivatives
+        return _three_steps(graph, Operands(*tensors).for_each_edge(kinds), scale, "torch")[0]
 
-    out = spmm(graph, kept, v, backend=backend)  # [nodes, heads, dim]
-    if edge_v is not None:
-        out = out + segment_sum(kept.unsqueeze(-1) * edge_v, graph.dst, graph.num_nodes)
-    return out, weights
+    return fused.attend(graph, scale, unfused, kinds, *x)
+
+
+def _checked_kinds(graph: Graph, x: Operands, kinds: Tensor | None) -> Tensor | None:
+    """Check the edge terms. Gives a copy of `kinds`, which the backward pass will still trust."""
+    terms = x.edge_terms()
+    rows = {"edges": graph.num_edges} if kinds is None else {"kinds": None}
+    for name, term in terms.items():
+        like = x.v if name == "edge_v" else x.q
+        check_shape(name, term, **rows, heads=like.shape[1], dim=like.shape[2])
+    if kinds is None:
+        return None
+    known = min((len(term) for term in terms.values()), default=0)
+    kinds = as_indices("edge_kinds", kinds, below=known, what="kind")
+    if len(kinds) != graph.num_edges:
+        raise ValueError(f"Give a kind for each of {graph.num_edges} edges, not {len(kinds)}.")
+    return kinds

@@ -11,14 +11,13 @@ from torch import Tensor
 
 from gtutor.classroom import codec
 from gtutor.classroom.attempt import as_result, attempt
-from gtutor.classroom.authoring.problems import own_draw
-from gtutor.classroom.trial import Trial, assess, chosen
+from gtutor.classroom.trial import Trial, assess, chosen, own_draw
 from gtutor.classroom.values import Failure, form_of
 from gtutor.core.files import write_whole
+from gtutor.core.messages import show_note
 from gtutor.exercises.checker import Verdict, with_likelier_cause
 from gtutor.exercises.exercise import Draw
 from gtutor.exercises.feedback import show_verdict
-from gtutor.messages import show_note
 
 FORMAT_VERSION = 2
 

@@ -15,6 +15,7 @@ from gtutor.classroom.modules import Build
 from gtutor.classroom.values import Failure, Shown, Value, difference, form_of, same
 from gtutor.exercises import checker
 from gtutor.exercises.checker import Verdict
+from gtutor.exercises.exercise import Draw
 
 
 @dataclass(frozen=True)
@@ -124,3 +125,7 @@ def _as_typed(value: Value) -> Value:
     if isinstance(value, Tensor) and value.numel() == 1:
         return value.reshape(())
     return value.strip().casefold() if isinstance(value, str) else value
+
+
+def own_draw(assignment: str, student: str, label: str) -> Draw:
+    return Draw(f"{assignment}\n{student}\n{label}")

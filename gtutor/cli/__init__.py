@@ -49,7 +49,7 @@ def main(argv: list[str] | None = None) -> int:
     try:
         return args.run(args)
     except Exception as error:
-        model_files = sys.modules.get("gtutor.model_files")  # loaded if such code can have run
+        model_files = sys.modules.get("gtutor.models.from_file")  # loaded if such code can have run
         in_users_code = model_files and model_files.blame(error)
         if not in_users_code and not isinstance(error, ValueError | OSError):
             raise

@@ -10,7 +10,7 @@ from gtutor.cli.table_options import add_table_options, open_with_options
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    about = "names, or tables of your own; default: the paper's ten and 3 stand-ins"
+    about = "names, or tables of your own; default: the paper's ten"
     add("--datasets", nargs="+", default=[], metavar="NAME_OR_FILE", help=about)
     add("--models", nargs="+", default=[], metavar="M", help="names or FILE.py:CLASS; default: 13")
     add("--model", action="append", default=[], metavar="M", help="the same, for one model")

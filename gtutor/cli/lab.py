@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from gtutor.course import copy_lessons, open_lab
+from gtutor.cli.learners_copy import copy_lessons, open_lab
 
 
 def add_arguments(parser: ArgumentParser) -> None:

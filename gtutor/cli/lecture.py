@@ -18,7 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from gtutor.classroom.authoring.lecture import lecture_notebook, read_lesson, write_new
-    from gtutor.slides.deck import deck
+    from gtutor.classroom.slides.deck import deck
 
     name, cells = read_lesson(args.lesson)
     out = args.out or Path(f"{name}_lecture.ipynb")

@@ -19,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from gtutor.model_files import load_with_file
+    from gtutor.models.from_file import load_with_file
     from gtutor.tables.predictions import Predictions, check_output
     from gtutor.tables.writing import csv_lines, write_csv
 

@@ -18,8 +18,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from gtutor import progress
-    from gtutor.standing import standing
+    from gtutor.exercises import progress
+    from gtutor.exercises.standing import standing
 
     folder = args.folder or Path()
     if not args.folder and not Path(progress.FILE).exists() and Path("my-course").is_dir():

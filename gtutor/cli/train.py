@@ -6,7 +6,7 @@ import contextlib
 import json
 import sys
 import time
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 REVEALS = (
     "It holds the training molecules' fingerprints, which reveal much of their structures. If "
-    "those are secret, train with --no-similarity before you share it."
+    "those are secret, share only a model that was trained without --similarity."
 )
 
 
@@ -31,9 +31,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--model", default="gt", metavar="M", help="a name, or FILE.py:CLASS; default: gt")
     add("--seed", default=0, type=int, metavar="S", help="default: 0")
     add("--epochs", type=int, metavar="E", help="default: to suit the data")
+    about = "a model's option or a recipe's field, such as layers=4; may be repeated"
+    add("--set", action="append", default=[], metavar="NAME=VALUE", help=about)
     add("--device", default="auto", help="cpu, cuda, ...; default: a GPU if any")
     add("--out", type=Path, metavar="MODEL", help="save the model to this file")
-    add("--no-similarity", action="store_true", help="keep your molecules' fingerprints out of it")
+    about = "keep your molecules' fingerprints in it, so that `predict` can say how near they are"
+    add("--similarity", action=BooleanOptionalAction, default=False, help=about)
     add("--json", action="store_true", help="print the result as JSON")
     add_table_options(parser)
 
@@ -64,34 +67,43 @@ class _Bar:
 
 def run(args: Namespace) -> int:
     start = time.perf_counter()
-    from gtutor.workflow import check_settings, train_and_score
+    from gtutor.cli.changes import Changes
+    from gtutor.models.from_file import resolve_model
+    from gtutor.training.fitness import check_enough
+    from gtutor.workflow import check_place, train_and_score
 
-    name = check_settings(args.model, args.device, args.out)
+    check_place(args.device, args.out)
+    name, _ = resolve_model(args.model)
+    changes = Changes(
+        name, args.set if args.epochs is None else [*args.set, f"recipe.epochs={args.epochs}"]
+    )
     dataset = open_with_options(args.dataset, args, sys.stderr if args.json else sys.stdout)
+    check_enough(dataset)
     bar = _Bar(f"{name} on {dataset.name}")
     try:
         with contextlib.redirect_stdout(sys.stderr):  # a model of one's own may print
+            model, recipe = changes.apply(dataset, args.seed)
             outcome = train_and_score(
                 dataset,
-                name,
+                model,
+                recipe=recipe,
                 seed=args.seed,
-                epochs=args.epochs,
                 device=args.device,
                 out=args.out,
                 callback=bar,
-                similarity=not args.no_similarity,
+                similarity=args.similarity,
             )
     finally:
         bar.close()
     seconds = round(time.perf_counter() - start, 1)
     if args.json:
-        print(json.dumps(_as_json(outcome, args.seed, seconds)))
+        print(json.dumps(_as_json(outcome, args.seed, seconds), default=repr))
         return 0
     size = f"{len(dataset):,} {dataset.task.level}s"
     print(f"{outcome.model.name} on {dataset.name} ({size}), {seconds:.0f} s")
     scores = f"validation {readable(outcome.valid)}, test {readable(outcome.test)}"
     print(f"{dataset.task.metric}: {scores}")
-    if dataset.task.level == "node":
+    if len(recipe.smoothing) > 1:
         chosen = "to smooth" if outcome.model.smoothing else "not to smooth"
         print(f"Validation chose {chosen} the outputs over the edges.")
     if outcome.report:
@@ -112,6 +124,8 @@ def _as_json(outcome: Outcome, seed: int, seconds: float) -> dict[str, object]:
         "model": outcome.model.name,
         "seed": seed,
         "epochs": outcome.recipe.epochs,
+        "options": outcome.model.options,
+        "recipe": vars(outcome.recipe),
         "metric": dataset.task.metric,
         "valid": outcome.valid,
         "test": outcome.test,

@@ -9,7 +9,7 @@ from functools import partial
 from gtutor.compare.grid import Grid, attempt, failed, load_once
 from gtutor.compare.results_file import Cell, Result
 from gtutor.datasets import Dataset
-from gtutor.model_files import ModelFile
+from gtutor.models.from_file import ModelFile
 
 _ONE_AT_A_TIME = threading.Lock()  # a worker's threads share torch's random numbers
 

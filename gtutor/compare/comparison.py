@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
-from gtutor.compare.cell import check_budget
 from gtutor.compare.cluster import run_on_cluster
 from gtutor.compare.grid import Grid, run_here
 from gtutor.compare.results_file import ResultsFile
 from gtutor.core.digits import readable
+from gtutor.training.budget import check_budget
 from gtutor.training.loop import choose_device
 
 

@@ -8,18 +8,17 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
 
-from gtutor.compare.cell import run_cell
 from gtutor.compare.results_file import Cell, Result
 from gtutor.datasets import Dataset, DataUnavailable, load
 from gtutor.datasets.catalogue import canonical
-from gtutor.model_files import ModelFile, blame, resolve_model
 from gtutor.models import TooLarge, register_model
+from gtutor.models.from_file import ModelFile, blame, resolve_model
+from gtutor.training.budget import run_cell
 
-# The data sets of Wu et al. (2023), and the stand-ins that the shipped table has for three.
+# The data sets of Wu et al. (2023).
 PAPER = ["mutag", "cox2_md", "proteins", "nci1", "molhiv"]
-PAPER += ["zinc", "cora", "citeseer", "lastfm_asia", "pubmed"]
-STAND_INS = ["zinc_12k", "lastfm_asia_structure", "pubmed_structure"]
-# The models that fit both graph and node tasks, and that the shipped table has.
+PAPER += ["zinc_subset", "cora", "citeseer", "lastfm_asia", "pubmed"]
+# Its models and baselines, and those of the lessons before it.
 COMPARED = ["gt", "gt-reference", "sat", "lsat", "lsat-subgraph", "graphormer", "sapdgt"]
 COMPARED += ["sapdgt-softmin", "gps", "gps-no-gnn", "gkat", "dgt", "gcn"]
 
@@ -45,10 +44,10 @@ class Grid:
 
 
 def plan(datasets: Sequence[str | Dataset], models: Sequence[str], seeds: int) -> Grid:
-    """With no data sets it takes the paper's, and with no models those of lesson 7."""
+    """With no data sets it takes the paper's, and with no models `COMPARED`."""
     names = []
     tables: dict[str, Dataset] = {}
-    for dataset in datasets or PAPER + STAND_INS:
+    for dataset in datasets or PAPER:
         names.append(canonical(dataset) if isinstance(dataset, str) else dataset.name)
         if isinstance(dataset, Dataset) and tables.setdefault(dataset.name, dataset) is not dataset:
             raise ValueError(f"Two tables are called {dataset.name}. Rename one.")

@@ -2,14 +2,13 @@
 
 import csv
 import io
-import itertools
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from gtutor.core.digits import readable
-from gtutor.core.files import write_whole
-from gtutor.lessons.data import FORMAT_VERSION
+from gtutor.core.files import free_name, write_whole
+from gtutor.datasets.for_lessons import FORMAT_VERSION
 
 COLUMNS = ["dataset", "model", "seed", "metric", "valid", "test", "seconds", "status"]
 COLUMNS += [
@@ -62,8 +61,7 @@ class ResultsFile:
         outdated = [cell for cell in self.rows if self._is_outdated(cell)]
         if not outdated:
             return None
-        names = (self.path.with_stem(f"{self.path.stem}-before-{n}") for n in itertools.count(1))
-        copy = next(name for name in names if not name.exists())
+        copy = free_name(self.path, "-before-")
         write_whole(copy, self.path.read_bytes())
         # Other seeds go too, or a mean over the seeds would mix two models.
         old = {(cell.dataset, cell.model, self.rows[cell].get(OWN)) for cell in outdated}

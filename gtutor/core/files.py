@@ -1,5 +1,6 @@
 """Where the files that ship with gtutor are, and how to write a file whole or not at all."""
 
+import itertools
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -20,3 +21,9 @@ def write_whole(path: Path, content: bytes | Iterable[bytes]) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def free_name(path: Path, mark: str, first: int = 1) -> Path:
+    """The first name that no file has, such as grades-edited-1.csv for the mark "-edited-"."""
+    names = (path.with_stem(f"{path.stem}{mark}{number}") for number in itertools.count(first))
+    return next(name for name in names if not name.exists())

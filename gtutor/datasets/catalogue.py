@@ -10,11 +10,10 @@ from gtutor.datasets.molhiv import MOLHIV
 from gtutor.datasets.peptides import PEPTIDES_FUNC
 from gtutor.datasets.planetoid import PLANETOID
 from gtutor.datasets.tu import TU
-from gtutor.datasets.zinc import ZINC
 from gtutor.datasets.zinc_subset import ZINC_SUBSET
 
 EMBEDDED: dict[str, Callable[[], Dataset]] = {"bace": load_bace}
-SOURCES = [MOLHIV, *TU, *ZINC, ZINC_SUBSET, PEPTIDES_FUNC, *PLANETOID, *LASTFM, *LOW_HOMOPHILY]
+SOURCES = [MOLHIV, *TU, ZINC_SUBSET, PEPTIDES_FUNC, *PLANETOID, *LASTFM, *LOW_HOMOPHILY]
 DOWNLOADED = {source.name: source for source in SOURCES}
 
 
@@ -31,3 +30,8 @@ def canonical(name: str) -> str:
     raise ValueError(
         f"There is no data set {name!r}. Choose {', '.join([*DOWNLOADED, *EMBEDDED])}."
     )
+
+
+def is_own(dataset: Dataset) -> bool:
+    """Whether it is someone's own data, and not a benchmark that `load` knows."""
+    return dataset.reading is not None or dataset.name not in EMBEDDED | DOWNLOADED

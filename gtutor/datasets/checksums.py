@@ -8,7 +8,6 @@ PLANETOID = "https://github.com/kimiyoung/planetoid/raw/master/data"
 ZINC_INDEX = (
     "https://raw.githubusercontent.com/graphdeeplearning/benchmarking-gnns/master/data/molecules"
 )
-ZINC_12K = "https://github.com/datamol-io/graphium/raw/c420872927d0ea111684c4a60b32879edcc0a493/ZINC_bench_gnn"
 HETEROPHILOUS = "https://github.com/yandex-research/heterophilous-graphs/raw/main/data"
 PEPTIDES = "https://www.dropbox.com/s/ol2v01usvaxbsr8/peptide_multi_class_dataset.csv.gz?dl=1"
 PEPTIDES_SPLIT = (
@@ -46,9 +45,6 @@ _FILES = {
         "test.index": "6aa50d98976044fb36089afef5b4c991b429ca1c8e009d33a0319e42a2d9b525",
         "train.index": "575d6acd72ac207a95947e2bdd16411ef6fc3faa88c2f55a2c496ea43022a6d8",
         "val.index": "fe48c38157f0d38e7fc441903a143392eda080511a79e8fb8f60f5c1b0a9c164",
-    },
-    ZINC_12K: {
-        "smiles_score.csv": "f83841cea054f4a83db6ac3c6320ce0ccca3409a861f26b9b5c42e16c9e50518",
     },
 }
 CHECKSUMS = {

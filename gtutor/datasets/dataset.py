@@ -12,7 +12,7 @@ from torch import Tensor
 
 from gtutor.core.counts import Indices, as_count, as_indices
 from gtutor.graph import Graph
-from gtutor.task import OWN_FEATURISER, Features, Reading, Task
+from gtutor.task import OWN_FEATURISER, Features, Reading, Task, check_task
 
 
 class Skipped(NamedTuple):
@@ -39,6 +39,7 @@ class Dataset:
     reading: Reading | None = None  # if it is someone's file of molecules
 
     def __post_init__(self) -> None:
+        check_task(self.task)
         level = self.task.level
         examples = self.graph.num_nodes if level == "node" else self.graph.num_graphs
         wanted = (examples, len(self.task.targets))

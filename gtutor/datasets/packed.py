@@ -11,7 +11,7 @@ from gtutor.core.counts import Indices, as_indices
 from gtutor.core.segments import runs
 from gtutor.graph import Graph, from_arrays
 
-TENSORS = ("src", "dst", "node_features", "edge_features")
+TENSORS = ("src", "dst", "node_features", "edge_features", "_checked")
 
 
 class PackedGraph(Graph):

@@ -1,18 +1,16 @@
 """Read a publisher's pickle without running it.
 
 A pickle names functions for the reader to call. Only the names in ALLOWED are accepted, and each
-stands for a small function of ours that builds an array from bytes. No code of numpy, scipy or
-torch is ever handed the file's arguments unchecked.
+stands for a small function of ours that builds an array from bytes. No code of numpy or scipy
+is ever handed the file's arguments unchecked.
 """
 
-import io
 import pickle
 from collections import OrderedDict, defaultdict
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
-import torch
 from scipy.sparse import csr_matrix
 
 
@@ -29,14 +27,6 @@ class Record:
         self.state = state
 
 
-_STORAGES = {
-    "Char": "i1",
-    "Byte": "u1",
-    "Int": "<i4",
-    "Long": "<i8",
-    "Float": "<f4",
-    "Double": "<f8",
-}
 ALLOWED: dict[str, object] = {
     "__builtin__.list": list,
     "builtins.list": list,
@@ -49,9 +39,6 @@ ALLOWED: dict[str, object] = {
     "numpy._core.multiarray._reconstruct": Record,
     "scipy.sparse.csr.csr_matrix": Record,
     "scipy.sparse._csr.csr_matrix": Record,
-    "torch._utils._rebuild_tensor_v2": Record,
-    "torch.storage._load_from_bytes": Record,
-    **{f"torch.{name}Storage": code for name, code in _STORAGES.items()},
 }
 
 
@@ -63,19 +50,12 @@ class _Reader(pickle.Unpickler):
         # A class of its own, since a pickle can also set attributes on whatever it has named.
         return type(name, (Record,), {}) if allowed is Record else allowed
 
-    def persistent_load(self, pid: object) -> object:
-        return pid
-
-
-def _next(file: BinaryIO) -> Any:
-    return _Reader(file, encoding="latin1").load()
-
 
 def read_pickle(path: Path) -> Any:
-    """Lists, dictionaries and numbers as they are; arrays as Records, for the functions below."""
+    """Lists, dictionaries and numbers as they are; arrays as Records, for `to_array`."""
     try:
         with path.open("rb") as file:
-            return _next(file)
+            return _Reader(file, encoding="latin1").load()
     except (pickle.UnpicklingError, EOFError, ValueError, TypeError, AttributeError) as error:
         raise ValueError(f"{path.name} is no usable pickle: {error}") from error
 
@@ -91,13 +71,3 @@ def to_array(record: Record) -> np.ndarray:
     data = data.encode("latin1") if isinstance(data, str) else data
     numbers = np.frombuffer(data, np.dtype(dtype.args[0]).newbyteorder(dtype.state[1]))
     return numbers.reshape(shape, order="F" if fortran else "C")
-
-
-def to_tensor(record: Record) -> torch.Tensor:
-    """A torch tensor. Its storage is five pickles, a count of 8 bytes, and then the numbers."""
-    storage, offset, shape, strides, *_ = record.args
-    data = storage.args[0]
-    file = io.BytesIO(data.encode("latin1") if isinstance(data, str) else data)
-    _, _, _, (_, dtype, *_), _ = (_next(file) for _ in range(5))
-    numbers = torch.from_numpy(np.frombuffer(file.read()[8:], dtype).copy())
-    return numbers.as_strided(shape, strides, offset)

@@ -17,7 +17,7 @@ VALID = 500  # the nodes after the training nodes
 
 def read_planetoid(name: str, counts: tuple[int, int], folder: Path) -> Dataset:
     """`counts` are the nodes and edges that a whole copy has."""
-    stem = f"ind.{name.removesuffix('_structure')}"
+    stem = f"ind.{name}"
     nodes = counts[0]
     test = [int(line) for line in (folder / f"{stem}.test.index").read_text().split()]
 
@@ -44,7 +44,7 @@ def read_planetoid(name: str, counts: tuple[int, int], folder: Path) -> Dataset:
         "test": torch.tensor(sorted(test)),
     }
     labels = classes.argmax(1).where(classes.any(1), torch.nan)
-    features = None if name.endswith("_structure") else by_node("allx", "tx")
+    features = by_node("allx", "tx")
     dataset = node_dataset(name, pairs, features, labels, split)
     if dataset.graph.num_edges != counts[1]:
         raise ValueError(f"{stem}.graph has {dataset.graph.num_edges} edges, not {counts[1]}")
@@ -52,9 +52,8 @@ def read_planetoid(name: str, counts: tuple[int, int], folder: Path) -> Dataset:
 
 
 def source(name: str, counts: tuple[int, int], address: str = checksums.PLANETOID) -> Source:
-    parts = ["graph", "test.index", "y", "ally", "ty"]
-    parts += [] if name.endswith("_structure") else ["allx", "tx"]
-    files = [f"ind.{name.removesuffix('_structure')}.{part}" for part in parts]
+    parts = ["graph", "test.index", "y", "ally", "ty", "allx", "tx"]
+    files = [f"ind.{name}.{part}" for part in parts]
     return Source(
         name=name,
         folder=name,
@@ -70,5 +69,4 @@ PLANETOID = [
     source("cora", (2_708, 10_556)),
     source("citeseer", (3_327, 9_104)),
     source("pubmed", (19_717, 88_648)),
-    source("pubmed_structure", (19_717, 88_648)),
 ]

@@ -23,7 +23,6 @@ from gtutor.datasets.checksums import ZINC_INDEX
 from gtutor.datasets.dataset import Dataset, in_order
 from gtutor.datasets.download import Source
 from gtutor.datasets.molecules import from_rows
-from gtutor.datasets.zinc import COUNTS, STEMS, TARGET
 from gtutor.task import Task
 
 if TYPE_CHECKING:
@@ -31,6 +30,9 @@ if TYPE_CHECKING:
 
 LISTS = "https://github.com/wengong-jin/icml18-jtnn/raw/master/data/zinc"
 LINES = {"train": 220_011, "valid": 24_445, "test": 5_000}  # of each whole list
+COUNTS = {"train": 10_000, "valid": 1_000, "test": 1_000}
+STEMS = {"train": "train", "valid": "val", "test": "test"}  # of the index files
+TARGET = "logP_SA_cycle_normalized"
 TABLE = "zinc_subset.csv"
 
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from gtutor import progress
+from gtutor.core.messages import show_note
+from gtutor.exercises import progress
 from gtutor.exercises.checker import judge
 from gtutor.exercises.feedback import show_verdict
 from gtutor.exercises.lookup import exercises_of, find_exercise, find_quiz, quizzes_of
 from gtutor.exercises.quizzes import show_quiz
-from gtutor.messages import show_note
-from gtutor.standing import standing
+from gtutor.exercises.standing import standing
 
 __all__ = ["check", "hint", "quiz", "solution", "tally"]
 

@@ -6,9 +6,9 @@ import html
 import numpy as np
 from torch import Tensor
 
+from gtutor.core.messages import box, paragraph, preformatted, show, show_note
 from gtutor.exercises.checker import Verdict
 from gtutor.exercises.closeness import close
-from gtutor.messages import box, paragraph, preformatted, show, show_note
 from gtutor.plots.matrices import frame, matrices
 
 

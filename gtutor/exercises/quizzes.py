@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import asdict
 from string import ascii_uppercase
 
+from gtutor.core.messages import as_html, box, paragraph
 from gtutor.exercises.exercise import Quiz
-from gtutor.messages import as_html, box, paragraph
 
 
 def show_quiz(quiz: Quiz, answered: Callable[[int], None]) -> None:

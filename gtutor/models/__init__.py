@@ -21,6 +21,7 @@ from gtutor.models.parts.smoothing import smooth
 from gtutor.models.registry import build_model, register_model
 from gtutor.models.sapdgt import SAPDGT
 from gtutor.models.sat import SAT, queries_and_keys
+from gtutor.models.settings import Settings
 from gtutor.models.sgformer import SGFormer, simple_attention
 
 __all__ = [
@@ -46,6 +47,7 @@ __all__ = [
     "Network",
     "Readout",
     "SGFormer",
+    "Settings",
     "TooLarge",
     "TransformerLayer",
     "build_model",

@@ -2,7 +2,7 @@
 
 import inspect
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from torch import Tensor, nn
 
@@ -36,7 +36,11 @@ class Body(Protocol):
       or `positions`. It runs once for a whole data set, so each graph must get its own result.
     - `readout`, a `Readout`. Without it, the nodes are averaged and go through one hidden layer.
     - `epochs`, which `train` uses on a graph task when it is given no recipe.
+    - `with_few_labels` and `with_many_graphs`, the `Settings` that it wants on such data.
     - `excused`, from the name of one of `check_model`'s checks to the reason why it cannot hold.
+    - `find_teacher(task, graph, targets, shift, seed)`, for graph tasks. `train` calls it first,
+      with the prepared training graphs and what it will add to the logits. It gives a `Teacher`.
+    - `blend_in(task, graph, out)`, which mixes another answer into the raw outputs.
     """
 
     width: int
@@ -65,6 +69,13 @@ class Readout:
         hidden = (self.hidden,) if isinstance(self.hidden, int) else tuple(self.hidden)
         object.__setattr__(self, "pooling", pooling)
         object.__setattr__(self, "hidden", hidden)
+
+
+class Teacher(NamedTuple):
+    """Answers for the network to imitate, as raw outputs, and their share of the loss."""
+
+    answers: Tensor  # [graphs, outputs]
+    share: float
 
 
 def width_of(body: object) -> int:

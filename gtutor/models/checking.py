@@ -13,12 +13,14 @@ from gtutor.graph import Graph, batch
 from gtutor.models.checkpoints import put_together, take_apart
 from gtutor.models.examples import example_graph
 from gtutor.models.network import Network, evaluating
-from gtutor.models.registry import Described, assemble, check_class, find_model
+from gtutor.models.registry import build_from, check_class, find_model
+from gtutor.models.settings import Described
 from gtutor.task import Features, Task
 
 LIKE_MOLECULES = SimpleNamespace(
     features=Features("example", ATOM_SIZES, BOND_SIZES),
     task=Task("graph", "regression", ("y",), "mae"),
+    split={},
 )
 
 
@@ -87,7 +89,7 @@ class Subject:
         dataset: Described,
         options: dict[str, object],
     ) -> "Subject":
-        subject = cls(assemble(name, body, dataset, 1, options), body)
+        subject = cls(build_from(name, body, dataset, 1, options), body)
         subject.nodes(subject.graph())  # a lazy module now gets its weights
         with torch.no_grad():  # a weight that starts at zero would hide the mistakes behind it
             for weight in subject.model.parameters():

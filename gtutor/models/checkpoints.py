@@ -5,7 +5,6 @@ import json
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import safetensors
@@ -14,21 +13,14 @@ import torch
 from torch import Tensor, nn
 
 from gtutor.core.files import shipped, write_whole
+from gtutor.models import earlier
 from gtutor.models.examples import example_graph
 from gtutor.models.network import Network, check_network, device_of, evaluating
 from gtutor.models.registry import MODELS, REGISTERED, assemble, find_model, options_of
 from gtutor.task import Features, Reading, Task
 
-FORMAT_VERSION = 2  # which added `smoothing`. A model with none is still written as version 1
+FORMAT_VERSION = 3
 FINGERPRINTS = "gtutor.fingerprints"  # the one tensor that is no weight
-# Options that older files lack, with the values that give those their old behaviour.
-_ADDED: dict[str, dict[str, object]] = {
-    "gt": {"rings": False, "virtual_node": False, "bond_table": False},
-    **{name: {"gine": False, "join_layers": False} for name in ("sat", "lsat", "lsat-subgraph")},
-    **{name: {"gine": False, "encoding_norm": False} for name in ("gps", "gps-no-gnn")},
-    **{name: {"degrees": False} for name in ("sapdgt", "sapdgt-softmin")},
-    "graphormer": {"local_start": True},
-}
 
 Header = dict[str, Any]  # as JSON has it
 
@@ -63,24 +55,20 @@ def take_apart(
                 f"boolean or a tuple of those. Meanwhile, torch.save(model.state_dict(), FILE) "
                 f"keeps the weights."
             )
-    model.in_units(torch.zeros(1, len(model.target_mean)))  # objects if the scale has been lost
     header = {
-        "format_version": FORMAT_VERSION if model.smoothing else 1,
+        "format_version": FORMAT_VERSION,
         "model": model.name,
         "options": options,
         "features": vars(model.features),
         "task": vars(model.task),
-        "target_mean": model.target_mean,
-        "target_std": model.target_std,
-        "logit_correction": model.logit_correction,
     }
     tensors = {
         # Copies, as safetensors refuses tied weights; and without torch.compile's part of a name.
         name.replace("_orig_mod.", ""): tensor.cpu().clone(memory_format=torch.contiguous_format)
         for name, tensor in model.state_dict().items()
     }
-    if model.smoothing:
-        header["smoothing"] = model.smoothing
+    if model.edition:
+        header["edition"] = model.edition
     if model.reading:
         header["reading"] = vars(model.reading)
     if model.fingerprints is not None:
@@ -91,19 +79,20 @@ def take_apart(
 def put_together(
     header: Header, tensors: dict[str, Tensor], body: Callable[..., nn.Module]
 ) -> Network:
-    features = _with_tuples(header["features"])
-    features.setdefault("words", bool(features.get("real_columns")))  # older files knew no others
-    described = SimpleNamespace(
-        features=Features(**features), task=Task(**_with_tuples(header["task"]))
-    )
-    options = _ADDED.get(header["model"], {}) | _with_tuples(header["options"])
-    model = assemble(header["model"], body, described, 0, options)
-    model.load_state_dict({name: x for name, x in tensors.items() if name != FINGERPRINTS})
-    model.smoothing = header.get("smoothing", 0)
+    fields = _with_tuples(header["features"])
+    fields.setdefault("words", bool(fields.get("real_columns")))  # older files knew no others
+    features = Features(**fields)
+    task = Task(**_with_tuples(header["task"]))
+    options = _with_tuples(header["options"])
+    weights = {name: x for name, x in tensors.items() if name != FINGERPRINTS}
+    if header["format_version"] < FORMAT_VERSION or "edition" in header:
+        model = earlier.rebuild(header, body, features, task, options, weights)
+    else:
+        model = assemble(header["model"], body, features, task, 0, options)
+        model.load_state_dict(weights)
     model.fingerprints = tensors.get(FINGERPRINTS)
     if "reading" in header:
         model.reading = Reading(**_with_tuples(header["reading"]))
-    model.set_scale(header["target_mean"], header["target_std"], header["logit_correction"])
     return model.eval()
 
 

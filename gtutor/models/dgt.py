@@ -9,6 +9,7 @@ from gtutor.models.body import Readout, TooLarge
 from gtutor.models.parts.embedding import one_hot
 from gtutor.models.parts.layers import QKV, GraphTransformerLayer
 from gtutor.models.parts.orderings import katz, orderings
+from gtutor.models.settings import SHALLOW
 from gtutor.task import Features
 
 MAX_NODES = 50_000  # the layers are linear, but sorting compares all pairs
@@ -59,6 +60,8 @@ class DGT(nn.Module):
     >>> body(body.prepare(path), torch.randn(3, 16)).shape
     torch.Size([3, 16])
     """
+
+    with_few_labels = SHALLOW
 
     def __init__(
         self,

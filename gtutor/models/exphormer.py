@@ -7,27 +7,67 @@ from gtutor.core.counts import as_count
 from gtutor.expanders import expander
 from gtutor.graph import Graph
 from gtutor.models.body import Readout
-from gtutor.models.gine import GINELayer
-from gtutor.models.parts.gin import neighbours
-from gtutor.models.parts.layers import SelfAttention, head_dim
+from gtutor.models.parts.dropout import QuickDropout
+from gtutor.models.parts.embedding import EdgeEmbedding
+from gtutor.models.parts.gin import GIN, Neighbours, neighbours
+from gtutor.models.parts.layers import NodeBatchNorm, feed_forward, head_dim
 from gtutor.models.parts.positions import PositionEmbedding
+from gtutor.models.settings import SHALLOW
+from gtutor.ops import edge_softmax, spmm
 from gtutor.ops.undirected import stacks
 from gtutor.task import Features
 
-OWN, EXPANDER, VIRTUAL = range(3)  # the kinds of edge
+OWN, EXPANDER, TO_VIRTUAL, FROM_VIRTUAL = range(4)  # the kinds of edge
+
+
+class ExphormerAttention(nn.Module):
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.shape = (heads, head_dim(width, heads))
+        self.qkv = nn.Linear(width, 3 * width, bias=False)
+        self.edge = nn.Linear(width, width, bias=False)
+
+    def forward(self, longer: Graph, h: Tensor, vectors: Tensor, rows: Tensor) -> Tensor:
+        """[nodes, width]. Edge e of the longer list has the vector `vectors[rows[e]]`."""
+        q, k, v = self.qkv(h).unflatten(1, (3, *self.shape)).unbind(1)  # [nodes, heads, dim]
+        e = self.edge(vectors).unflatten(1, self.shape).index_select(0, rows)  # [edges, heads, dim]
+        terms = q.index_select(0, longer.dst) * k.index_select(0, longer.src) * e
+        scores = (terms.sum(2) / q.shape[2] ** 0.5).clamp(-5, 5)  # [edges, heads]
+        return spmm(longer, edge_softmax(longer, scores), v).flatten(1)
+
+
+class ExphormerLayer(nn.Module):
+    def __init__(self, features: Features, width: int, heads: int, dropout: float) -> None:
+        super().__init__()
+        self.attention = ExphormerAttention(width, heads)
+        self.gnn = GIN(features, width)
+        self.local_norm = NodeBatchNorm(width)
+        self.global_norm = NodeBatchNorm(width)
+        self.ffn = feed_forward(width, 2 * width, dropout)
+        self.norm = NodeBatchNorm(width)
+        self.dropout = QuickDropout(dropout)
+
+    def forward(self, h: Tensor, near: Neighbours, far: Tensor) -> Tensor:
+        """h and `far`, which is its attention's result, are about the real nodes alone."""
+        both = self.local_norm(h + self.dropout(self.gnn(h, near)))
+        both = both + self.global_norm(h + self.dropout(far))
+        return self.norm(both + self.dropout(self.ffn(both)))
 
 
 class Exphormer(nn.Module):
-    """The model of Shirzad et al. (2023): lesson 1's attention, on a longer list of edges.
+    """The model of Shirzad et al. (2023): GPS, with sparse attention on a longer list of edges.
 
     A node attends to its neighbours in the graph, to `degree` more in a random expander, and to
-    `virtual_nodes` extra nodes, which attend to every node. Each of those three kinds of edge has a
-    vector that is added to the key and the value. The rest is a layer of `gine`::
+    `virtual_nodes` extra nodes, which attend to every node. An edge j -> i of the graph has a
+    vector e from its features, and each other kind of edge has a learned one::
 
-        h = BatchNorm(h + GINE(graph, h) + Attention(longer list, h))     [nodes, width]
+        score[i, j] = clamp(sum(q[i] ∘ k[j] ∘ W e) / √dim, −5, 5)     [edges, heads]
+        far[i] = Σ_j softmax(score[i])[j] v[j]                        [nodes, width]
+        h = BatchNorm(h + GINE(graph, h)) + BatchNorm(h + far)
         h = BatchNorm(h + FeedForward(h))
 
-    `degree=0` leaves the expander out. All graphs of one size get the same one.
+    A virtual node's next vector is just its `far`. `degree=0` leaves the expander out. All graphs
+    of one size get the same one.
 
     >>> import torch
     >>> body = Exphormer(Features("plain", (1,), (1,)), width=16)
@@ -35,6 +75,8 @@ class Exphormer(nn.Module):
     >>> body(body.prepare(path), torch.randn(3, 16)).shape
     torch.Size([3, 16])
     """
+
+    with_few_labels = SHALLOW
 
     def __init__(
         self,
@@ -44,7 +86,7 @@ class Exphormer(nn.Module):
         heads: int = 4,
         layers: int = 2,
         dropout: float = 0.1,
-        degree: int = 4,
+        degree: int = 10,
         virtual_nodes: int = 1,
         encoding: str = "random_walk",
         encoding_size: int = 16,
@@ -52,7 +94,6 @@ class Exphormer(nn.Module):
         pooling: tuple[str, ...] = ("mean",),
     ) -> None:
         super().__init__()
-        dim = head_dim(width, heads)
         if as_count("degree", degree) % 2:
             raise ValueError(f"degree must be even, or 0 for no expander. Got {degree}.")
         self.width = width
@@ -64,13 +105,11 @@ class Exphormer(nn.Module):
         if degree:
             self.excused = {"renumbering": "the expander joins the nodes by their numbers"}
         self.virtual = nn.Parameter(torch.randn(as_count("virtual_nodes", virtual_nodes), width))
-        self.kinds = nn.Parameter(0.1 * torch.randn(3, width))
+        self.bond = EdgeEmbedding(features, width)
+        self.kinds = nn.Parameter(torch.randn(3, width))  # the vectors of the kinds after OWN
         self.layers = nn.ModuleList(
-            GINELayer(features, width, dropout) for _ in range(as_count("layers", layers, least=1))
-        )
-        self.attentions = nn.ModuleList(
-            SelfAttention(width, heads, dim, bias=True, dropout=0.0, backend="auto")
-            for _ in self.layers
+            ExphormerLayer(features, width, heads, dropout)
+            for _ in range(as_count("layers", layers, least=1))
         )
 
     def places(self, graph: Graph) -> Tensor:
@@ -91,7 +130,7 @@ class Exphormer(nn.Module):
                 edges.append((place[nodes[:, extra.src]], place[nodes[:, extra.dst]], EXPANDER))
         for from_end in range(1, len(self.virtual) + 1):
             hub = (sizes.cumsum(0) - from_end)[graph.graph_id]
-            edges += [(place, hub, VIRTUAL), (hub, place, VIRTUAL)]
+            edges += [(place, hub, TO_VIRTUAL), (hub, place, FROM_VIRTUAL)]
         longer = Graph(
             torch.cat([src.flatten() for src, _, _ in edges]),
             torch.cat([dst.flatten() for _, dst, _ in edges]),
@@ -101,19 +140,30 @@ class Exphormer(nn.Module):
         )
         return self.position.prepare(graph).replace(derived=longer).to(device)
 
+    def first_vectors(self, graph: Graph, h: Tensor) -> Tensor:
+        """[nodes of the longer list, width]: h in its `places`, and the virtual nodes' vectors."""
+        count = len(h) + graph.num_graphs * len(self.virtual)
+        place = self.places(graph)
+        everyone = h.new_zeros(count, self.width).index_copy(0, place, h)
+        is_virtual = place.new_ones(count, dtype=torch.bool).index_fill(0, place, False)
+        everyone[is_virtual] = self.virtual.repeat(graph.num_graphs, 1).to(h.dtype)
+        return everyone
+
     def forward(self, graph: Graph, h: Tensor) -> Tensor:
         longer = graph.derived
-        assert longer is not None
+        assert longer is not None and longer.edge_features is not None
+        # The graph's own edges have the same order in both lists, so they can be counted off.
+        is_own = longer.edge_features == OWN
+        rows = torch.where(is_own, len(self.kinds) + is_own.cumsum(0), longer.edge_features) - 1
+        bonds = self.bond(graph.edge_features)
+        vectors = torch.cat([self.kinds.to(bonds.dtype), bonds])
+        near = neighbours(graph, self.features, h.dtype)
         place = self.places(graph)
-        own = longer.replace(
-            src=place[graph.src], dst=place[graph.dst], edge_features=graph.edge_features
-        )
-        near = neighbours(own, self.features, h.dtype)
-        is_virtual = place.new_ones(longer.num_nodes, dtype=torch.bool).index_fill(0, place, False)
-        real = h + self.position.embed(graph)
-        h = real.new_zeros(longer.num_nodes, self.width).index_copy(0, place, real)
-        h[is_virtual] = self.virtual.repeat(graph.num_graphs, 1).to(h.dtype)
-        for layer, attention in zip(self.layers, self.attentions, strict=True):
-            far = attention(longer, h, e=self.kinds, kinds=longer.edge_features)
-            h = layer(h, near, far)
-        return h.index_select(0, place)
+
+        h = h + self.position.embed(graph)
+        everyone = self.first_vectors(graph, h)
+        for layer in self.layers:
+            heard = layer.attention(longer, everyone, vectors, rows).to(h.dtype)
+            h = layer(h, near, heard.index_select(0, place))
+            everyone = heard.index_copy(0, place, h.to(heard.dtype))
+        return h

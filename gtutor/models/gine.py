@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from gtutor.core.counts import as_count
 from gtutor.graph import Graph
 from gtutor.models.body import Readout
+from gtutor.models.parts.dropout import QuickDropout
 from gtutor.models.parts.gin import GIN, Neighbours, neighbours
 from gtutor.models.parts.layers import NodeBatchNorm, feed_forward
 from gtutor.models.parts.positions import PositionEmbedding
@@ -15,22 +16,21 @@ from gtutor.task import Features
 class GINELayer(nn.Module):
     def __init__(self, features: Features, width: int, dropout: float) -> None:
         super().__init__()
-        self.gnn = GIN(features, width, gine=True)
+        self.gnn = GIN(features, width)
         self.norm1 = NodeBatchNorm(width)
         self.ffn = feed_forward(width, 2 * width, 0.0)
         self.norm2 = NodeBatchNorm(width)
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = QuickDropout(dropout)
 
-    def forward(self, h: Tensor, near: Neighbours, far: Tensor | float = 0.0) -> Tensor:
-        """`far` [nodes, width] is what a node has heard from beyond its neighbours, if anything."""
-        h = self.norm1(h + self.dropout(self.gnn(h, near) + far))
+    def forward(self, h: Tensor, near: Neighbours) -> Tensor:
+        h = self.norm1(h + self.dropout(self.gnn(h, near)))
         return self.norm2(h + self.dropout(self.ffn(h)))
 
 
 class GINE(nn.Module):
     """The messages of Hu et al. (2020), in the recipe that makes them a transformer's equal.
 
-    That recipe (Tönshoff et al. 2023, Luo et al. 2024) is a positional encoding, residual sums,
+    That recipe (Luo et al. 2025, arXiv 2502.09263) is a positional encoding, residual sums,
     norms, dropout and a feed-forward block. For the edges j -> i, with their vectors e::
 
         heard[i] = h[i] + Σ_j ReLU(h[j] + e)

@@ -12,6 +12,7 @@ from gtutor.core.segments import segment_max, sparse_matrix
 from gtutor.graph import Graph
 from gtutor.models.body import Readout
 from gtutor.models.parts.layers import QKV, GraphTransformerLayer, head_dim
+from gtutor.models.settings import SHALLOW
 from gtutor.task import Features
 
 Mask = Callable[[Tensor], Tensor]  # multiplies by a matrix [nodes, nodes] that is never formed
@@ -57,6 +58,8 @@ class GKAT(nn.Module):
     >>> body(body.prepare(path), torch.randn(3, 16)).shape
     torch.Size([3, 16])
     """
+
+    with_few_labels = SHALLOW
 
     def __init__(
         self,

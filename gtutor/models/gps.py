@@ -6,9 +6,11 @@ from gtutor.attention import linear_attention, random_features
 from gtutor.core.counts import as_count
 from gtutor.graph import Graph
 from gtutor.models.body import Readout
+from gtutor.models.parts.dropout import QuickDropout
 from gtutor.models.parts.gin import GIN, Neighbours, neighbours
 from gtutor.models.parts.layers import QKV, NodeBatchNorm, feed_forward, head_dim
 from gtutor.models.parts.positions import PositionEmbedding
+from gtutor.models.settings import SHALLOW
 from gtutor.task import Features
 
 
@@ -27,7 +29,7 @@ class GPSLayer(nn.Module):
         self.global_norm = NodeBatchNorm(width)
         self.norm = NodeBatchNorm(width)
         self.ffn = feed_forward(width, 2 * width, 0.0)
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = QuickDropout(dropout)
 
     def forward(self, graph: Graph, h: Tensor, near: Neighbours | None) -> Tensor:
         q, k, v = self.qkv.split(h)
@@ -47,8 +49,8 @@ class GPS(nn.Module):
         far = BatchNorm(h + LinearAttention(h))        over all pairs in a graph
         h = BatchNorm(near + far + FeedForward(near + far))     [nodes, width]
 
-    Without its `gnn`, only the positional encoding sees the edges. As in the authors' code, `gine`
-    puts a ReLU on each message, and `encoding_norm` puts the encoding through a BatchNorm.
+    Without its `gnn`, only the positional encoding sees the edges. As in the authors' code, a
+    random-walk encoding goes through a BatchNorm. `encoding_norm=False` is lesson 7's ablation.
 
     >>> import torch
     >>> body = GPS(Features("plain", (1,), (1,)), width=16)
@@ -56,6 +58,8 @@ class GPS(nn.Module):
     >>> body(body.prepare(path), torch.randn(3, 16)).shape
     torch.Size([3, 16])
     """
+
+    with_few_labels = SHALLOW
 
     def __init__(
         self,
@@ -70,8 +74,7 @@ class GPS(nn.Module):
         encoding: str = "random_walk",
         encoding_size: int = 16,
         pooling: tuple[str, ...] = ("mean",),
-        gine: bool = False,
-        encoding_norm: bool = False,
+        encoding_norm: bool = True,
     ) -> None:
         super().__init__()
         self.width = width
@@ -82,7 +85,7 @@ class GPS(nn.Module):
         self.excused = self.position.excused
         self.layers = nn.ModuleList()
         for _ in range(as_count("layers", layers, least=1)):
-            local = GIN(features, width, gine=gine) if gnn else None
+            local = GIN(features, width) if gnn else None
             self.layers.append(GPSLayer(local, width, heads, num_features, dropout))
 
     def prepare(self, graph: Graph) -> Graph:

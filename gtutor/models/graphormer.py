@@ -10,6 +10,7 @@ from gtutor.models.body import Readout, TooLarge
 from gtutor.models.parts.all_pairs import AllPairs, refuse_above
 from gtutor.models.parts.embedding import edge_columns, edge_inputs
 from gtutor.models.parts.layers import QKV, GraphTransformerLayer
+from gtutor.models.settings import SHALLOW
 from gtutor.ops.undirected import stacks
 from gtutor.task import Features
 
@@ -45,6 +46,8 @@ class Graphormer(nn.Module):
     >>> body(body.prepare(path), torch.randn(3, 16)).shape
     torch.Size([3, 16])
     """
+
+    with_few_labels = SHALLOW
 
     def __init__(
         self,

@@ -9,9 +9,11 @@ from gtutor.encodings import all_pairs, random_walk_pairs
 from gtutor.graph import Graph
 from gtutor.models.body import Readout, TooLarge
 from gtutor.models.parts.all_pairs import refuse_above
+from gtutor.models.parts.dropout import QuickDropout
 from gtutor.models.parts.embedding import EdgeEmbedding, NumberEmbedding
 from gtutor.models.parts.layers import QKV, NodeBatchNorm, feed_forward, head_dim
 from gtutor.models.parts.positions import PositionEmbedding
+from gtutor.models.settings import SHALLOW
 from gtutor.ops import edge_softmax, spmm
 from gtutor.task import Features
 
@@ -56,7 +58,7 @@ class GRITLayer(nn.Module):
         self.norm1 = NodeBatchNorm(width)
         self.ffn = feed_forward(width, 2 * width, 0.0)
         self.norm2 = NodeBatchNorm(width)
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = QuickDropout(dropout)
         self.pair_out = None if last else nn.Linear(width, width)  # nothing reads the last pairs
         self.pair_norm = None if last else NodeBatchNorm(width)
 
@@ -87,6 +89,8 @@ class GRIT(nn.Module):
     >>> body(body.prepare(path), torch.randn(3, 16)).shape
     torch.Size([3, 16])
     """
+
+    with_few_labels = SHALLOW
 
     def __init__(
         self,

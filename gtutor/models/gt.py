@@ -16,6 +16,7 @@ from gtutor.models.parts.embedding import (
 )
 from gtutor.models.parts.layers import GraphTransformerLayer, SelfAttention, feed_forward
 from gtutor.models.parts.positions import PositionEmbedding
+from gtutor.models.settings import SHALLOW, Settings
 from gtutor.ops import pool
 from gtutor.task import Features
 
@@ -32,10 +33,6 @@ class GT(nn.Module):
     The positional `encoding`, and with `rings` the ring encoding, is added to h at the start. With
     `virtual_node`, each node hears a summary of its whole graph between two layers.
 
-    `bond_table` computes one vector for each kind of bond, not for each edge. That is the same
-    model and a faster step, but it rounds differently, which training magnifies. So it is off by
-    default, and a model built from the same layers by hand trains to the very same weights.
-
     >>> import torch
     >>> body = GT(Features("plain", (1,), (1,)), width=16)
     >>> path = Graph([0, 1, 1, 2], [1, 0, 2, 1], 3, edge_features=torch.zeros(4, 1).long())
@@ -43,7 +40,9 @@ class GT(nn.Module):
     torch.Size([3, 16])
     """
 
-    epochs = 30  # chosen by tools/search_gt.py, as the defaults below were
+    # experiments/lesson03_search.py chose these epochs, and the defaults below.
+    with_many_graphs = Settings(recipe={"epochs": 30})
+    with_few_labels = SHALLOW
 
     def __init__(
         self,
@@ -58,14 +57,12 @@ class GT(nn.Module):
         pooling: tuple[str, ...] = ("mean",),
         rings: bool = True,
         virtual_node: bool = False,
-        bond_table: bool = False,
     ) -> None:
         super().__init__()
         self.width = width
         self.readout = Readout(pooling, hidden=(width,), dropout=dropout)
-        self.position = PositionEmbedding(encoding, encoding_size, width, rings=rings)
+        self.position = PositionEmbedding(encoding, encoding_size, width, rings=rings, norm=False)
         self.features = features
-        self.bond_table = bond_table
         self.excused = self.position.excused
         self.bond: nn.Module
         if features.real_edge_columns:
@@ -103,7 +100,7 @@ class GT(nn.Module):
         """e [edges, width]. But where bonds are of few kinds, one vector for each kind will do."""
         few = math.prod(size + 1 for size in self.features.edge_sizes) <= FEW_KINDS
         ours = all(type(layer.attention) is SelfAttention for layer in self.layers)
-        if self.bond_table and few and ours and isinstance(self.bond, FeatureEmbedding):
+        if few and ours and isinstance(self.bond, FeatureEmbedding):
             e, kinds = self.bond.by_kind(graph.edge_features)
             return {"e": e, "kinds": kinds}
         return {"e": self.bond(graph.edge_features)}

@@ -8,10 +8,13 @@ from gtutor import chemistry
 from gtutor.chemistry.descriptors import describe, rebuild
 from gtutor.core.segments import starts
 from gtutor.graph import Graph, edges_by_graph
+from gtutor.models.body import Teacher
 from gtutor.models.gt import GT
-from gtutor.models.parts.forest import Forest
-from gtutor.models.parts.fragments import KINDS, RADIUS, count_fragments, fragments
-from gtutor.task import Features
+from gtutor.models.parts.forest import ROWS, Forest
+from gtutor.models.parts.fragments import KINDS, RADIUS, count_fragments, fragments, shared_kinds
+from gtutor.models.parts.growing import grow
+from gtutor.models.settings import Settings
+from gtutor.task import Features, Task
 
 FINGERPRINT = 2048  # columns
 FORGET = 0.3  # the share of the fragments' vectors that a training step leaves out
@@ -29,13 +32,18 @@ class DistilledGT(GT):
 
         h = GT(graph, h + fragment[its kind])     [nodes, width]
 
+    Both use only fragments that several training graphs share. Otherwise the weights would list
+    the fragments of every training molecule, and so give it away.
+
     >>> from gtutor.datasets.molecules import molecule_features
     >>> body = DistilledGT(molecule_features(), width=16)
     >>> body(body.prepare(Graph.from_smiles("CCO")), torch.randn(3, 16)).shape
     torch.Size([3, 16])
     """
 
-    epochs = 15  # chosen by tools/search_forest.py, as the defaults below were
+    # experiments/lesson03_forest_folds.py chose the defaults below.
+    with_many_graphs = Settings(recipe={"epochs": 15})
+    learns: Tensor  # [KINDS]: whether training may change that kind of fragment's vector
 
     def __init__(
         self,
@@ -56,9 +64,9 @@ class DistilledGT(GT):
         super().__init__(
             features, width=width, heads=heads, layers=layers, dropout=dropout, pooling=pooling
         )
-        self.bond_table = True
         self.teacher = _as_share("teacher", teacher)
         self.fragment = nn.Parameter(torch.zeros(KINDS, width))  # one never seen then adds nothing
+        self.register_buffer("learns", torch.zeros(KINDS, dtype=torch.bool), persistent=False)
 
     def prepare(self, graph: Graph) -> Graph:
         """As `gt`'s, with each node's `fragments` as the last columns of the positions."""
@@ -68,10 +76,34 @@ class DistilledGT(GT):
         return graph.replace(positions=torch.cat([graph.positions, kinds], dim=1))
 
     def forward(self, graph: Graph, h: Tensor) -> Tensor:
-        own = self.fragment.index_select(0, _kinds(graph)[:, 1])  # [nodes, width]
+        kinds = _kinds(graph)[:, 1]
+        own = self.fragment.index_select(0, kinds)  # [nodes, width]
         if self.training:
-            own = own * (torch.rand(len(h), 1, device=h.device) > FORGET)
+            kept = self.learns[kinds] & (torch.rand(len(h), device=h.device) > FORGET)
+            own = own * kept[:, None]
         return super().forward(graph, h + own)
+
+    def find_teacher(
+        self, task: Task, graph: Graph, targets: Tensor, shift: float, seed: int
+    ) -> Teacher:
+        """Grow a forest on the prepared training graphs, and give its answers for them."""
+        kinds = _kinds(graph)
+        shared = shared_kinds(kinds, graph.graph_id, kinds[:, 1:2], KINDS)
+        self.learns = shared.to(self.learns) | self.fragment.detach().any(dim=1)
+        rare = ~shared_kinds(kinds, graph.graph_id, kinds % FINGERPRINT, FINGERPRINT)
+
+        def inputs(ids: Tensor) -> Tensor:
+            x = self.forest_inputs(graph.select(ids)).cpu()
+            x[:, :FINGERPRINT].masked_fill_(rare.cpu(), 0.0)  # so that no tree asks about them
+            return x
+
+        forest = grow(task, inputs, targets, shift, seed)
+        self.keep(forest)
+        answers = [forest(inputs(ids), task.kind) for ids in torch.arange(len(targets)).split(ROWS)]
+        return Teacher(torch.cat(answers), self.teacher)
+
+    def keep(self, forest: Forest) -> None:
+        """This model has no more use for it."""
 
     def forest_inputs(self, graph: Graph) -> Tensor:
         """[graphs, columns] for a prepared graph: its fingerprint, and its categories' counts."""
@@ -100,6 +132,8 @@ class BlendedGT(DistilledGT):
     torch.Size([1, 2222])
     """
 
+    with_many_graphs = DistilledGT.with_many_graphs | Settings(options={"descriptors": False})
+
     def __init__(
         self,
         features: Features,
@@ -125,6 +159,15 @@ class BlendedGT(DistilledGT):
         self.blend = _as_share("blend", blend)
         self.descriptors = descriptors and features.featuriser == chemistry.FEATURISER
         self.forest = Forest()
+
+    def keep(self, forest: Forest) -> None:
+        self.forest = forest.to(self.fragment.device)
+
+    def blend_in(self, task: Task, graph: Graph, out: Tensor) -> Tensor:
+        if self.training or not self.forest.grown:
+            return out
+        trees = self.forest(self.forest_inputs(graph), task.kind)
+        return out.lerp(trees.to(out), self.blend)
 
     def prepare(self, graph: Graph) -> Graph:
         """`derived` gets one node for each molecule, whose features are its descriptors."""

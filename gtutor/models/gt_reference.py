@@ -7,6 +7,7 @@ from gtutor.graph import Graph
 from gtutor.models.body import Readout
 from gtutor.models.parts.layers import GraphTransformerLayer
 from gtutor.models.parts.positions import PositionEmbedding
+from gtutor.models.settings import SHALLOW
 from gtutor.task import Features
 
 
@@ -24,6 +25,8 @@ class GTReference(nn.Module):
     >>> body(body.prepare(path), torch.randn(3, 16)).shape
     torch.Size([3, 16])
     """
+
+    with_few_labels = SHALLOW
 
     def __init__(
         self,

@@ -1,9 +1,8 @@
 """From a model's name to its class: the built-in ones, and those that you register."""
 
 import inspect
-from collections.abc import Callable, Sized
+from collections.abc import Callable
 from functools import partial
-from typing import Protocol
 
 import numpy as np
 import torch
@@ -25,6 +24,7 @@ from gtutor.models.mlp import MLP
 from gtutor.models.network import Network
 from gtutor.models.sapdgt import SAPDGT
 from gtutor.models.sat import SAT
+from gtutor.models.settings import Described, settings_for
 from gtutor.models.sgformer import SGFormer
 from gtutor.task import Features, Task
 
@@ -50,18 +50,7 @@ MODELS: dict[str, Callable[..., nn.Module]] = {
     "exphormer": Exphormer,
     "sgformer": SGFormer,
 }
-FOR_NODES = {"dropout": 0.5, "batch_norm": False, "rings": False}  # few labels, and no molecules
-MOST_DESCRIBED = 10_000  # molecules; with more, descriptors would take longer than the training
 REGISTERED: dict[str, Callable[..., nn.Module]] = {}
-
-
-class Described(Protocol):
-    """A Dataset, or anything else that says what goes in and what should come out."""
-
-    @property
-    def features(self) -> Features: ...
-    @property
-    def task(self) -> Task: ...
 
 
 def register_model(name: str, body: Callable[..., nn.Module]) -> None:
@@ -106,7 +95,7 @@ def options_of(body: Callable[..., nn.Module]) -> dict[str, object]:
 
 
 def build_model(name: str, dataset: Described, *, seed: int = 0, **options: object) -> Network:
-    """An untrained model that fits the data set's features and task.
+    """An untrained model that fits the data set, with the options that suit its size and task.
 
     `seed` decides the starting weights. `options` are the model's own, such as `width=64`;
     the result's `.options` lists them all.
@@ -117,10 +106,10 @@ def build_model(name: str, dataset: Described, *, seed: int = 0, **options: obje
     >>> build_model("gcn", data, width=64).options
     {'width': 64, 'layers': 2, 'dropout': 0.1, 'batch_norm': True, 'pooling': ('mean',)}
     """
-    return assemble(name, find_model(name), dataset, seed, options)
+    return build_from(name, find_model(name), dataset, seed, options)
 
 
-def assemble(
+def build_from(
     name: str,
     body: Callable[..., nn.Module],
     dataset: Described,
@@ -128,27 +117,46 @@ def assemble(
     options: dict[str, object],
 ) -> Network:
     """`build_model`, for a class that need not be registered."""
-    if not hasattr(dataset, "features") or not hasattr(dataset, "task"):
+    if not all(hasattr(dataset, part) for part in ("features", "task", "split")):
         raise ValueError(
             f"Expected a Dataset, not a {type(dataset).__name__}. Get one from gtutor.datasets, as "
             f'in load("bace") or from_graphs(graphs, labels).'
         )
+    defaults = options_of(body)
+    if dataset.task.level == "node" and options.get("pooling") not in (
+        None,
+        defaults.get("pooling"),
+    ):
+        others = ", ".join(key for key in defaults if key != "pooling")
+        raise ValueError(f"pooling cannot apply to a node task. {name} also has {others}.")
+    suited = settings_for(dataset, class_of(body)).options
+    suited = {key: value for key, value in suited.items() if key in defaults}
+    model = assemble(name, body, dataset.features, dataset.task, seed, suited | options)
+    model.reading = getattr(dataset, "reading", None)
+    return model
+
+
+def class_of(body: Callable[..., nn.Module]) -> object:
+    return body.func if isinstance(body, partial) else body
+
+
+def assemble(
+    name: str,
+    body: Callable[..., nn.Module],
+    features: Features,
+    task: Task,
+    seed: int,
+    options: dict[str, object],
+) -> Network:
+    """The network with exactly these options, and the class's defaults for any others."""
     if as_count("seed", seed) >= 2**63:
         raise ValueError(f"seed must be below 2**63, not {seed}.")
-    defaults = options_of(body)
-    if dataset.task.level == "node":
-        defaults |= {key: value for key, value in FOR_NODES.items() if key in defaults}
-    if body is BlendedGT and isinstance(dataset, Sized):
-        defaults["descriptors"] = len(dataset) <= MOST_DESCRIBED
     # A checkpoint keeps them all, because defaults change.
-    options = {key: _plain(value) for key, value in (defaults | options).items()}
+    options = {key: _plain(value) for key, value in (options_of(body) | options).items()}
     _check_options(name, body, options)
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(int(seed))
-        layers = body(dataset.features, **options)
-        model = Network(name, options, dataset.features, dataset.task, layers)
-    model.reading = getattr(dataset, "reading", None)
-    return model
+        return Network(name, options, features, task, body(features, **options))
 
 
 def _check_options(name: str, body: Callable[..., nn.Module], options: dict[str, object]) -> None:

@@ -9,7 +9,8 @@ from gtutor.attention import anchor_attention, linear_attention, random_features
 from gtutor.core.counts import as_count
 from gtutor.graph import Graph
 from gtutor.models.body import Readout
-from gtutor.models.parts.layers import GraphTransformerLayer
+from gtutor.models.parts.layers import QKV, GraphTransformerLayer, head_dim
+from gtutor.models.settings import SHALLOW
 from gtutor.task import Features
 
 MAX_DEGREE = 32  # higher degrees share its vector
@@ -24,12 +25,10 @@ class AnchorAttention(nn.Module):
         self, width: int, heads: int, num_features: int, *, softmin: bool, distance_bias: bool
     ) -> None:
         super().__init__()
-        self.heads = heads
         self.softmin = softmin
-        self.qkv = nn.Linear(width, 3 * width)
-        self.out = nn.Linear(width, width)
+        self.qkv = QKV(width, heads)
         # Drawn once and saved with the weights, so that a model always gives the same answer.
-        self.register_buffer("features", random_features(width // heads, num_features))
+        self.register_buffer("features", random_features(head_dim(width, heads), num_features))
         # The heads start with different reach: c runs from about -0.3 to -2.
         self.steepness = nn.Parameter(torch.linspace(-1, 2, heads)) if distance_bias else None
 
@@ -39,20 +38,18 @@ class AnchorAttention(nn.Module):
         return -F.softplus(self.steepness) - 1e-4
 
     def forward(self, graph: Graph, h: Tensor) -> Tensor:
-        """The update [nodes, width]."""
+        """[nodes, heads, dim]."""
         assert graph.positions is not None
-        q, k, v = self.qkv(h).unflatten(1, (3, self.heads, -1)).unbind(1)  # [nodes, heads, dim]
+        q, k, v = self.qkv.split(h)
         if self.steepness is None:
-            mixed = linear_attention(q, k, v, self.features, graph=graph)
-        else:
-            mixed = anchor_attention(
-                q, k, v, self.features, graph.positions, self.c(), softmin=self.softmin, graph=graph
-            )
-        return self.out(mixed.flatten(1))
+            return linear_attention(q, k, v, self.features, graph=graph)
+        return anchor_attention(
+            q, k, v, self.features, graph.positions, self.c(), softmin=self.softmin, graph=graph
+        )
 
 
 class SAPDGT(nn.Module):
-    """The model of Wu et al. (2023). The edges reach it only through distances d to anchors a.
+    """The model of Wu et al. (2023). The edges reach it as degrees, and distances d to anchors a.
 
     Each node i attends to every node j of its graph, by `anchor_attention`, with a learned c < 0::
 
@@ -60,9 +57,9 @@ class SAPDGT(nn.Module):
         out[i] = the mean over a of Σ_j softmax(score[a, i])[j] v[j]    [nodes, heads, dim]
 
     With `softmin`, one softmax runs over a and j together. `radius` is the k of the dominating set;
-    it is raised in a graph that would need more than `max_anchors`. With `distance_bias=False` the
-    model sees a bag of nodes, which is the control. With `degrees`, a vector for each node's degree
-    is added to h at the start, as in Graphormer.
+    it is raised in a graph that would need more than `max_anchors`. As in Graphormer, a vector
+    for each node's degree is added to h at the start. `distance_bias=False` is the control, which
+    sees only a bag of nodes with their degrees.
 
     >>> import torch
     >>> body = SAPDGT(Features("plain", (1,), (1,)), width=16, softmin=True)
@@ -70,6 +67,8 @@ class SAPDGT(nn.Module):
     >>> body(body.prepare(path), torch.randn(3, 16)).shape
     torch.Size([3, 16])
     """
+
+    with_few_labels = SHALLOW
 
     def __init__(
         self,
@@ -85,7 +84,6 @@ class SAPDGT(nn.Module):
         max_anchors: int = 8,
         distance_bias: bool = True,
         pooling: tuple[str, ...] = ("mean",),
-        degrees: bool = False,
     ) -> None:
         super().__init__()
         self.width = width
@@ -93,15 +91,13 @@ class SAPDGT(nn.Module):
         self.max_anchors = max_anchors
         self.readout = Readout(pooling, hidden=(width,), dropout=dropout)
         self.excused = {"renumbering": "among equally good anchors, the lowest number is taken"}
-        self.degree = nn.Parameter(torch.zeros(MAX_DEGREE + 1, width)) if degrees else None
+        self.degree = nn.Parameter(torch.zeros(MAX_DEGREE + 1, width))
         self.layers = nn.ModuleList()
         for _ in range(as_count("layers", layers, least=1)):
-            layer = GraphTransformerLayer(width, heads, dropout=dropout)
-            # Swapped in afterwards, so that a seed gives the weights of the shipped results.
-            layer.attention = AnchorAttention(
+            attention = AnchorAttention(
                 width, heads, num_features, softmin=softmin, distance_bias=distance_bias
             )
-            self.layers.append(layer)
+            self.layers.append(GraphTransformerLayer(width, dropout=dropout, attention=attention))
 
     def prepare(self, graph: Graph) -> Graph:
         anchors, _ = capped_dominating_set(graph, self.radius, self.max_anchors)
@@ -110,9 +106,8 @@ class SAPDGT(nn.Module):
         return graph.replace(positions=F.pad(distances, (0, unused), value=torch.inf))
 
     def forward(self, graph: Graph, h: Tensor) -> Tensor:
-        if self.degree is not None:
-            degree = graph.dst.bincount(minlength=len(h)).clamp(max=MAX_DEGREE)
-            h = h + self.degree.index_select(0, degree)
+        degree = graph.dst.bincount(minlength=len(h)).clamp(max=MAX_DEGREE)
+        h = h + self.degree.index_select(0, degree)
         for layer in self.layers:
             h = layer(graph, h)
         return h

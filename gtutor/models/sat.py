@@ -17,18 +17,17 @@ from gtutor.models.parts.gin import GIN, Neighbours, neighbours
 from gtutor.models.parts.layers import QKV, GraphTransformerLayer, NodeBatchNorm, head_dim
 from gtutor.models.parts.positions import PositionEmbedding
 from gtutor.models.parts.subgraphs import subgraphs
+from gtutor.models.settings import SHALLOW
 from gtutor.task import Features
 
 
 class Extractor(nn.Module):
-    """The structure vectors S [nodes, width], from a GNN of `hops` layers."""
+    """The structure vectors S [nodes, width], from the input and all `hops` layers of a GNN."""
 
-    def __init__(
-        self, features: Features, width: int, hops: int, *, gine: bool = False, join: bool = False
-    ) -> None:
+    def __init__(self, features: Features, width: int, hops: int) -> None:
         super().__init__()
-        self.gnn = nn.ModuleList(GIN(features, width, gine=gine) for _ in range(hops))
-        self.join = nn.Linear((hops + 1) * width, width, bias=False) if join else None
+        self.gnn = nn.ModuleList(GIN(features, width) for _ in range(hops))
+        self.join: nn.Module = nn.Linear((hops + 1) * width, width, bias=False)
         self.norm = NodeBatchNorm(width)
 
     def forward(self, h: Tensor, graph: Graph, near: Neighbours) -> Tensor:
@@ -40,7 +39,7 @@ class Extractor(nn.Module):
         states = [h]
         for layer in self.gnn:
             states.append(layer(states[-1], near))
-        h = states[-1] if self.join is None else self.join(torch.cat(states, dim=1))
+        h = self.join(torch.cat(states, dim=1))
         return self.norm(h if copies is None else segment_sum(h, root, graph.num_nodes))
 
 
@@ -92,8 +91,7 @@ class SAT(nn.Module):
 
     The score is one dot product of two joined vectors, so `linear_attention` can estimate it.
     `length`, if given, is the length to which those are scaled, which bounds the estimate's error.
-    `max_nodes` limits the exact form only. As in Chen et al.'s code, `gine` puts a ReLU on each of
-    the GNN's messages, and `join_layers` makes s from its input and all its layers, not the last.
+    `max_nodes` limits the exact form only.
 
     >>> import torch
     >>> body = SAT(Features("plain", (1,), (1,)), width=16, linear=True)
@@ -101,6 +99,8 @@ class SAT(nn.Module):
     >>> body(body.prepare(path), torch.randn(3, 16)).shape
     torch.Size([3, 16])
     """
+
+    with_few_labels = SHALLOW
 
     def __init__(
         self,
@@ -119,8 +119,6 @@ class SAT(nn.Module):
         encoding_size: int = 16,
         max_nodes: int = 2**14,
         pooling: tuple[str, ...] = ("mean",),
-        gine: bool = False,
-        join_layers: bool = False,
     ) -> None:
         super().__init__()
         if extractor not in ("subtree", "subgraph"):
@@ -139,9 +137,7 @@ class SAT(nn.Module):
         self.extractors = nn.ModuleList()
         self.layers = nn.ModuleList()
         for _ in range(as_count("layers", layers, least=1)):
-            self.extractors.append(
-                Extractor(self.features, width, hops, gine=gine, join=join_layers)
-            )
+            self.extractors.append(Extractor(features, width, hops))
             attention = StructureAttention(width, heads, num_features, length)
             self.layers.append(GraphTransformerLayer(width, dropout=dropout, attention=attention))
 

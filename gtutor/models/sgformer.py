@@ -8,6 +8,7 @@ from gtutor.core.segments import sparse_product
 from gtutor.graph import Graph
 from gtutor.models.body import Readout
 from gtutor.models.parts.all_pairs import AllPairs
+from gtutor.models.parts.dropout import QuickDropout
 from gtutor.models.parts.layers import NodeBatchNorm
 from gtutor.models.parts.positions import PositionEmbedding
 from gtutor.models.parts.smoothing import gcn_matrix
@@ -15,7 +16,7 @@ from gtutor.ops import pool
 from gtutor.ops.checks import check_graph, check_shape
 from gtutor.task import Features
 
-ATTENTIONS = ("node", "matrix", "none")
+ATTENTIONS = ("matrix", "node", "none")
 
 
 def simple_attention(graph: Graph, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
@@ -50,11 +51,13 @@ class SGFormer(nn.Module):
     In a graph of N nodes, with s[i, j] = q[i] · k[j]::
 
         z[i] = (N v[i] + Σ_j s[i, j] v[j]) / (N + Σ_j s[i, j])     [nodes, width]
-        h = 0.8 GCN(graph, h) + 0.2 ReLU(LayerNorm(h + z))
+        far = ReLU(LayerNorm((x + z) / 2))                         x is what z was made from
+        near = ReLU(BatchNorm(W Â near)) + the first near          in each of the GCN's `layers`
+        h = (near + far) / 2
 
-    `attention` says what is scaled to length 1: each "node"'s query and key, as in PyG, or a
-    graph's whole "matrix" of them, as in the authors' code. "none" is the ablation z = v. `layers`
-    counts the GCN's, each of which has a BatchNorm and a residual sum.
+    Each branch starts from h, with a norm and a ReLU. `attention` says what is scaled to length 1:
+    a graph's whole "matrix" of queries and of keys, as in the authors' code, or each "node"'s, as
+    in PyG. "none" is the ablation z = v.
 
     >>> import torch
     >>> body = SGFormer(Features("plain", (1,), (1,)), width=16)
@@ -70,7 +73,7 @@ class SGFormer(nn.Module):
         width: int = 32,
         layers: int = 2,
         dropout: float = 0.1,
-        attention: str = "node",
+        attention: str = "matrix",
         encoding: str = "none",
         encoding_size: int = 16,
         rings: bool = False,
@@ -88,12 +91,12 @@ class SGFormer(nn.Module):
         self.excused = self.position.excused
         self.qkv = nn.Linear(width, 3 * width)
         self.norm = nn.LayerNorm(width)
+        self.dropout = QuickDropout(dropout)
+        self.start_far = nn.Sequential(nn.LayerNorm(width), nn.ReLU(), self.dropout)
+        self.start_near = nn.Sequential(NodeBatchNorm(width), nn.ReLU(), self.dropout)
         self.layers = nn.ModuleList(
             nn.Sequential(
-                nn.Linear(width, width, bias=False),
-                NodeBatchNorm(width),
-                nn.ReLU(),
-                nn.Dropout(dropout),
+                nn.Linear(width, width, bias=False), NodeBatchNorm(width), nn.ReLU(), self.dropout
             )
             for _ in range(as_count("layers", layers, least=1))
         )
@@ -116,8 +119,12 @@ class SGFormer(nn.Module):
 
     def forward(self, graph: Graph, h: Tensor) -> Tensor:
         h = h + self.position.embed(graph)
-        far = self.norm(h + self.attend(graph, h)).relu()
+        x = self.start_far(h)
+        far = self.dropout(self.norm((x + self.attend(graph, x)) / 2).relu())
+
         average = gcn_matrix(graph.src, graph.dst, h)
+        first = self.start_near(h)
+        near = first
         for layer in self.layers:
-            h = h + layer(sparse_product(average, h))
-        return 0.8 * h + 0.2 * far
+            near = layer(sparse_product(average, near)) + first
+        return (near + far) / 2

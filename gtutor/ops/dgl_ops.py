@@ -9,7 +9,8 @@ from weakref import WeakKeyDictionary
 from torch import Tensor
 
 from gtutor.compat.detect import require_dgl
-from gtutor.graph import CheckedEdges, Graph, checked_edges
+from gtutor.core.edges import CheckedEdges
+from gtutor.graph import Graph, checked_edges
 
 if TYPE_CHECKING:
     from dgl import DGLGraph

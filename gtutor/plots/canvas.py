@@ -40,15 +40,9 @@ class Picture(Figure):
         self.text(0.5, -0.2 / height, text, ha="center", **style)
         self._area = Bbox([[0, -0.3], [width, height]])
 
-    def png(self, *, hurry: bool = False) -> bytes:
-        """With `hurry`, for a live widget: a larger file, and no dry run before the drawing."""
-        buffer, options = io.BytesIO(), Style(dpi=DPI, bbox_inches=self._area)
-        if hurry and (engine := self.get_layout_engine()):
-            self.set_dpi(DPI)
-            engine.execute(self)
-            self._layout_engine = None
-            options["pil_kwargs"] = {"compress_level": 1}
-        self.savefig(buffer, format="png", facecolor="white", **options)
+    def png(self) -> bytes:
+        buffer = io.BytesIO()
+        self.savefig(buffer, format="png", facecolor="white", dpi=DPI, bbox_inches=self._area)
         return buffer.getvalue()
 
     def screen_width(self) -> int:

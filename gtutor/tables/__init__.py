@@ -1,1 +1,1 @@
-"""People's files of molecules: reading them, and writing predictions beside their rows."""
+"""Tables that gtutor writes for people: predictions beside their rows, as safe CSV."""

@@ -8,11 +8,11 @@ from pathlib import Path
 from torch import Tensor
 
 from gtutor.datasets.molecules import molecule_features, read_smiles
+from gtutor.datasets.reading.columns import Table, read_table
+from gtutor.datasets.reading.files import Row
+from gtutor.datasets.reading.header import is_smiles
 from gtutor.graph import Graph
 from gtutor.models import Network, TooLarge
-from gtutor.tables.columns import Table, read_table
-from gtutor.tables.files import Row
-from gtutor.tables.header import is_smiles
 from gtutor.task import Task
 from gtutor.training.inference import predict
 from gtutor.training.similarity import Neighbours

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from gtutor.datasets import Dataset
 from gtutor.datasets.dataset import check_dataset
+from gtutor.training.metrics import score
 
 if TYPE_CHECKING:
     from rdkit.Chem.rdFingerprintGenerator import FingerprintGenerator64
@@ -84,3 +85,8 @@ def trivial_answer(dataset: Dataset) -> Tensor:
         counts = labels[~labels.isnan()].long().bincount(minlength=dataset.task.classes)
         return counts / counts.sum()
     return labels.nanmean(0) if dataset.task.kind == "binary" else labels.nanmedian(0).values
+
+
+def trivial_score(dataset: Dataset, part: str) -> float:
+    labels = dataset.labels[dataset.split[part]]
+    return score(dataset.task.metric, labels, trivial_answer(dataset).expand(len(labels), -1))

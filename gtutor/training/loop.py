@@ -1,44 +1,24 @@
 """The training loop. It reports through a callback, draws nothing, and never sees the test set."""
 
-import copy
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import cast
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
-import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from gtutor.datasets import Dataset
 from gtutor.models import Network
+from gtutor.models.body import Teacher
 from gtutor.models.network import check_network
-from gtutor.task import ERRORS, Task
+from gtutor.training.calibration import calibrate_on
+from gtutor.training.examples import Batches, target_scale
 from gtutor.training.fitness import check_can_train
-from gtutor.training.forests import forest_answers, teacher_loss
-from gtutor.training.inference import Part, prepare_parts, score_part
+from gtutor.training.history import Average, Progress, best, since_last_gain, weights_of
+from gtutor.training.inference import prepare_parts, score_part
+from gtutor.training.losses import Loss, own_loss, teacher_loss, usual_loss
 from gtutor.training.optimisers import Optimisers
-from gtutor.training.recipe import Recipe, recipe_of
-
-LOSSES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
-    "binary": lambda out, y: F.binary_cross_entropy_with_logits(out[~y.isnan()], y[~y.isnan()]),
-    "multiclass": lambda out, y: F.cross_entropy(out, y[:, 0].long()),
-    "regression": lambda out, y: F.l1_loss(out[~y.isnan()], y[~y.isnan()]),
-}
-
-
-@dataclass(frozen=True)
-class Progress:
-    """What the callback gets after each step."""
-
-    epoch: int  # from 1
-    epochs: int
-    step: int  # from 1, over the whole run
-    steps: int
-    loss: float  # the mean over this epoch so far
-    valid: float | None  # the validation score, if it was measured after this step
-    metric: str
+from gtutor.training.recipe import Recipe, check_recipe, recipe_for
 
 
 def train(
@@ -48,128 +28,165 @@ def train(
     *,
     seed: int = 0,
     device: str = "auto",
+    loss: Loss | None = None,
     callback: Callable[[Progress], None] | None = None,
 ) -> list[Progress]:
     """Train `model` in place, and return the reports that have a validation score.
 
-    With no `recipe`, a model that was tuned brings its own number of epochs.
-    `seed` decides the batches and the dropout. `device="auto"` takes a CUDA GPU if there is one.
     The model is left on the CPU and in evaluation mode. After an interruption, it has the weights
     that validated best so far.
+
+    Args:
+        recipe: by default `recipe_for(dataset, model)`, which gives `gtutor train`'s model.
+        seed: decides the batches and the dropout.
+        device: "auto" takes a CUDA GPU if there is one.
+        loss: `loss(outputs, targets)` gives the number to minimise, as torch's own losses do. The
+            outputs are raw, [examples, targets or classes]. The targets are 0s and 1s or
+            standardised numbers of that shape, or else the classes' numbers [examples].
+        callback: gets a `Progress` after each step.
     """
-    if recipe is not None and not isinstance(recipe, Recipe):
-        raise ValueError(f"recipe must be a Recipe, such as Recipe(epochs=10), not {recipe!r}.")
     where = choose_device(device)
     check_can_train(model, dataset)
+    recipe = recipe_for(dataset, model) if recipe is None else recipe
+    check_recipe(recipe, dataset.task)
+    if loss is not None and not callable(loss):
+        raise ValueError(f"loss must be a function of outputs and targets, not {loss!r}.")
     check_network(model).reading = dataset.reading
-    training, valid = prepare_parts(model, dataset, "train", "valid")
-    return fit(model, training, valid, recipe or recipe_of(model), seed, where, callback)
-
-
-def fit(
-    model: Network,
-    training: Part,
-    valid: Part,
-    recipe: Recipe,
-    seed: int,
-    where: torch.device,
-    callback: Callable[[Progress], None] | None = None,
-) -> list[Progress]:
-    metric = model.task.metric
-    loss_of = LOSSES[model.task.kind]
-    labels = training.labels.log10() if model.task.log else training.labels
-    mean, std = _target_scale(model.task, labels)
-    targets = (labels - torch.tensor(mean)) / torch.tensor(std)
-    always, others, quota = _plan_epochs(model.task, targets, recipe.negatives_per_positive)
-    # Showing only a share of the negatives multiplies the odds that the model learns by 1 / share.
-    model.set_scale(mean, std, math.log(quota / len(others)) if quota else 0.0)
-    taught = forest_answers(model, training.graph, targets, seed)
-    # A step of a node task runs the whole graph, so it may as well use every label.
-    batch_size = recipe.batch_size if training.nodes is None else len(targets)
-    whole = None if training.nodes is None else (training.graph.to(where), training.nodes)
-    per_epoch = math.ceil((len(always) + quota) / batch_size)
-    steps = recipe.steps or recipe.epochs * per_epoch
-    epochs = math.ceil(steps / per_epoch)
-    checks = {*range(per_epoch, steps, per_epoch * recipe.validate_every), steps}
-    if count := recipe.keep_best_of:
-        checks = {math.ceil(steps * (i + 1) / count) for i in range(count)}
-
-    optimisers = Optimisers(model.to(where), recipe, steps)
-
-    def take_step(ids: Tensor) -> float:
-        if whole is None:
-            out = model(training.graph.select(ids).to(where))
-        else:
-            out = model(whole[0])[whole[1][ids]]
-        loss = loss_of(out, targets[ids].to(where))
-        if taught is not None:
-            imitation = teacher_loss(model.task.kind, out, taught[ids].to(where))
-            loss = loss.lerp(imitation, cast(float, model.body.teacher))
-        optimisers.descend(loss)
-        torch.clear_autocast_cache()  # or under autocast, the next step would use the old weights
-        return loss.item()
+    trainer = Trainer(model, dataset, recipe, loss, seed, where)
 
     history: list[Progress] = []
-    step = 0
     best_weights = None
-    keep_best = True  # until the run has ended by itself
-    average = _Average()
-    with torch.random.fork_rng(devices=[where] if where.type == "cuda" else []):
-        torch.manual_seed(seed)
-        try:
-            model.train()
-            for epoch in range(1, epochs + 1):
-                ids = torch.cat([always, others[torch.randperm(len(others))[:quota]]])
-                losses = []
-                for batch_ids in ids[torch.randperm(len(ids))].split(batch_size)[: steps - step]:
-                    losses.append(take_step(batch_ids))
-                    step += 1
-                    loss = sum(losses) / len(losses)
-                    if step > (1 - recipe.average_last) * steps:
-                        average.add(model)
-                        if step == steps:
-                            model.load_state_dict(average.weights)
-                    result = score_part(model, valid, metric) if step in checks else None
-                    report = Progress(epoch, epochs, step, steps, loss, result, metric)
-                    if result is not None:
-                        history.append(report)
-                        if best(history) is report:
-                            best_weights = copy.deepcopy(model.state_dict())
-                    if callback:
-                        callback(report)
-            keep_best = bool(recipe.keep_best_of)
-        finally:
-            if keep_best and best_weights is not None:
-                model.load_state_dict(best_weights)
-            model.cpu().eval()
+    finished = False
+    try:
+        with torch.random.fork_rng(devices=[where] if where.type == "cuda" else []):
+            for report in trainer.runs():
+                if report.valid is not None:
+                    history.append(report)
+                    if best(history) is report:
+                        best_weights = weights_of(model)
+                if callback:
+                    callback(report)
+        finished = True
+    finally:
+        if best_weights is not None and (recipe.keeps_best or not finished):
+            model.load_state_dict(best_weights)
+        model.cpu().eval()
+    if recipe.calibrate:
+        calibrate_on(model, trainer.valid)
     return history
 
 
-class _Average:
-    """A running mean of a model's weights, and of BatchNorm's statistics."""
+class Trainer:
+    """One model and its prepared data. Making it sets the targets' scale, and finds any teacher."""
 
-    def __init__(self) -> None:
-        self.weights: dict[str, Tensor] = {}
-        self.count = 0
+    def __init__(
+        self,
+        model: Network,
+        dataset: Dataset,
+        recipe: Recipe,
+        loss: Loss | None,
+        seed: int,
+        where: torch.device,
+    ) -> None:
+        self.model = model
+        self.recipe = recipe
+        self.own_loss = loss
+        self.seed = seed
+        self.where = where
+        self.training, self.valid = prepare_parts(model, dataset, "train", "valid")
 
-    def add(self, model: Network) -> None:
-        self.count += 1
-        for name, now in model.state_dict().items():
-            if self.count == 1 or not now.is_floating_point():
-                self.weights[name] = now.clone()
-            else:
-                self.weights[name].lerp_(now, 1 / self.count)
+        task = model.task
+        labels = self.training.labels.log10() if task.log else self.training.labels
+        mean, std = target_scale(task, labels)
+        self.targets = (labels - torch.tensor(mean)) / torch.tensor(std)
+        self.batches = Batches(task, self.targets, recipe)
+        shift = self.batches.logit_correction
+        model.set_scale(mean, std, shift)
 
+        self.teacher: Teacher | None = None
+        if (find_teacher := getattr(model.body, "find_teacher", None)) is not None:
+            self.teacher = find_teacher(task, self.training.graph, self.targets, shift, seed)
+        model.to(where)
+        if task.level == "node":  # every step needs the whole graph, so it moves only once
+            self.training = self.training._replace(graph=self.training.graph.to(where))
 
-def kept(history: list[Progress], recipe: Recipe) -> Progress:
-    """The report of the weights that a finished training keeps."""
-    return best(history) if recipe.keep_best_of else history[-1]
+    def runs(self) -> Iterator[Progress]:
+        """A run for each smoothing that the recipe tries, all from the same weights."""
+        if not self.recipe.smoothing:
+            yield from self.run()
+        start = weights_of(self.model)
+        count = len(self.recipe.smoothing)
+        for done, rounds in enumerate(self.recipe.smoothing):
+            self.model.load_state_dict(start)
+            check_network(self.model).smoothing = rounds
+            for report in self.run():
+                yield replace(
+                    report,
+                    epoch=done * report.epochs + report.epoch,
+                    epochs=count * report.epochs,
+                    step=done * report.steps + report.step,
+                    steps=count * report.steps,
+                )
 
+    def run(self) -> Iterator[Progress]:
+        """Take the recipe's steps, and report after each."""
+        model, recipe, batches = self.model, self.recipe, self.batches
+        metric = model.task.metric
+        optimisers = Optimisers(model, recipe, batches.steps)
+        average = Average()
+        to_validate = self.steps_to_validate()
+        validated: list[Progress] = []
+        torch.manual_seed(self.seed)
+        model.train()
 
-def best(history: list[Progress]) -> Progress:
-    """Among equal scores, the later one."""
-    sign = -1 if history[-1].metric in ERRORS else 1
-    return max(reversed(history), key=lambda report: sign * (report.valid or 0.0))
+        total = 0.0
+        for step, (epoch, ids) in enumerate(batches, start=1):
+            loss = self.loss_on(ids)
+            optimisers.descend(loss)
+            torch.clear_autocast_cache()  # or under autocast, the next step would use old weights
+
+            if step > (1 - recipe.average_last) * batches.steps:
+                average.add(model)
+                if step == batches.steps:
+                    model.load_state_dict(average.weights)
+
+            in_epoch = step - (epoch - 1) * batches.per_epoch
+            total = loss.item() if in_epoch == 1 else total + loss.item()
+            score = score_part(model, self.valid, metric) if step in to_validate else None
+            report = Progress(
+                epoch, batches.epochs, step, batches.steps, total / in_epoch, score, metric
+            )
+            yield report
+
+            if score is not None:
+                validated.append(report)
+                if recipe.patience and since_last_gain(validated) >= recipe.patience:
+                    return
+
+    def loss_on(self, ids: Tensor) -> Tensor:
+        """The loss of the examples with these numbers in the training part."""
+        graph, _, nodes = self.training
+        if nodes is None:
+            out = self.model(graph.select(ids).to(self.where))  # [graphs, outputs]
+        else:
+            out = self.model(graph)[nodes[ids]]  # [nodes, outputs]
+
+        kind = self.model.task.kind
+        targets = self.targets[ids].to(self.where)
+        if self.own_loss is None:
+            loss = usual_loss(kind, out, targets)
+        else:
+            loss = own_loss(self.own_loss, kind, out, targets)
+        if self.teacher is None:
+            return loss
+        imitation = teacher_loss(kind, out, self.teacher.answers[ids].to(self.where))
+        return (1 - self.teacher.share) * loss + self.teacher.share * imitation
+
+    def steps_to_validate(self) -> set[int]:
+        steps, per_epoch = self.batches.steps, self.batches.per_epoch
+        if count := self.recipe.keep_best_of:
+            return {math.ceil(steps * (i + 1) / count) for i in range(count)}
+        return {*range(per_epoch, steps, per_epoch * self.recipe.validate_every), steps}
 
 
 def choose_device(name: str) -> torch.device:
@@ -180,25 +197,3 @@ def choose_device(name: str) -> torch.device:
     except (RuntimeError, AssertionError) as error:
         reason = str(error).splitlines()[0]
         raise ValueError(f"Cannot use the device {name!r} ({reason}). Try 'cpu'.") from None
-
-
-def _target_scale(task: Task, labels: Tensor) -> tuple[list[float], list[float]]:
-    """The mean and spread by which numeric targets are standardised. Classes stay as they are."""
-    if task.kind != "regression":
-        return [0.0] * len(task.targets), [1.0] * len(task.targets)
-    known = labels.where(~labels.isnan().all(0), 0.0).numpy()  # a target may have no label here
-    std = np.nanstd(known, axis=0)
-    return np.nanmean(known, axis=0).tolist(), np.where(std > 0, std, 1.0).tolist()
-
-
-def _plan_epochs(task: Task, targets: Tensor, ratio: int | None) -> tuple[Tensor, Tensor, int]:
-    """The examples in every epoch, the others, and how many of those to draw for each."""
-    if ratio is None or task.kind != "binary" or targets.shape[1] > 1:
-        labelled = (~targets.isnan()).any(1).nonzero()[:, 0]
-        return labelled, labelled[:0], 0
-    positives, negatives = ((targets[:, 0] == label).nonzero()[:, 0] for label in (1, 0))
-    if not len(positives) or not len(negatives):
-        raise ValueError(
-            "The training part has only one class. Use more examples, or another split."
-        )
-    return positives, negatives, min(len(negatives), ratio * len(positives))

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -74,7 +75,10 @@ class Optimisers:
         hidden = {weight for weight in linear if recipe.muon and min(weight.shape) >= HIDDEN}
         others = [weight for weight in model.parameters() if weight not in hidden]
         adam = torch.optim.AdamW if recipe.decoupled else torch.optim.Adam
-        self.all: list[Optimizer] = [adam(others, rate, weight_decay=decay, foreach=True)]
+        # Both step all weights at once. `fused` is the faster, and runs on a CPU from torch 2.4.
+        can_fuse = torch.__version__ >= "2.4" and all(x.is_cpu or x.is_cuda for x in others)
+        how: dict[str, Any] = {"fused": True} if can_fuse else {"foreach": True}
+        self.all: list[Optimizer] = [adam(others, rate, weight_decay=decay, **how)]
         if hidden:
             self.all.append(Muon((w for w in model.parameters() if w in hidden), rate, decay))
         self.schedules = [

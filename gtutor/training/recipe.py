@@ -1,17 +1,25 @@
 """The settings of a training run."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 from gtutor.core.counts import as_count
 from gtutor.datasets import Dataset
+from gtutor.datasets.catalogue import is_own
 from gtutor.datasets.dataset import check_dataset
 from gtutor.models import Network
+from gtutor.models.network import check_network
+from gtutor.models.parts.scale import UNDECIDED
+from gtutor.models.settings import settings_for
 from gtutor.task import Task
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """How to train. A step of a node task uses the whole graph."""
+    """How to train. A step of a node task uses the whole graph.
+
+    A recipe that you write out is the same for any data. To change one setting and keep the
+    others that suit your data, use `dataclasses.replace(recipe_for(data, model), epochs=5)`.
+    """
 
     epochs: int = 20
     batch_size: int = 128
@@ -28,47 +36,69 @@ class Recipe:
     # evenly spaced, and keeps the best.
     keep_best_of: int | None = None
     average_last: float = 0.0  # end with the mean of the weights over this share of the steps
-    muon: bool = (
-        False  # step the matrices of 32 × 32 or more with Muon, and only the rest with Adam
-    )
+    muon: bool = False  # step matrices of 32 × 32 or more with Muon, and only the rest with Adam
+    patience: int | None = None  # stop after so many validations with no gain, and keep the best
+    # In a node task: train once with each of these rounds of smoothing, and keep the best. With
+    # none, the model's own `smoothing` stands.
+    smoothing: tuple[int, ...] = ()
+    calibrate: bool = False  # end by fitting the probabilities to the validation part
 
     def __post_init__(self) -> None:
         for name in ("epochs", "batch_size", "validate_every"):
             as_count(name, getattr(self, name), least=1)
-        for name in ("negatives_per_positive", "steps", "keep_best_of"):
+        for name in ("negatives_per_positive", "steps", "keep_best_of", "patience"):
             if getattr(self, name) is not None:
                 as_count(name, getattr(self, name), least=1)
         if not 0 <= self.average_last <= 1:
             raise ValueError(f"average_last must be a share from 0 to 1, not {self.average_last}.")
         if not self.learning_rate > 0:
             raise ValueError(f"learning_rate must be above 0, not {self.learning_rate}.")
+        if not self.weight_decay >= 0:
+            raise ValueError(f"weight_decay must be 0 or more, not {self.weight_decay}.")
+        rounds = self.smoothing if isinstance(self.smoothing, tuple | list) else [self.smoothing]
+        object.__setattr__(self, "smoothing", tuple(as_count("smoothing", x) for x in rounds))
+
+    @property
+    def keeps_best(self) -> bool:
+        """Whether training ends with the weights that validated best, and not with the last."""
+        return bool(self.keep_best_of or self.patience or len(self.smoothing) > 1)
 
 
-def default_recipe(task: Task) -> Recipe:
-    """A node task gets Kipf and Welling's (2017) optimiser. Its few labels are soon overfitted."""
-    if task.level == "node":
-        return Recipe(
-            epochs=40,
-            learning_rate=0.01,
-            weight_decay=5e-4,
-            decoupled=False,
-            one_cycle=False,
-            keep_best_of=10,
-        )
-    return Recipe()
+def recipe_for(dataset: Dataset, model: Network | None = None) -> Recipe:
+    """What `train` uses when it is given no recipe. It suits the data's size and task.
 
-
-def recipe_of(model: Network) -> Recipe:
-    """What `train` uses when it is given no recipe."""
-    recipe = default_recipe(model.task)
-    epochs = getattr(model.body, "epochs", None)
-    return replace(recipe, epochs=epochs) if epochs and model.task.level == "graph" else recipe
-
-
-def recipe_for(dataset: Dataset) -> Recipe:
-    """For data of your own. A small table gets smaller batches and more epochs."""
+    A small table gets smaller batches and more epochs. A node task is trained without and with
+    smoothing, unless the `model` has its own. On data of your own, probabilities are calibrated.
+    """
     check_dataset(dataset)
-    count = len(dataset.split["train"])
-    if dataset.task.level == "node" or count > 5_000:
-        return default_recipe(dataset.task)
-    return Recipe(epochs=max(20, min(60, 36_000 // max(1, count))), batch_size=32)
+    body = None if model is None else check_network(model).body
+    recipe = Recipe(**settings_for(dataset, body).recipe)
+    if model is not None and model.scale.smoothing != UNDECIDED:
+        recipe = replace(recipe, smoothing=())
+    return replace(recipe, calibrate=is_own(dataset) and dataset.task.kind != "regression")
+
+
+def cannot_apply(task: Task) -> dict[str, str]:
+    """The fields of a recipe that mean nothing in this task, each with the reason."""
+    reasons = {}
+    if task.level == "node":
+        reasons["batch_size"] = "a step of a node task uses the whole graph"
+    else:
+        reasons["smoothing"] = "it is for node tasks"
+    if task.kind != "binary" or len(task.targets) > 1:
+        reasons["negatives_per_positive"] = "it is for one target of yes or no"
+    if task.kind == "regression":
+        reasons["calibrate"] = "it is for probabilities, and the targets are numbers"
+    return reasons
+
+
+def check_recipe(recipe: Recipe, task: Task) -> None:
+    """Refuse a setting that would be silently ignored."""
+    if not isinstance(recipe, Recipe):
+        raise ValueError(f"recipe must be a Recipe, such as Recipe(epochs=10), not {recipe!r}.")
+    reasons = cannot_apply(task)
+    for name, reason in reasons.items():
+        value = getattr(recipe, name)
+        if value and value != getattr(Recipe, name):
+            others = ", ".join(field.name for field in fields(Recipe) if field.name not in reasons)
+            raise ValueError(f"{name} cannot apply here, since {reason}. These can: {others}.")

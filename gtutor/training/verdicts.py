@@ -8,7 +8,7 @@ from torch import Tensor
 
 from gtutor.core.digits import readable
 from gtutor.datasets import Dataset
-from gtutor.models import BlendedGT, DistilledGT, Network
+from gtutor.models import Network
 from gtutor.task import ERRORS
 from gtutor.training.baselines import forest_scores, trivial_answer
 from gtutor.training.inference import predict_part
@@ -81,7 +81,7 @@ def report(model: Network, dataset: Dataset, *, seed: int = 0) -> Report:
 
 def _advice(model: Network, dataset: Dataset, forest: Tensor) -> str:
     """It goes by the validation part, so that following it does not choose on the test part."""
-    if isinstance(model.body, BlendedGT) or not len(forest):
+    if hasattr(model.body, "blend_in") or not len(forest):
         return ""
     labels, ours = predict_part(model, dataset, "valid")
     metric = dataset.task.metric
@@ -98,7 +98,7 @@ def _advice(model: Network, dataset: Dataset, forest: Tensor) -> str:
         f"{readable(trees)}, and their mean {readable(both)}. So --model gt+forest, which blends a "
         f"transformer with a forest, would probably serve you better."
     )
-    if isinstance(model.body, DistilledGT) or (trees > alone) == (metric in ERRORS):
+    if hasattr(model.body, "find_teacher") or (trees > alone) == (metric in ERRORS):
         return advice
     return f"{advice} For a transformer alone, try --model gt-distilled, which a forest teaches."
 

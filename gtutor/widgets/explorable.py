@@ -9,7 +9,7 @@ from typing import Any, cast
 import anywidget
 import traitlets
 
-from gtutor.messages import show
+from gtutor.core.messages import show
 from gtutor.plots.canvas import Picture
 from gtutor.widgets.modules import joined_source, stylesheet
 from gtutor.widgets.payload import Json, plain

@@ -3,7 +3,7 @@
 import time
 import uuid
 
-from gtutor.messages import in_notebook
+from gtutor.core.messages import in_notebook
 from gtutor.plots.charts import training_curve
 from gtutor.training import Progress
 from gtutor.widgets.explorable import View

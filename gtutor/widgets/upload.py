@@ -6,7 +6,7 @@ import json
 from pathlib import Path, PureWindowsPath
 
 from gtutor.core.files import write_whole
-from gtutor.messages import show_note
+from gtutor.core.messages import show_note
 from gtutor.widgets.explorable import View
 from gtutor.widgets.payload import Json
 

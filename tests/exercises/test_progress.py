@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from gtutor import progress
+from gtutor.exercises import progress
 from gtutor.cli import main
 from gtutor.exercises import check, hint, tally
 from gtutor.exercises.lookup import exercises_of, find_exercise, quizzes_of
-from gtutor.standing import outline, standing
+from gtutor.exercises.standing import outline, standing
 
 FILE = Path(progress.FILE)
 VERSION_1 = Path(__file__).parents[1] / "fixtures" / "format1_progress.json"

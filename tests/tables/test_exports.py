@@ -184,7 +184,7 @@ def test_sdf_limits_and_a_property_named_smiles(read, monkeypatch):
     with pytest.raises(ValueError, match="line 1: a cell has more"):
         read(sdf().replace("second line", "x" * 100_001))
     for limit in ("MAX_PROPERTIES", "MAX_LINES"):
-        monkeypatch.setattr(f"gtutor.tables.sdf.{limit}", 1)
+        monkeypatch.setattr(f"gtutor.datasets.reading.sdf.{limit}", 1)
         with pytest.raises(ValueError, match=f"limit of 1 .*{limit[4:].lower()}"):
             read(sdf())
 

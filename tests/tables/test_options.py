@@ -162,7 +162,7 @@ def test_fingerprints_are_announced_and_can_be_left_out(tmp_path, capsys):
 def test_predict_holds_no_more_for_a_longer_file(tmp_path, tiny, monkeypatch, suffix):
     save_model(build_model("gcn", tiny), tmp_path / "m")
     monkeypatch.setattr("gtutor.tables.predictions.PIECE", 100)
-    monkeypatch.setattr("gtutor.tables.columns.SAMPLE", 20)
+    monkeypatch.setattr("gtutor.datasets.reading.columns.SAMPLE", 20)
     block = Chem.MolToMolBlock(Chem.MolFromSmiles("CCO"))
     row = {"csv": "CCO,{}\n", "sdf": block + "> <note>\n{}\n\n$$$$\n"}[suffix].format(
         "Très bien merci. " * 110

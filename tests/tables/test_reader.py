@@ -303,7 +303,7 @@ def test_limits_refuse_clearly(read, monkeypatch):
     for length in (100_001, 200_000):
         with pytest.raises(ValueError, match="line 3: a cell has more than the limit"):
             read(f"smiles,y,note\nCC,1,\nCCO,0,{'x' * length}")
-    monkeypatch.setattr("gtutor.tables.files.MAX_BYTES", 3000)
+    monkeypatch.setattr("gtutor.datasets.reading.files.MAX_BYTES", 3000)
     text = column(*[1] * 100)
     for content in (text, gzip.compress(text.encode()), xlsx(rows_with(YES_NO))):
         with pytest.raises(ValueError, match="unpacks to more than the limit"):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from gtutor.cli import main
 from gtutor.datasets import read_molecules
-from gtutor.tables.rows import read_rows
+from gtutor.datasets.reading.rows import read_rows
 from gtutor.training import load_pretrained, save_model
 
 WESTERN = ["", "a", "µM", "Müller", "Très bien", "°C", "Ångström", "“so”", "5 €"]

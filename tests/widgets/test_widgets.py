@@ -12,7 +12,7 @@ import pytest
 import torch
 
 from gtutor import Graph, keys
-from gtutor.lab_extension import WIDGET_VIEW, drop_views
+from gtutor.cli.lab_extension import WIDGET_VIEW, drop_views
 from gtutor.models import build_model
 from gtutor.plots import figure
 from gtutor.plots.layout import layout

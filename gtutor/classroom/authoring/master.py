@@ -10,7 +10,6 @@ import jupytext
 import torch
 from nbformat import NotebookNode
 
-from gtutor import progress
 from gtutor.classroom import codec, notebook_code
 from gtutor.classroom.attempt import attempt
 from gtutor.classroom.authoring.data_files import DataFiles
@@ -19,6 +18,7 @@ from gtutor.classroom.authoring.solutions import without_solutions
 from gtutor.classroom.digest import digest
 from gtutor.classroom.trial import Trial
 from gtutor.core.files import shipped
+from gtutor.exercises import progress
 
 TAG = "instructor"
 ANSWER_MARK = "**Your answer ({}).**"

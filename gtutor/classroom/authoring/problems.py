@@ -10,7 +10,7 @@ from torch import Tensor
 
 from gtutor.classroom.attempt import as_result, attempt
 from gtutor.classroom.modules import Build, draw_build, is_module_class
-from gtutor.classroom.trial import Trial, assess, chosen
+from gtutor.classroom.trial import Trial, assess, chosen, own_draw
 from gtutor.classroom.values import Failure, Value
 from gtutor.exercises.checker import message_of
 from gtutor.exercises.exercise import Draw
@@ -258,10 +258,6 @@ class Assignment:
         if name in self._items and self._explore is False:  # an author may run a cell again
             raise ValueError(f"There are two problems named {name}. Rename one.")
         self._items[name] = item
-
-
-def own_draw(assignment: str, student: str, label: str) -> Draw:
-    return Draw(f"{assignment}\n{student}\n{label}")
 
 
 def points_of(item: Problem | Trial | Written) -> float:

@@ -8,8 +8,8 @@ from pathlib import Path
 from gtutor.classroom.intake.platforms import PLAIN, PLATFORMS, Platform
 from gtutor.classroom.intake.platforms.base import Fields
 from gtutor.classroom.names import ROUNDED, composed, squash
-from gtutor.tables.files import Row
-from gtutor.tables.rows import read_rows
+from gtutor.datasets.reading.files import Row
+from gtutor.datasets.reading.rows import read_rows
 
 _ID_COLUMNS = {"id", *(column for platform in PLATFORMS for column in platform.id_columns)}
 

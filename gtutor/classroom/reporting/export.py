@@ -13,8 +13,8 @@ from gtutor.classroom.names import squash
 from gtutor.classroom.reporting.gradebook import Row, number
 from gtutor.classroom.reporting.marks import normal
 from gtutor.classroom.reporting.outputs import Outputs
-from gtutor.tables.delimited import Delimited
-from gtutor.tables.files import Text, is_workbook, unpacked
+from gtutor.datasets.reading.delimited import Delimited
+from gtutor.datasets.reading.files import Text, is_workbook, unpacked
 
 
 class Export:

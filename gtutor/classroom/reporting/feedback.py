@@ -11,7 +11,7 @@ from gtutor.classroom.reporting.gradebook import Row, number
 from gtutor.classroom.reporting.page import POLICY, page
 from gtutor.classroom.reporting.rendering import rendered
 from gtutor.core.files import write_whole
-from gtutor.messages import box, paragraph, preformatted
+from gtutor.core.messages import box, paragraph, preformatted
 
 
 def write_feedback(folder: Path, master: Master, rows: list[Row]) -> list[Path]:

@@ -13,8 +13,8 @@ from gtutor.classroom.authoring.master import Master
 from gtutor.classroom.digest import digest
 from gtutor.classroom.names import ROUNDED, composed
 from gtutor.core.files import write_whole
-from gtutor.tables.files import Text, is_workbook
-from gtutor.tables.rows import read_rows
+from gtutor.datasets.reading.files import Text, is_workbook
+from gtutor.datasets.reading.rows import read_rows
 from gtutor.tables.writing import csv_bytes
 
 FORMAT_VERSION = 1

@@ -1,12 +1,11 @@
 """The table of grades, and the files that lie beside it."""
 
-import itertools
 from pathlib import Path
 
 from gtutor.classroom.authoring.master import Master
 from gtutor.classroom.digest import digest
 from gtutor.classroom.reporting.gradebook import Row, number
-from gtutor.core.files import write_whole
+from gtutor.core.files import free_name, write_whole
 from gtutor.tables.writing import csv_bytes
 
 FORMAT_VERSION = 1
@@ -79,9 +78,7 @@ class Outputs:
         kept = None
         old = self.table.read_bytes() if self.table.exists() else b""
         if old not in (b"", content) and not self.has_written(old):
-            names = (
-                self.table.with_stem(f"{self.table.stem}-edited-{i}") for i in itertools.count(1)
-            )
-            write_whole(kept := next(name for name in names if not name.exists()), old)
+            kept = free_name(self.table, "-edited-")
+            write_whole(kept, old)
         self.write(self.table, content)
         return kept

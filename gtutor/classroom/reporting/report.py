@@ -15,7 +15,7 @@ from gtutor.classroom.reporting.marks import CHECKED, comment_on
 from gtutor.classroom.reporting.outputs import Outputs
 from gtutor.classroom.reporting.page import page, table
 from gtutor.classroom.reporting.rendering import as_markdown, rendered
-from gtutor.messages import as_html, box, paragraph
+from gtutor.core.messages import as_html, box, paragraph
 
 Linked = list[tuple[Row, str]]  # each row with a link to its feedback
 

@@ -13,10 +13,10 @@ from typing import Any
 
 import torch
 
-from gtutor import progress
 from gtutor.classroom import codec, notebook_code
 from gtutor.classroom.attempt import attempt
 from gtutor.classroom.handout import Handout
+from gtutor.exercises import progress
 
 Statement = tuple[str, str, ast.stmt]  # a step's name, its cell's, and the code
 Questions = dict[str, tuple[str, dict[str, Any]]]  # by step: an answer's name, and what to try

@@ -7,8 +7,8 @@ import torch
 
 from gtutor import chemistry
 from gtutor.core.files import shipped
+from gtutor.datasets import load_results
 from gtutor.graph import Graph
-from gtutor.lessons.data import load_results
 from gtutor.models import Network
 from gtutor.training import load_model
 
@@ -64,7 +64,7 @@ def from_smiles(text: str) -> Graph:
 
 
 def trained() -> Network:
-    """`python tools/train_logp.py` made it."""
+    """`python -m experiments lesson03_logp` made it."""
     return load_model(CHECKPOINT)
 
 

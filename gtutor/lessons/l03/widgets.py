@@ -58,14 +58,15 @@ def live(smiles: Mapping[str, str]) -> Explorable:
         assert graph.edge_features is not None
         bonds = torch.stack([graph.src, graph.dst, graph.edge_features[:, 0] + 1], dim=1)[::2]
         drawings.append(drawing(Graph.from_smiles(text)) | {"edges": bonds})
+    weights = model.state_dict()
     in_page = {
-        "weights": {name: floats(tensor) for name, tensor in model.state_dict().items()},
+        "weights": {key: floats(x) for key, x in weights.items() if not key.startswith("scale.")},
         "valences": logp.VALENCES,
         "layers": model.options["layers"],
         "heads": model.options["heads"],
         "steps": model.options["encoding_size"],
-        "mean": model.target_mean[0],
-        "std": model.target_std[0],
+        "mean": model.scale.shift.item(),
+        "std": model.scale.gain.item(),
     }
     data: Json = {"model": in_page, "names": list(smiles), "drawings": drawings}
     data |= {"about": logp.about(), "mostAtoms": logp.MOST_ATOMS}

@@ -66,14 +66,6 @@ def locality(
     return Explorable(data, figures.weights(graph, anchors, panels, title=title))
 
 
-def _with_anchors(graphs: Mapping[str, Graph], anchors_of: Callable[[str, int], object]) -> Json:
-    listed = [
-        {"name": name, "drawing": drawing(graph), "anchors": [anchors_of(name, k) for k in RADII]}
-        for name, graph in graphs.items()
-    ]
-    return {"graphs": listed}
-
-
 @keyed
 def detours(graphs: Mapping[str, Graph], play: Play) -> Explorable:
     """`play` is as for "05.greedy". The page finds the paths through those anchors."""
@@ -82,22 +74,8 @@ def detours(graphs: Mapping[str, Graph], play: Play) -> Explorable:
     excess = sapd(graph, anchors) - anchor_distances(graph, list(range(graph.num_nodes)))
     title = f"{name}, k = 2: the detours add most to the distances of near pairs"
     still = matrices({"excess": excess}, title=title, label="edges", axes=("node j", "node i"))
-    return Explorable(_with_anchors(graphs, lambda name, k: play(name, k)[1]), still)
-
-
-@keyed
-def paths(
-    graphs: Mapping[str, Graph], routes: Callable[[str, int, int, int], tuple[list[int], ...]]
-) -> Explorable:
-    """`routes(name, k, i, j)` gives the anchors, the shortest path and the best detour.
-
-    There are too many pairs to compute beforehand, so the page asks for each.
-    """
-    name, graph = next(iter(graphs.items()))
-    j = min(8, graph.num_nodes - 1)
-    anchors, shortest, detour = routes(name, 2, 0, j)
-    title = f"From 0 to {j} the detour adds {len(detour) - len(shortest)}, with k = 2"
-    still = figures.paths(graph, anchors, shortest, detour, title=title)
-    data = _with_anchors(graphs, lambda name, k: routes(name, k, 0, 0)[0])
-    data["routes"] = [shortest, detour]
-    return Explorable(data, still, answer=lambda name, k, i, j: routes(name, k, i, j)[1:])
+    listed = [
+        {"name": name, "drawing": drawing(graph), "anchors": [play(name, k)[1] for k in RADII]}
+        for name, graph in graphs.items()
+    ]
+    return Explorable({"graphs": listed}, still)

@@ -29,8 +29,12 @@ class FeatureEmbedding(nn.Module):
 
     def forward(self, features: Tensor | None) -> Tensor:
         """[rows, columns] of category numbers to [rows, width]."""
-        # One product with a matrix of 0s and 1s picks the rows and sums them.
-        return one_hot(features, self.sizes).to(self.weight.dtype) @ self.weight
+        rows = categories(features, self.sizes) + starts(self.sizes)  # [rows, columns]: of `weight`
+        # One product with a matrix of 0s and 1s picks them and sums them. Most never occur.
+        occurs = rows.flatten().bincount(minlength=len(self.weight)) > 0
+        used = self.weight[occurs]  # [categories that occur, width]
+        picks = used.new_zeros(len(rows), len(used))
+        return picks.scatter_(1, (occurs.cumsum(0) - 1)[rows], 1) @ used
 
     def by_kind(self, features: Tensor | None) -> tuple[Tensor, Tensor]:
         """A vector for each combination of categories, and which of those each row is.

@@ -54,15 +54,14 @@ class Forest(nn.Module):
         threshold = exact.astype(np.float32)  # rounded down, so that each float32 keeps its side
         threshold[threshold > exact] = np.nextafter(threshold[threshold > exact], -np.inf)
 
-        device = self.roots.device
-        self.roots = torch.tensor(firsts, device=device).int().view(len(trees), -1)
+        self.roots = torch.tensor(firsts).int().view(len(trees), -1)
         columns = np.concatenate([tree.feature for tree in flat]).clip(min=0)
-        self.column = torch.tensor(columns, device=device).int()
-        self.threshold = torch.tensor(threshold, device=device)
-        self.children_of = torch.tensor(np.concatenate(children), device=device).int()
+        self.column = torch.tensor(columns).int()
+        self.threshold = torch.tensor(threshold)
+        self.children_of = torch.tensor(np.concatenate(children)).int()
         values = np.concatenate([tree.value[:, :, 0] for tree in flat])
-        self.value = torch.tensor(values, device=device).float()
-        self.offset = offset.to(device)
+        self.value = torch.tensor(values).float()
+        self.offset = offset
         self.gain = torch.full_like(self.offset, gain)
 
     def votes(self, x: Tensor) -> Tensor:

@@ -15,6 +15,7 @@ from gtutor.task import Features
 
 RADIUS = 2
 KINDS = 2**12  # of fragment; the hashes are folded into so many
+SEVERAL = 5  # different graphs must have a fragment, for a model to learn of it
 # As in Rogers and Hahn (2010): the element, degree, charge, hydrogens, and being in a ring.
 MORGAN_COLUMNS = [0, 2, 3, 4, 8]
 
@@ -46,6 +47,17 @@ def count_fragments(kinds: Tensor, graph_id: Tensor, num_graphs: int, columns: i
     """[graphs, columns]: a fingerprint, which counts each graph's `fragments`."""
     places = graph_id[:, None] * columns + kinds % columns
     return places.flatten().bincount(minlength=num_graphs * columns).view(num_graphs, columns)
+
+
+def shared_kinds(kinds: Tensor, graph_id: Tensor, counted: Tensor, size: int) -> Tensor:
+    """[size]: which of the numbers in `counted` [nodes, any] occur in `SEVERAL` different graphs.
+
+    Graphs with the same `kinds` of fragment, such as copies of a molecule, count as one.
+    """
+    names = segment_sum(_hash_rows(kinds), graph_id, int(graph_id.max()) + 1)  # [graphs]
+    owner = names.unique(return_inverse=True)[1][graph_id]  # [nodes]
+    pairs = (owner[:, None] * size + counted).unique()
+    return (pairs % size).bincount(minlength=size) >= SEVERAL
 
 
 def _hash_rows(rows: Tensor) -> Tensor:

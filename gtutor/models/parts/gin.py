@@ -1,13 +1,13 @@
-"""Message passing for SAT and GPS: the layer of Xu et al. (2019), with edge features."""
+"""Message passing for GINE, SAT and GPS: the layer of Xu et al. (2019), with edge features."""
 
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from gtutor.core.segments import segment_sum, sparse_matrix
+from gtutor.core.segments import sparse_matrix, sparse_product
 from gtutor.graph import Graph
-from gtutor.models.parts.embedding import edge_columns, edge_inputs
+from gtutor.models.parts.embedding import NumberEmbedding, edge_columns, edge_inputs
 from gtutor.models.parts.layers import NodeBatchNorm
 from gtutor.task import Features
 
@@ -15,43 +15,40 @@ from gtutor.task import Features
 class Neighbours(NamedTuple):
     """The edges in the form that all GIN layers of a model share."""
 
-    matrix: Tensor  # [nodes, nodes], sparse: row i has a 1 for each edge into i
-    inputs: Tensor  # [nodes, edge columns]: the sum of those edges' `edge_inputs`
     graph: Graph
-    edges: Tensor  # [edges, edge columns]: each edge's own `edge_inputs`
+    edges: Tensor  # [edges, edge columns]: each edge's `edge_inputs`
+    matrix: Tensor | None  # [nodes, nodes], sparse, if all edges are alike: a 1 for each edge
 
 
 def neighbours(graph: Graph, features: Features, dtype: torch.dtype) -> Neighbours:
-    n = graph.num_nodes
-    dtype = torch.promote_types(dtype, torch.float32)  # sparse products have no half precision
-    inputs = edge_inputs(graph.edge_features, features).to(dtype)
-    matrix = sparse_matrix(graph.dst, graph.src, inputs.new_ones(graph.num_edges), (n, n))
-    return Neighbours(matrix, segment_sum(inputs, graph.dst, n), graph, inputs)
+    edges = edge_inputs(graph.edge_features, features)
+    if edge_columns(features) > 1:
+        return Neighbours(graph, edges, None)
+    ones = edges[:, 0].to(torch.promote_types(dtype, torch.float32))
+    matrix = sparse_matrix(graph.dst, graph.src, ones, (graph.num_nodes, graph.num_nodes))
+    return Neighbours(graph, edges, matrix)
 
 
 class GIN(nn.Module):
-    """Add to each node its neighbours' vectors and its edges' vectors, then transform the sum.
+    """Add to each node a message from each neighbour, then transform the sum.
 
-    A plain sum cannot tell which edge leads to which neighbour. With `gine`, each neighbour and its
-    edge go through a ReLU together first (Hu et al. 2020), which costs a vector for each edge.
+    A message is ReLU(the neighbour's vector + the edge's), as in GINE (Hu et al. 2020). Without the
+    ReLU, the sum could not tell which edge leads to which neighbour.
     """
 
-    def __init__(self, features: Features, width: int, *, gine: bool = False) -> None:
+    def __init__(self, features: Features, width: int) -> None:
         super().__init__()
-        self.gine = gine
-        self.edges = nn.Linear(edge_columns(features), width, bias=False)
+        self.edges = NumberEmbedding(edge_columns(features), width, bias=False)
         nn.init.zeros_(self.edges.weight)  # or at first a node's degree drowns out its features
+        self.activation: nn.Module = nn.ReLU(inplace=True)
         self.update = nn.Sequential(
             nn.Linear(width, width, bias=False), NodeBatchNorm(width), nn.ReLU(inplace=True)
         )
 
     def forward(self, h: Tensor, near: Neighbours) -> Tensor:
-        if self.gine:
-            e = self.edges(near.edges.to(self.edges.weight.dtype))  # [edges, width]
-            messages = (h.index_select(0, near.graph.src) + e).relu()
-            return self.update(h.index_add(0, near.graph.dst, messages.to(h.dtype)))
-        with torch.autocast(h.device.type, enabled=False):
-            wide = h.to(near.inputs.dtype)
-            total = torch.sparse.addmm(wide, near.matrix, wide)  # h + matrix @ h
-            total.addmm_(near.inputs, self.edges.weight.T.to(wide.dtype))
-        return self.update(total.to(h.dtype))
+        if near.matrix is not None:  # a node sends the same message along all its edges
+            messages = self.activation(h + self.edges.weight.T)  # [nodes, width]
+            return self.update(h + sparse_product(near.matrix, messages))
+        e = self.edges(near.edges)  # [edges, width]
+        messages = self.activation(h.index_select(0, near.graph.src) + e)
+        return self.update(h.index_add(0, near.graph.dst, messages.to(h.dtype)))

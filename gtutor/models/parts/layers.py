@@ -8,6 +8,7 @@ from torch.nn import functional as F
 from gtutor.attention import sparse_attention
 from gtutor.core.counts import as_count
 from gtutor.graph import Graph
+from gtutor.models.parts.dropout import QuickDropout
 from gtutor.ops.checks import check_shape
 
 
@@ -171,7 +172,7 @@ class GraphTransformerLayer(nn.Module):
         else:
             self.attention = attention
             self.out = nn.Linear(width, width)
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = QuickDropout(dropout)
         self.norm1 = NodeBatchNorm(width)
         self.ffn = feed_forward(width, 2 * width, 0.0)
         self.norm2 = NodeBatchNorm(width)

@@ -29,12 +29,12 @@ ENCODINGS = {
 class PositionEmbedding(nn.Linear):
     """Computes an encoding of `size` numbers for each node, and maps it linearly to `width`.
 
-    With `rings`, the ring encoding is appended. A large graph gets zeros for that. With `norm`,
-    a BatchNorm comes first, since the chances of long walks differ only a little.
+    With `rings`, the ring encoding is appended. A large graph gets zeros for that. Random walks
+    alone show a ring only as tiny numbers, so with `norm` they first go through a BatchNorm.
     """
 
     def __init__(
-        self, encoding: str, size: int, width: int, *, rings: bool = False, norm: bool = False
+        self, encoding: str, size: int, width: int, *, rings: bool = False, norm: bool = True
     ) -> None:
         if encoding not in ENCODINGS:
             raise ValueError(f"There is no encoding {encoding!r}. Choose {', '.join(ENCODINGS)}.")
@@ -42,7 +42,11 @@ class PositionEmbedding(nn.Linear):
         super().__init__(columns, width)
         self.encoding = encoding
         self.size = size
-        self.norm = NodeBatchNorm(columns) if norm else nn.Identity()
+        self.norm: nn.Module = nn.Identity()
+        if norm and encoding == "random_walk" and not rings:
+            # The large eps magnifies a column at most tenfold. With torch's own, a kind of ring
+            # that was rare in training would later swamp a node's other features.
+            self.norm = NodeBatchNorm(columns, eps=0.01)
         self.excused = {}  # for `check_model`
         if encoding == "laplacian":
             self.excused = {"renumbering": "the numbering decides the eigenvectors' signs"}

@@ -14,8 +14,9 @@ import torch
 from torch import Tensor
 from torch.autograd.forward_ad import unpack_dual
 
+from gtutor.core.edges import CheckedEdges
 from gtutor.core.threads import run_all
-from gtutor.graph import CheckedEdges, Graph, checked_edges
+from gtutor.graph import Graph, checked_edges
 from gtutor.ops.checks import is_transformed
 
 MAX_DIM = 256  # of a head, which the kernels hold as one vector

@@ -1,0 +1,229 @@
+"""Someone's own file of molecules, as a Dataset."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from gtutor.chemistry.parsing import MIXTURE
+from gtutor.datasets.dataset import Dataset, Skipped
+from gtutor.datasets.molecules import Molecules, molecule_features, read_smiles
+from gtutor.datasets.reading import splits
+from gtutor.datasets.reading.columns import Table, read_table
+from gtutor.datasets.reading.files import Row
+from gtutor.datasets.reading.labels import Labels, read_labels
+from gtutor.datasets.reading.logarithm import check_positive, suggest_logarithm
+from gtutor.datasets.reading.numbers import Style, list_lines
+from gtutor.datasets.reading.qualifiers import Qualifiers
+from gtutor.datasets.reading.targets import choose_targets
+from gtutor.task import USUAL_METRIC, Kind, Reading, Task
+
+TOO_MANY_CELLS = (
+    "The row has more cells than the table's {} columns, so its labels may be shifted. Put a cell "
+    "that holds the delimiter inside quotes."
+)
+
+
+def read_molecules(
+    path: str | Path,
+    *,
+    smiles: str | None = None,
+    targets: str | Sequence[str] | None = None,
+    kind: Kind | None = None,
+    decimal: str | None = None,
+    censored: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    unit: str | None = None,
+    log: bool = False,
+    strip_salts: bool = False,
+    split: str | None = None,
+) -> Dataset:
+    """A file of molecules (CSV, TSV, .smi, CXSMILES, xlsx or SDF, perhaps gzipped), with a split.
+
+    The molecules keep the file's order, duplicates included, and each one's atoms get a canonical
+    order. `.reading` says what was taken as what, `.skipped` has the line and the reason of each
+    row that is left out, and `.notes` the rest, such as conflicting labels. Where the file is
+    ambiguous, the error names the argument that settles it.
+
+    Args:
+        smiles: the name of the SMILES column. By default it is found by its content.
+        targets: the names of the label columns. `*` in a name stands for anything.
+        kind: "binary", "multiclass" or "regression". By default the labels decide.
+        decimal: "." or ",", the decimal mark.
+        censored: what a value such as `>10` is: "missing", or "bound" for 10. With either, other
+            text among numbers is a gap.
+        encoding: such as "cp1251", for text that is not UTF-8, UTF-16 or Windows-1252.
+        sheet: the name of a workbook's sheet.
+        unit: such as "nM", where a column of units has several.
+        log: train on the logarithm. Labels and predictions stay in the target's units.
+        strip_salts: keep only each molecule's parent, without counter-ions, solvents and charges.
+        split: the name of a column that says train, valid or test. By default it is by scaffold.
+    """
+    allowed = {"kind": tuple(USUAL_METRIC), "decimal": (".", ","), "censored": ("missing", "bound")}
+    for (option, choices), given in zip(allowed.items(), (kind, decimal, censored), strict=True):
+        if given is not None and given not in choices:
+            raise ValueError(f"{option} must be {' or '.join(map(repr, choices))}, not {given!r}.")
+    if log and kind not in (None, "regression"):
+        raise ValueError(f"A logarithm is for numbers, not for {kind} labels. Leave out --log.")
+
+    table = read_table(Path(path).expanduser(), smiles, encoding, sheet)
+    split_column = None if split is None else table.find(split)
+    rows, skipped = _sound_rows(table)
+    parts = [c for c in range(len(table.header)) if splits.names_parts([r.cells[c] for r in rows])]
+    qualifiers = Qualifiers(table, rows)
+    taken = {*parts, *qualifiers.relations, *qualifiers.units}
+    names = [targets] if isinstance(targets, str) else targets
+    columns = choose_targets(table, rows, names, taken, kind)
+
+    rows, molecules = _with_molecules(table, rows, skipped, strip_salts)
+    qualifiers.rows = rows
+    style = Style(decimal, censored, table.decimal)
+    found = [
+        _labels(qualifiers, c, "regression" if log else kind, style, unit, log) for c in columns
+    ]
+    task = _task(table, columns, found, log)
+    labels = (
+        torch.tensor([each.values for each in found]).view(len(found), len(rows)).T.contiguous()
+    )
+
+    lines = [row.line for row in rows]
+    notes = [note for each in found for note in each.notes]
+    notes += _duplicates(molecules, lines, labels, together=split is None)
+    if split_column is None:
+        ids, about_split = splits.by_scaffold(molecules, labels, task)
+        if parts:
+            about_split.append(
+                f"To split by {table.names(parts)}, give --split (split= in Python)."
+            )
+    else:
+        where = f"{table.path.name}, {table.names([split_column])}"
+        cells = [row.cells[split_column] for row in rows]
+        ids, about_split = splits.from_column(where, lines, cells, molecules, labels, task)
+    notes += about_split + table.notes + _about_structures(table, rows, molecules)
+    if unlabelled := [lines[i] for i in labels.isnan().all(1).nonzero()[:, 0].tolist()]:
+        lacking = f"There is no label on {list_lines(unlabelled)}, so training leaves these out."
+        notes.append(lacking if columns else "No column looks like labels.")
+
+    split_name = "" if split_column is None else table.name(split_column)
+    units = tuple(each.unit for each in found)
+    return Dataset(
+        table.path.name,
+        molecules.graph(),
+        labels,
+        ids,
+        molecule_features(),
+        task,
+        tuple(molecules.smiles),
+        tuple(sorted(skipped)),
+        tuple(notes),
+        Reading(table.structure(), units, bool(strip_salts), split_name),
+    )
+
+
+def _sound_rows(table: Table) -> tuple[list[Row], list[Skipped]]:
+    rows = []
+    skipped = []
+    for row in table.rows():
+        fault = row.fault if table.smiles == 0 else ""
+        if len(row.cells) > table.width:
+            fault = TOO_MANY_CELLS.format(len(table.header))
+        if fault:
+            skipped.append(Skipped(row.line, row.cells[table.smiles], fault))
+        else:
+            rows.append(row)
+    return rows, skipped
+
+
+def _with_molecules(
+    table: Table, rows: list[Row], skipped: list[Skipped], strip_salts: bool
+) -> tuple[list[Row], Molecules]:
+    """The rows whose SMILES can be read. The others are added to `skipped`."""
+    texts = [row.cells[table.smiles] for row in rows]
+    followed = tqdm(texts, f"reading {table.path.name}", disable=len(rows) < 20_000)
+    molecules = read_smiles(followed, strip_salts)
+    skipped += [Skipped(rows[i].line, texts[i], why) for i, why in molecules.faults.items()]
+    if not molecules.places:
+        line, _, reason = min(skipped, default=(1, "", "It is empty."))
+        if not rows and "more cells" in reason:
+            reason += " If R wrote the table with row names, name the SMILES column with --smiles."
+        raise ValueError(f"{table.path} has no usable row. Line {line}: {reason}")
+    return [rows[i] for i in molecules.places], molecules
+
+
+def _labels(
+    qualifiers: Qualifiers,
+    column: int,
+    kind: Kind | None,
+    style: Style,
+    unit: str | None,
+    log: bool,
+) -> Labels:
+    table = qualifiers.table
+    where = f"{table.path.name}, {table.names([column])}"
+    lines = [row.line for row in qualifiers.rows]
+    cells, factors, unit, notes = qualifiers.read(column, style.censored, unit)
+    cells = ["" if math.isnan(x) else cell for cell, x in zip(cells, factors, strict=True)]
+    converted = any(x != 1 and not math.isnan(x) for x in factors)
+    found = read_labels(where, lines, cells, "regression" if converted else kind, style)
+    values = [value * factor for value, factor in zip(found.values, factors, strict=True)]
+    if log:
+        values, about_values = check_positive(where, lines, values, style.censored)
+    else:
+        about_values = suggest_logarithm(where, values) if found.kind == "regression" else []
+    return found._replace(values=values, notes=(*found.notes, *notes, *about_values), unit=unit)
+
+
+def _task(table: Table, columns: list[int], found: list[Labels], log: bool) -> Task:
+    kinds = {each.kind for each in found}
+    if len(found) > 1 and (len(kinds) > 1 or "multiclass" in kinds):
+        listed = ", ".join(
+            f"{table.name(c)!r} is {x.kind}" for c, x in zip(columns, found, strict=True)
+        )
+        raise ValueError(
+            f"Several targets must all be yes or no, or all be numbers, but {listed}. Choose fewer "
+            f"with --target, or read them as numbers with --kind regression (kind= in Python)."
+        )
+    kind: Kind = found[0].kind if found else "regression"
+    names = found[0].classes if len(found) == 1 else ()
+    count = len(names) if kind == "multiclass" else 0
+    task = Task("graph", kind, tuple(map(table.name, columns)), USUAL_METRIC[kind], count, names)
+    return replace(task, metric="log_mae", log=True) if log else task
+
+
+def _duplicates(
+    molecules: Molecules, lines: list[int], labels: Tensor, together: bool
+) -> list[str]:
+    copies = defaultdict(list)
+    for i, identity in enumerate(molecules.identities):
+        copies[identity].append(i)
+    notes = []
+    if repeats := len(lines) - len(copies):
+        kept = " Copies stay in one part of the split." if together else ""
+        notes.append(f"Rows that repeat a molecule: {repeats:,}.{kept}")
+    for ids in copies.values():
+        columns = labels[ids].T.tolist() if len(ids) > 1 else []
+        if any(len({x for x in column if not math.isnan(x)}) > 1 for column in columns):
+            where = list_lines([lines[i] for i in ids])
+            text = molecules.smiles[ids[0]]
+            notes.append(f"Conflicting labels for one molecule on {where}: {text[:60]}")
+    return notes
+
+
+def _about_structures(table: Table, rows: list[Row], molecules: Molecules) -> list[str]:
+    notes = []
+    if mixed := [row.line for row in rows if MIXTURE.search(row.cells[table.smiles])]:
+        notes.append(
+            f"Racemic or relative centres are read as unspecified, on {list_lines(mixed)}."
+        )
+    if salts := [row.line for row, x in zip(rows, molecules.smiles, strict=True) if "." in x]:
+        notes.append(
+            f"Salts or mixtures are taken whole, on {list_lines(salts)}. To keep only the parent, "
+            f"give --strip-salts (strip_salts= in Python)."
+        )
+    return notes

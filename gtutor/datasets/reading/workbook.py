@@ -1,0 +1,102 @@
+"""Rows of cells, from the sheet of an xlsx file that has the table."""
+
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from gtutor.datasets.reading.files import MAX_CELL, Row, check_size, too_long, unpacked
+
+LOOK = 100  # rows at the top of each sheet
+FEW = 10  # recognised rows, which may only be examples among someone's notes
+
+
+def read_sheet(
+    path: Path, recognise: Callable[[str], bool], name: str | None = None
+) -> tuple[list[Row], list[str]]:
+    """The rows that are not empty, and a note if there was a choice of sheets.
+
+    With no `name`, it is the sheet that has cells which `recognise` knows.
+    """
+    with unpacked(path) as file:
+        data = io.BytesIO(file.read())
+    with _reading(path):
+        size = sum(entry.file_size for entry in zipfile.ZipFile(data).infolist())
+    check_size(path, size)
+    with _reading(path):
+        import openpyxl
+
+        book = openpyxl.load_workbook(data, read_only=True, data_only=True)
+        visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+        tops = {sheet.title: top for sheet in visible if (top := list(islice(_rows(sheet), LOOK)))}
+    counts = {t: sum(any(map(recognise, row.cells)) for row in top) for t, top in tops.items()}
+    titles = [sheet.title for sheet in book.worksheets]
+    if name is None and not counts:
+        return [], []
+    title = _choose(path, counts) if name is None else _named(path, titles, name)
+    with _reading(path):
+        rows = list(_rows(book[title]))
+    width = min(1000, max((len(row.cells) for row in rows), default=0))
+    for row in rows:
+        if max(map(len, row.cells)) > MAX_CELL:
+            raise ValueError(too_long(path, row.line))
+        row.cells.extend([""] * (width - len(row.cells)))
+
+    note = f"Read the sheet {title!r}."
+    if others := [t for t, count in counts.items() if count and t != title and name is None]:
+        note += f" Left unread: {_listed(others)}. Choose with --sheet (sheet= in Python)."
+    return rows, [note] if len(titles) > 1 else []
+
+
+def _choose(path: Path, counts: dict[str, int]) -> str:
+    first = next(iter(counts))
+    having = [title for title, count in counts.items() if count]
+    if len(having) < 2:
+        return (having or [first])[0]
+    if counts[first] >= min(FEW, max(counts.values())):
+        return first
+    raise ValueError(
+        f"{path} has tables on several sheets: {_listed(having)}. "
+        f"Choose one with --sheet (sheet= in Python)."
+    )
+
+
+def _named(path: Path, titles: list[str], name: str) -> str:
+    for title in titles:
+        if title.casefold().strip() == str(name).casefold().strip():
+            return title
+    raise ValueError(f"{path} has no sheet {name!r}. It has {_listed(titles)}.")
+
+
+def _listed(titles: list[str]) -> str:
+    return ", ".join(map(repr, titles[:20]))
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about styles, which we do not read
+            yield
+    except Exception as error:  # openpyxl passes on whatever its parsers raise
+        raise ValueError(
+            f"{path} is damaged, or is a zip archive but no xlsx file ({error}). Save the table "
+            f"as CSV or xlsx."
+        ) from None
+
+
+def _rows(sheet: Any) -> Iterator[Row]:
+    sheet.reset_dimensions()  # some programs write wrong ones
+    for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
+        if any(cells := list(map(_text, values))):
+            yield Row(line, cells)
+
+
+def _text(value: object) -> str:
+    if isinstance(value, float) and re.fullmatch(r"-?\d+\.\d{3}", repr(value)):
+        return f"{value!r}0"  # with a fourth decimal, 1.234 cannot mean 1234
+    return "" if value is None else str(value).strip()

@@ -1,0 +1,88 @@
+"""The one place that chooses a model's options and its recipe, from the data and the model.
+
+`build_model` takes the options from here, and `recipe_for` the recipe.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from torch import Tensor
+
+from gtutor.task import Features, Task
+
+FEW_GRAPHS = 8_000  # in the training part
+FEW_LABELS = 1_000  # of nodes, in the training part
+
+
+class Described(Protocol):
+    """What the choice reads of a Dataset."""
+
+    @property
+    def features(self) -> Features: ...
+    @property
+    def task(self) -> Task: ...
+    @property
+    def split(self) -> Mapping[str, Tensor]: ...
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Changes to a model's default options, and to the fields of a plain `Recipe`.
+
+    An option that the model does not have is passed over.
+
+    >>> Settings(options={"layers": 1}) | Settings(recipe={"epochs": 5})
+    Settings(options={'layers': 1}, recipe={'epochs': 5})
+    """
+
+    options: dict[str, Any] = field(default_factory=dict)
+    recipe: dict[str, Any] = field(default_factory=dict)
+
+    def __or__(self, later: "Settings") -> "Settings":
+        return Settings(self.options | later.options, self.recipe | later.recipe)
+
+
+# A few labels are soon overfitted. The optimiser is Kipf and Welling's (2017).
+WITH_FEW_LABELS = Settings(
+    options={"dropout": 0.5, "batch_norm": False, "rings": False},
+    recipe={
+        "epochs": 60,
+        "learning_rate": 0.01,
+        "weight_decay": 5e-4,
+        "decoupled": False,
+        "one_cycle": False,
+        "keep_best_of": 10,
+        "smoothing": (0, 10),
+    },
+)
+WITH_MANY_LABELS = Settings(
+    options={"dropout": 0.1, "batch_norm": True, "rings": False},
+    recipe={
+        "epochs": 200,
+        "learning_rate": 0.02,
+        "negatives_per_positive": None,
+        "keep_best_of": 10,
+        "smoothing": (0, 10),
+    },
+)
+# What a transformer asks for with few labels, which it would otherwise learn by heart.
+SHALLOW = Settings(options={"layers": 1, "encoding": "none"}, recipe={"weight_decay": 0.01})
+
+
+def settings_for(data: Described, body: object = None) -> Settings:
+    """What suits this data, and then what the `Body`, or its class, asks for on such data."""
+    count = len(data.split.get("train", ()))
+    if data.task.level == "node":
+        if count < FEW_LABELS:
+            return WITH_FEW_LABELS | getattr(body, "with_few_labels", Settings())
+        return WITH_MANY_LABELS
+
+    if count <= FEW_GRAPHS:  # an epoch of large batches would be only a few steps
+        epochs = max(20, min(60, 36_000 // max(1, count)))
+        chosen = Settings(recipe={"epochs": epochs, "batch_size": 32})
+    else:
+        chosen = getattr(body, "with_many_graphs", Settings())
+    if epochs := getattr(body, "epochs", 0):
+        chosen |= Settings(recipe={"epochs": epochs})
+    return chosen
