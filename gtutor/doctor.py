@@ -19,6 +19,7 @@ __all__ = ["check_setup"]
 
 NEEDED = ["torch", "numpy", "scipy", "pandas", "matplotlib", "networkx", "rdkit", "ogb"]
 NEEDED += ["scikit-learn", "safetensors", "ipywidgets", "anywidget", "pooch", "charset-normalizer"]
+QUICK_TO_READ = ("molhiv", "proteins", "nci1")  # of the lessons' data sets; peptides take a while
 
 
 def check_setup() -> None:
@@ -48,7 +49,7 @@ def diagnose() -> dict[str, Any]:
             datasets[name] = "missing" if offline() else "will be downloaded"
             continue
         try:
-            if name in IN_LESSONS:  # reading all the others too would take a while
+            if name in QUICK_TO_READ:
                 source.load()
             datasets[name] = "found"
         except (DataUnavailable, ImportError) as error:

@@ -1,6 +1,6 @@
 """What `gtutor train` does, for Python to call: open the data, train, score and save."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,6 @@ from gtutor.models.checkpoints import check_destination, save_model
 from gtutor.models.from_file import resolve_model
 from gtutor.models.network import check_network
 from gtutor.tables.writing import as_text
-from gtutor.task import Kind
 from gtutor.training import Progress, Recipe, Report, evaluate, recipe_for, report, train
 from gtutor.training.calibration import calibrate
 from gtutor.training.fitness import check_enough
@@ -49,25 +48,8 @@ def is_table(name_or_file: str | Path) -> bool:
     return path.is_file() or bool(path.suffix) or len(path.parts) > 1
 
 
-def open_dataset(
-    name_or_file: str | Path,
-    *,
-    smiles: str | None = None,
-    targets: str | Sequence[str] | None = None,
-    kind: Kind | None = None,
-    decimal: str | None = None,
-    censored: str | None = None,
-    encoding: str | None = None,
-    sheet: str | None = None,
-    unit: str | None = None,
-    log: bool = False,
-    strip_salts: bool = False,
-    split: str | None = None,
-) -> Dataset:
-    """A data set by its name, or a file of molecules. The options are `read_molecules`'s."""
-    options: dict[str, Any] = {"smiles": smiles, "targets": targets, "kind": kind}
-    options |= {"decimal": decimal, "censored": censored, "encoding": encoding, "sheet": sheet}
-    options |= {"unit": unit, "log": log, "strip_salts": strip_salts, "split": split}
+def open_dataset(name_or_file: str | Path, **options: Any) -> Dataset:
+    """A data set by its name, or a file of molecules. The `options` are `read_molecules`'s."""
     if not is_table(name_or_file):
         name = canonical(str(name_or_file))
         for option, value in options.items():

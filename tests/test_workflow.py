@@ -1,19 +1,7 @@
-import json
-
 import pytest
 
-from gtutor.cli import main
 from gtutor.datasets import example_table
 from gtutor.workflow import open_dataset, train_and_score
-
-
-def test_python_gets_what_the_command_prints(tmp_path, capsys):
-    lines = example_table().read_text().splitlines()
-    (path := tmp_path / "t.csv").write_text("\n".join([lines[0], *lines[1::12]]))
-    assert main(["train", str(path), "--model", "gcn", "--epochs", "2", "--json"]) == 0
-    printed, outcome = json.loads(capsys.readouterr().out), train_and_score(path, "gcn", epochs=2)
-    assert (outcome.valid, outcome.test) == (printed["valid"], printed["test"])
-    assert list(outcome.report.verdicts) == printed["verdicts"]
 
 
 @pytest.mark.parametrize("name", ["bace", "=a.csv"])

@@ -56,6 +56,7 @@ class _Bar:
         if progress.valid is not None:
             scores = {"loss": f"{progress.loss:.3f}", "valid": readable(progress.valid)}
             self.bar.set_postfix(scores, refresh=False)
+        self.bar.total = progress.steps  # fewer, if patience has run out
         self.bar.update()
         if progress.step == progress.steps:
             self.close()

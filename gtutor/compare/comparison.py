@@ -26,8 +26,8 @@ def fill_in(
     if not scheduler:
         choose_device(device)
     file = ResultsFile(out, budget, grid.fingerprints())
-    if copy := file.keep_outdated():
-        say(f"A model's file or a table has changed. The earlier results are kept in {copy}.")
+    if copy := file.keep_outdated(grid.cells):
+        say(f"A model or its data has changed. The earlier results are kept in {copy}.")
     todo = [cell for cell in grid.cells if not file.is_done(cell)]
     if scheduler:
         results = run_on_cluster(grid, todo, budget, device, scheduler)

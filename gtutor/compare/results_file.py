@@ -2,25 +2,22 @@
 
 import csv
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from gtutor.core.digits import readable
 from gtutor.core.files import free_name, write_whole
-from gtutor.datasets.for_lessons import FORMAT_VERSION
+
+FORMAT_VERSION = 2
+# Version 2 came with other defaults for these models, and another recipe for these node tasks.
+CHANGED = {"sat", "lsat", "lsat-subgraph", "sapdgt", "sapdgt-softmin", "gps", "gps-no-gnn", "gine"}
+CHANGED |= {"grit", "exphormer", "sgformer", "gt-distilled", "gt+forest", "cora", "citeseer"}
+CHANGED |= {"pubmed", "lastfm_asia", "lastfm_asia_structure", "minesweeper", "tolokers"}
 
 COLUMNS = ["dataset", "model", "seed", "metric", "valid", "test", "seconds", "status"]
-COLUMNS += [
-    "reason",
-    "trivial",
-    "cpu_seconds",
-    "parameters",
-    "steps",
-    "budget",
-    "device",
-    "format_version",
-]
+COLUMNS += ["reason", "trivial", "cpu_seconds", "parameters", "steps", "budget", "device"]
+COLUMNS += ["format_version"]
 OWN = "fingerprint"  # a column only if some cell has a table or a model file of the user's own
 
 Result = dict[str, Any]  # what `run_cell` gives, and a `status`; or a `status` and a `reason`
@@ -56,9 +53,17 @@ class ResultsFile:
         now = self.fingerprints.get(cell, "")
         return row.get("status") == "ok" and bool(now) and row.get(OWN) != now
 
-    def keep_outdated(self) -> Path | None:
-        """Move the results of an earlier model file or table to a copy, and give its path."""
+    def keep_outdated(self, wanted: Sequence[Cell]) -> Path | None:
+        """Move results that new ones could not be compared with to a copy, and give its path.
+
+        They are those of an earlier model file or table, or of what an earlier gtutor trained.
+        """
         outdated = [cell for cell in self.rows if self._is_outdated(cell)]
+        growing = {cell.dataset for cell in wanted if not self.is_done(cell)}
+        for cell in filter(self.is_done, wanted):
+            earlier = float(self.rows[cell]["format_version"]) < FORMAT_VERSION
+            if earlier and cell.dataset in growing and {cell.dataset, cell.model} & CHANGED:
+                outdated.append(cell)
         if not outdated:
             return None
         copy = free_name(self.path, "-before-")

@@ -123,7 +123,7 @@ class SAT(nn.Module):
         super().__init__()
         if extractor not in ("subtree", "subgraph"):
             raise ValueError(f"There is no extractor {extractor!r}. Choose subtree, subgraph.")
-        if length is not None and not length > 0:
+        if length is not None and not (isinstance(length, int | float) and length > 0):
             raise ValueError(f"length must be above 0, or None, not {length}.")
         self.width = width
         self.linear = linear

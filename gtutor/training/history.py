@@ -15,7 +15,7 @@ class Progress:
     epoch: int  # from 1
     epochs: int
     step: int  # from 1, over the whole run
-    steps: int
+    steps: int  # equal to `step` in the last report, also if `patience` ends the run early
     loss: float  # the mean over this epoch so far
     valid: float | None  # the validation score, if it was measured after this step
     metric: str

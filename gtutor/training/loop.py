@@ -114,19 +114,24 @@ class Trainer:
         """A run for each smoothing that the recipe tries, all from the same weights."""
         if not self.recipe.smoothing:
             yield from self.run()
+            return
         start = weights_of(self.model)
-        count = len(self.recipe.smoothing)
-        for done, rounds in enumerate(self.recipe.smoothing):
+        epochs_before = 0
+        steps_before = 0
+        for tried, rounds in enumerate(self.recipe.smoothing, start=1):
             self.model.load_state_dict(start)
             check_network(self.model).smoothing = rounds
+            runs_left = len(self.recipe.smoothing) - tried
             for report in self.run():
                 yield replace(
                     report,
-                    epoch=done * report.epochs + report.epoch,
-                    epochs=count * report.epochs,
-                    step=done * report.steps + report.step,
-                    steps=count * report.steps,
+                    epoch=epochs_before + report.epoch,
+                    epochs=epochs_before + report.epochs + runs_left * self.batches.epochs,
+                    step=steps_before + report.step,
+                    steps=steps_before + report.steps + runs_left * self.batches.steps,
                 )
+            epochs_before += report.epoch
+            steps_before += report.step
 
     def run(self) -> Iterator[Progress]:
         """Take the recipe's steps, and report after each."""
@@ -156,12 +161,12 @@ class Trainer:
             report = Progress(
                 epoch, batches.epochs, step, batches.steps, total / in_epoch, score, metric
             )
-            yield report
-
             if score is not None:
                 validated.append(report)
                 if recipe.patience and since_last_gain(validated) >= recipe.patience:
+                    yield replace(report, epochs=epoch, steps=step)
                     return
+            yield report
 
     def loss_on(self, ids: Tensor) -> Tensor:
         """The loss of the examples with these numbers in the training part."""

@@ -4,8 +4,7 @@ import shutil
 import nbformat
 import pytest
 
-from gtutor import course
-from gtutor.cli import main
+from gtutor.cli import learners_copy, main
 from gtutor.compat.detect import find_dgl
 from gtutor.core.files import shipped
 from gtutor.datasets.molhiv import MOLHIV
@@ -15,7 +14,7 @@ from gtutor.training import evaluate, load_model
 @pytest.fixture
 def originals(tmp_path, monkeypatch):
     folder = shutil.copytree(shipped("notebooks"), tmp_path / "originals")
-    monkeypatch.setattr(course, "shipped", lambda _: folder)
+    monkeypatch.setattr(learners_copy, "shipped", lambda _: folder)
     return folder
 
 
@@ -92,24 +91,24 @@ def test_lab_copies_valid_lessons_without_outputs(tmp_path):
 
 def test_lab_keeps_edits_and_brings_an_update_beside_them_once(originals, tmp_path):
     folder = tmp_path / "mine"
-    course.copy_lessons(folder)
+    learners_copy.copy_lessons(folder)
     edit(folder / "00_start_here.ipynb", "my notes")
     (folder / "01_sparse_attention.ipynb").rename(folder / "my lesson 1.ipynb")
     before = contents(folder)
-    assert course.copy_lessons(folder) == [] and contents(folder) == before
+    assert learners_copy.copy_lessons(folder) == [] and contents(folder) == before
 
     edit(originals / "00_start_here.ipynb", "a new paragraph")
-    assert course.copy_lessons(folder) == [(folder / "00_start_here_v2.ipynb", True)]
-    assert course.copy_lessons(folder) == [] and before.items() < contents(folder).items()
+    assert learners_copy.copy_lessons(folder) == [(folder / "00_start_here_v2.ipynb", True)]
+    assert learners_copy.copy_lessons(folder) == [] and before.items() < contents(folder).items()
 
 
 @pytest.mark.parametrize("content", [b"", b"{}", b"[1]", b"\xff\x00 not a notebook"])
 def test_lab_never_replaces_a_file_that_it_cannot_read(content, tmp_path):
     (tmp_path / "00_start_here.ipynb").write_bytes(content)
-    assert (tmp_path / "00_start_here_v2.ipynb", True) in course.copy_lessons(tmp_path)
+    assert (tmp_path / "00_start_here_v2.ipynb", True) in learners_copy.copy_lessons(tmp_path)
     assert (tmp_path / "00_start_here.ipynb").read_bytes() == content
 
 
 def test_lab_refuses_the_folder_of_the_originals(originals):
     with pytest.raises(ValueError, match="holds the originals"):
-        course.copy_lessons(originals)
+        learners_copy.copy_lessons(originals)

@@ -1,24 +1,22 @@
-"""The node data sets and ZINC. Those not at hand are tried on small files of their format."""
+"""The node data sets. Those not at hand are tried on small files of their format."""
 
 import dataclasses
-import functools
 import json
 import os
 import pickle
 import zipfile
 from collections import defaultdict
 
-import networkx as nx
 import numpy as np
 import pytest
 import torch
 from scipy.sparse import csr_matrix
 
-from gtutor.datasets import DataUnavailable, lastfm, load, load_results, planetoid, zinc
+from gtutor.datasets import DataUnavailable, lastfm, load, load_results, planetoid
 from gtutor.datasets.catalogue import DOWNLOADED
-from gtutor.datasets.pickles import read_pickle, to_array, to_tensor
+from gtutor.datasets.pickles import read_pickle, to_array
 from gtutor.models import build_model
-from gtutor.training import Recipe, evaluate, load_model, predict, save_model, train
+from gtutor.training import evaluate, load_model, predict, save_model, train
 
 
 def if_present(name):
@@ -74,8 +72,6 @@ def test_copy_without_features_is_named_and_never_substituted(pubmed, site, tmp_
     monkeypatch.setenv("GTUTOR_OFFLINE", "1")
     with pytest.raises(DataUnavailable, match=r"lacks ind\.pubmed\.allx"):
         pubmed.load()
-    structure = planetoid.source("pubmed_structure", (7, 6), site[1]).load()
-    assert structure.name == "pubmed_structure" and structure.features.real_columns == 64
 
 
 def test_pickle_that_names_other_code_is_refused_and_not_run(tmp_path):
@@ -89,22 +85,17 @@ def test_pickle_that_names_other_code_is_refused_and_not_run(tmp_path):
     assert not (tmp_path / "made").exists()
 
 
-def test_pickle_inside_a_tensor_and_an_array_of_objects_are_refused_too(tmp_path):
-    (tmp_path / "data").write_bytes(pickle.dumps([torch.ones(2), np.array([{}])]))
-    tensor, array = read_pickle(tmp_path / "data")
-    tensor.args[0].args = (pickle.dumps(print),)
-    with pytest.raises(ValueError, match=r"asks to run builtins\.print"):
-        to_tensor(tensor)
+def test_array_of_objects_is_refused_too(tmp_path):
+    (tmp_path / "data").write_bytes(pickle.dumps(np.array([{}])))
     with pytest.raises((TypeError, ValueError)):
-        to_array(array)
+        to_array(read_pickle(tmp_path / "data"))
 
 
 @pytest.mark.parametrize("protocol", [2, 4])
-def test_arrays_and_tensors_come_back_as_they_were(protocol, tmp_path):
-    array, tensor = np.arange(6.0).reshape(2, 3).T, torch.arange(12).view(3, 4).char()[1:, ::2]
-    (tmp_path / "data").write_bytes(pickle.dumps([array, tensor], protocol))
-    got = read_pickle(tmp_path / "data")
-    assert np.array_equal(to_array(got[0]), array) and torch.equal(to_tensor(got[1]), tensor)
+def test_array_comes_back_as_it_was(protocol, tmp_path):
+    array = np.arange(6.0).reshape(2, 3).T
+    (tmp_path / "data").write_bytes(pickle.dumps(array, protocol))
+    assert np.array_equal(to_array(read_pickle(tmp_path / "data")), array)
 
 
 def test_lastfm_archive_gives_a_feature_for_each_liked_artist(site):
@@ -127,55 +118,16 @@ def test_lastfm_archive_gives_a_feature_for_each_liked_artist(site):
     assert edges(dataset) == [(0, 2), (1, 2), (2, 0), (2, 1)]
 
 
-def test_zinc_takes_the_molecules_that_its_index_files_pick_and_trains(site):
-    folder, address = site
-    molecules = [
-        {
-            "num_atom": n,
-            "atom_type": torch.arange(n).char(),
-            "bond_type": torch.tensor(2 * nx.to_numpy_array(nx.path_graph(n))).char(),
-            zinc.TARGET: torch.tensor([n / 2]),
-        }
-        for n in range(2, 7)
-    ]
-    with zipfile.ZipFile(folder / "a.zip", "w") as archive:
-        for stem, index in {"train": "3,0\r\n", "val": "1\r\n", "test": "4\r\n"}.items():
-            archive.writestr(f"molecules/{stem}.pickle", pickle.dumps(molecules, protocol=3))
-            (folder / f"{stem}.index").write_text(index)
-    dataset = dataclasses.replace(
-        DOWNLOADED["zinc"],
-        url=f"{address}/a.zip",
-        singles={name: f"{address}/{name}" for name in DOWNLOADED["zinc"].singles},
-        read=functools.partial(zinc.read_benchmark, {"train": 2, "valid": 1, "test": 1}),
-    ).load()
-    assert dataset.graph.sizes.tolist() == [5, 2, 3, 6] == (2 * dataset.labels[:, 0]).tolist()
-    assert dataset.graph.edge_features.tolist() == [[2]] * 24
-    assert len(train(build_model("graphormer", dataset), dataset, Recipe(epochs=2))) == 2
-
-
-def test_zinc_12k_is_split_by_row_and_an_unreadable_row_is_an_error(tmp_path):
-    counts, file = {"train": 2, "valid": 1, "test": 1}, tmp_path / "smiles_score.csv"
-    file.write_text("SMILES,SA,logp,score\nC,0,0,1\nCC,0,0,2\nCCC,0,0,3\nCCCC,0,0,4\n")
-    dataset = zinc.read_12k(counts, tmp_path)
-    assert [dataset.labels[i, 0].tolist() for i in dataset.split.values()] == [[1, 2], [3], [4]]
-    file.write_text(file.read_text().replace("CCC,", "C(,"))
-    with pytest.raises(ValueError, match="readable rows"):
-        zinc.read_12k(counts, tmp_path)
-
-
 @pytest.mark.parametrize(
     "name",
-    [
-        if_present(name)
-        for name in ("cora", "citeseer", "pubmed_structure", "lastfm_asia_structure")
-    ],
+    [if_present(name) for name in ("cora", "citeseer", "pubmed", "lastfm_asia_structure")],
 )
 def test_real_set_has_its_published_size_split_and_homophily(name):
     """Labels out of place would lower the homophily."""
     classes, split, homophily = {
         "cora": (7, [140, 500, 1000], 0.81),
         "citeseer": (6, [120, 500, 1000], 0.74),
-        "pubmed_structure": (3, [60, 500, 1000], 0.80),
+        "pubmed": (3, [60, 500, 1000], 0.80),
         "lastfm_asia_structure": (18, [5336, 1144, 1144], 0.87),
     }[name]
     dataset = load(name.upper())

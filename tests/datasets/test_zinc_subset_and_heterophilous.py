@@ -11,7 +11,7 @@ import torch
 
 from gtutor.datasets import DataUnavailable, heterophilous, load, load_results, zinc_subset
 from gtutor.datasets.catalogue import DOWNLOADED
-from gtutor.datasets.zinc import STEMS, TARGET
+from gtutor.datasets.zinc_subset import STEMS, TARGET
 
 SUBSET = zinc_subset.ZINC_SUBSET
 PUBLISHED = SUBSET.find() and SUBSET.find() / "sources"
@@ -95,5 +95,5 @@ def test_network_has_the_homophily_that_its_paper_gives(name, homophily):
     data = load(name)
     same = data.labels[data.graph.src] == data.labels[data.graph.dst]
     assert same.float().mean().item() == pytest.approx(homophily, abs=0.006)
-    stored = load_results("lesson07_low_homophily").set_index("dataset").homophily[name]
+    stored = load_results("lesson07_datasets").set_index("dataset").homophily[name]
     assert stored == pytest.approx(same.float().mean().item(), abs=1e-4)

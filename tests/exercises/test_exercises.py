@@ -1,8 +1,8 @@
 import pytest
 import torch
 
-from gtutor import keys, progress
-from gtutor.exercises import check, feedback, hint, quiz, solution, tally
+from gtutor import keys
+from gtutor.exercises import check, feedback, hint, progress, quiz, solution, tally
 from gtutor.exercises.checker import judge
 from gtutor.exercises.exercise import any_dgl
 from gtutor.exercises.lookup import exercises_of, quizzes_of

@@ -8,9 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from gtutor.exercises import progress
 from gtutor.cli import main
-from gtutor.exercises import check, hint, tally
+from gtutor.exercises import check, hint, progress, tally
 from gtutor.exercises.lookup import exercises_of, find_exercise, quizzes_of
 from gtutor.exercises.standing import outline, standing
 

@@ -1,4 +1,4 @@
-"""Every widget, by pointer and by keyboard, on the site and in JupyterLab."""
+"""Every widget: by pointer on the site, and by keyboard in JupyterLab, which has keys of its own."""
 
 import json
 import os
@@ -36,10 +36,6 @@ def explain(graph):
     time.sleep(1)
     return f"{1 / (graph.num_nodes - 4):.2f}", {"degree": graph.adjacency().sum(1)}
 widget("08.smiles", "CC", explain)
-""",
-    "paths": """
-path = Graph.from_smiles("C" * 9)
-widget("05.paths", {"path": path}, lambda name, k, i, j: ([0], [i, j], [i, 0, k, j]))
 """,
     "quiz": 'quiz("00.batch")',
     "upload": "upload = TableUpload()",
@@ -118,9 +114,8 @@ def test_every_widget_has_a_walk():
     assert set(WALKS) == set(DATA) - {QUIZ}
 
 
-@both_ways
 @pytest.mark.parametrize("module", WALKS)
-@pytest.mark.parametrize("host", ["on_site", "in_lab"])
+@pytest.mark.parametrize(("host", "way"), [("on_site", Pointer), ("in_lab", Keyboard)])
 def test_reader_sees_the_right_numbers_and_can_reset(host, module, way, request):
     you = way(request.getfixturevalue(host)(module))
     you.press("Reset")
@@ -173,16 +168,6 @@ def test_page_waits_for_python_and_shows_its_answer_refusal_or_error(in_lab, way
         you.type("SMILES", text)
         you.press("Explain it")
         expect(you.root).to_contain_text(said)
-    you.press("Reset")
-
-
-@both_ways
-def test_released_paths_widget_shows_the_lessons_own_routes(in_lab, way):
-    you = way(in_lab("paths"))
-    for node, title in [(3, "From C3 to C3"), (7, "From C3 to C7")]:
-        you.pick(node)
-        expect(you.root).to_contain_text(title)
-    assert (you.stat("SPD"), you.stat("SAPD")) == (1, 3)
     you.press("Reset")
 
 

@@ -12,7 +12,6 @@ from gtutor.exercises.lookup import exercises_of, quizzes_of
 from gtutor.keys import functions, lessons
 from tools.build_lessons import COMMAND, built, drift, published, sources
 
-ONLY_IN_OLD_COPIES = {"05.paths"}
 every_lesson = pytest.mark.parametrize("source", sources(), ids=lambda path: path.stem)
 
 
@@ -79,7 +78,7 @@ def test_lesson_uses_each_of_its_exercises_and_quizzes_once(source):
     )
     assert sorted(keys(source, "quiz")) == sorted(f"{number}.{name}" for name in quizzes_of(number))
     assert keys(source, "tally") == [number] or source not in published()
-    assert set(keys(source, "widget")) == set(functions("widgets", number)) - ONLY_IN_OLD_COPIES
+    assert set(keys(source, "widget")) == set(functions("widgets", number))
 
 
 @every_lesson

@@ -1,14 +1,13 @@
 import io
 import json
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import safetensors.torch
 import torch
 
+from experiments import lesson03_search
 from gtutor import Graph, batch
-from gtutor.compat.guarded_ogb import import_ogb
 from gtutor.datasets import load, load_results
 from gtutor.models import build_model
 from gtutor.models.gt import GT
@@ -19,12 +18,11 @@ from gtutor.training import (
     load_model,
     load_pretrained,
     predict,
+    recipe_for,
     save_model,
     train,
 )
-from gtutor.training.recipe import recipe_of
 from tests.helpers import needs_molhiv
-from tools import search_gt
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -46,7 +44,7 @@ def edit_header(path, **changes):
 def test_loaded_model_predicts_the_same(name, tiny, tmp_path):
     model = build_model(name, tiny, layers=1, width=16)
     train(model, tiny, Recipe(epochs=1))
-    model.logit_correction = -1.5
+    model.set_scale([0.0], [1.0], logit_correction=-1.5)
     save_model(model, tmp_path / "é model")
     loaded = load_model(str(tmp_path / "é model"))
     assert torch.equal(predict(loaded, tiny.graph), predict(model, tiny.graph))
@@ -84,7 +82,7 @@ def test_files_of_format_1_still_predict_what_they_did():
             "not a gtutor model",
         ),
         (lambda path: path.unlink(), "no file"),
-        (lambda path: edit_header(path, format_version=3), "newer gtutor"),
+        (lambda path: edit_header(path, format_version=4), "newer gtutor"),
         (lambda path: edit_header(path, model="other"), "no model 'other'"),
         (lambda path: edit_header(path, options={"width": 8}), "size mismatch"),
         (lambda path: edit_header(path, task=None), "does not describe"),
@@ -116,17 +114,9 @@ def test_saving_never_replaces_another_kind_of_file(tiny, tmp_path):
     assert (tmp_path / "notes.ipynb").read_text() == "my work"
 
 
-def as_ogb_reads(smiles):
-    found = import_ogb("ogb.utils.mol").smiles2graph(smiles)
-    nodes, edges = torch.tensor(found["node_feat"]), torch.tensor(found["edge_feat"])
-    return Graph(*found["edge_index"], len(nodes), node_features=nodes, edge_features=edges)
-
-
 @pytest.mark.parametrize("name", ["bace", pytest.param("molhiv", marks=needs_molhiv)])
 def test_shipped_model_is_todays_default_and_scores_what_the_table_says(name):
     model, dataset = load_pretrained(name), load(name)
-    if name == "bace":  # the table was made on ogb's features, whose chirality is as spelt
-        dataset = replace(dataset, graph=batch([as_ogb_reads(s) for s in dataset.smiles]))
     row = load_results("lesson03_runs").query(
         "dataset == @name and experiment == 'gt' and seed == 0"
     )
@@ -134,10 +124,15 @@ def test_shipped_model_is_todays_default_and_scores_what_the_table_says(name):
     assert evaluate(model, dataset, "test") == pytest.approx(row.test.item(), abs=0.002)
 
 
-def test_defaults_are_within_a_standard_error_of_the_best_on_validation_data(tiny):
+def test_defaults_are_within_a_standard_error_of_the_best_on_validation_data(tiny, monkeypatch):
+    monkeypatch.setattr("gtutor.models.settings.FEW_GRAPHS", 0)  # as molhiv is large
     runs = load_results("lesson03_search").eval("both = (valid + held_out) / 2")
-    assert set(runs.candidate) == set(search_gt.CANDIDATES)
-    scores = runs.groupby(list(search_gt.START)).both.agg(["mean", "sem"])
+    assert set(runs.candidate) == set(lesson03_search.CANDIDATES)
+    scores = runs.groupby(list(lesson03_search.START)).both.agg(["mean", "sem"])
     best, model = scores.loc[scores["mean"].idxmax()], build_model("gt", tiny)
-    ours = model.options | vars(recipe_of(model)) | {"pooling": "+".join(model.options["pooling"])}
-    assert scores["mean"][tuple(ours[key] for key in search_gt.START)] >= best["mean"] - best["sem"]
+    ours = model.options | vars(recipe_for(tiny, model))
+    ours["pooling"] = "+".join(ours["pooling"])
+    assert (
+        scores["mean"][tuple(ours[key] for key in lesson03_search.START)]
+        >= best["mean"] - best["sem"]
+    )

@@ -7,7 +7,7 @@ import pytest
 import torch
 from torch import nn
 from torch.testing import assert_close
-from torch_geometric.nn import GCNConv, GINEConv, TransformerConv
+from torch_geometric.nn import GCNConv, GINEConv
 from torch_geometric.nn.attention import SGFormerAttention
 
 from gtutor import Graph, batch
@@ -33,11 +33,11 @@ def edge_index(graph):
     return torch.stack([graph.src, graph.dst])
 
 
-def gine_layer_by_pyg(layer, features, graph, h, far=0):
+def gine_layer_by_pyg(layer, features, graph, h):
     conv = GINEConv(nn.Identity())
     conv.nn = layer.gnn.update
     e = layer.gnn.edges(edge_inputs(graph.edge_features, features))
-    h = layer.norm1(h + conv(h, edge_index(graph), e) + far)
+    h = layer.norm1(h + conv(h, edge_index(graph), e))
     return layer.norm2(h + layer.ffn(h))
 
 
@@ -125,39 +125,54 @@ def test_expander_never_changes_since_saved_models_rely_on_it():
         expander(6, 3)
 
 
-@pytest.mark.parametrize(("degree", "hubs"), [(4, 1), (0, 2), (2, 0)])
-def test_exphormer_equals_pygs_layers_on_the_longer_list(degree, hubs, tiny):
-    body = shaken("exphormer", tiny, layers=2, degree=degree, virtual_nodes=hubs)
-    edges = [(j, i, 0) for j, i in edge_index(ASPIRIN).T.tolist()]
-    edges += [(j, i, 1) for j, i in edge_index(expander(13, degree)).T.tolist()] if degree else []
+@pytest.mark.parametrize(("degree", "hubs"), [(10, 1), (0, 2), (2, 0)])
+def test_exphormer_equals_a_loop_over_the_longer_list_beside_pygs_gine(degree, hubs, tiny):
+    body = shaken("exphormer", tiny, layers=2, degree=degree, virtual_nodes=hubs).double()
+    bonds = body.bond(ASPIRIN.edge_features)
+    edges = [(j, i, e) for (j, i), e in zip(edge_index(ASPIRIN).T.tolist(), bonds, strict=True)]
+    if degree:
+        edges += [(j, i, body.kinds[0]) for j, i in edge_index(expander(13, degree)).T.tolist()]
     for hub in range(13, 13 + hubs):
-        edges += [(i, hub, 2) for i in range(13)] + [(hub, i, 2) for i in range(13)]
-    edges = torch.tensor(edges).T
-    h = torch.randn(16, 32)
+        edges += [(i, hub, body.kinds[1]) for i in range(13)]
+        edges += [(hub, i, body.kinds[2]) for i in range(13)]
+    h = 6 * torch.randn(16, 32).double()  # so that the clamp has work to do
     x = torch.cat([h[3:] + body.position.embed(body.prepare(ASPIRIN)), body.virtual])
-    for layer, ours in zip(body.layers, body.attentions, strict=True):
-        conv = TransformerConv(32, 8, 4, edge_dim=32, root_weight=False)
-        conv.lin_query, conv.lin_key, conv.lin_value = ours.q, ours.k, ours.v
-        conv.lin_edge = nn.Identity()
-        far = ours.out(conv(x, edges[:2], body.kinds[edges[2]]))
-        x = gine_layer_by_pyg(layer, tiny.features, ASPIRIN, x, far)
-    got = body(body.prepare(batch([ETHANOL, ASPIRIN])), h)
-    assert_close(got[3:], x[:13], atol=1e-4, rtol=1e-4)
+    largest = 0
+    for layer in body.layers:
+        q, k, v = layer.attention.qkv(x).view(-1, 3, 4, 8).unbind(1)
+        sums, totals = torch.zeros_like(v), torch.zeros(len(x), 4, 1).double()
+        for j, i, e in edges:
+            score = (q[i] * k[j] * layer.attention.edge(e).view(4, 8)).sum(1, True) / 8**0.5
+            largest = max(largest, score.abs().max())
+            sums[i] += score.clamp(-5, 5).exp() * v[j]
+            totals[i] += score.clamp(-5, 5).exp()
+        far = (sums / totals).flatten(1)
+        conv = GINEConv(nn.Identity())
+        conv.nn = layer.gnn.update
+        e = layer.gnn.edges(edge_inputs(ASPIRIN.edge_features, tiny.features))
+        both = layer.local_norm(x[:13] + conv(x[:13], edge_index(ASPIRIN), e))
+        both = both + layer.global_norm(x[:13] + far[:13])
+        x = torch.cat([layer.norm(both + layer.ffn(both)), far[13:]])
+    assert largest > 5
+    assert_close(body(body.prepare(batch([ETHANOL, ASPIRIN])), h)[3:], x[:13])
 
 
 def test_sgformer_equals_pygs_attention_beside_pygs_gcn(tiny):
-    body = shaken("sgformer", tiny, layers=1)
+    body = shaken("sgformer", tiny, layers=2, attention="node")
     theirs = SGFormerAttention(32, 1, 32, qkv_bias=True)
     parts = zip(body.qkv.weight.chunk(3), body.qkv.bias.chunk(3), strict=True)
     for linear, (weight, bias) in zip((theirs.q, theirs.k, theirs.v), parts, strict=True):
         linear.weight.data, linear.bias.data = weight.data, bias.data
-    conv = GCNConv(32, 32, bias=False)
-    conv.lin = body.layers[0][0]
     h = torch.randn(16, 32)
-    x = h[3:] + body.position.bias
-    far = body.norm(x + theirs(x[None])[0]).relu()
-    near = x + body.layers[0][1:](conv(x, edge_index(ASPIRIN)))
-    assert_close(body(body.prepare(batch([ETHANOL, ASPIRIN])), h)[3:], 0.8 * near + 0.2 * far)
+    x = body.start_far[0](h[3:] + body.position.bias).relu()
+    far = body.norm((x + theirs(x[None])[0]) / 2).relu()
+    first = body.start_near[0](h[3:] + body.position.bias).relu()
+    near = first
+    for layer in body.layers:
+        conv = GCNConv(32, 32, bias=False)
+        conv.lin = layer[0]
+        near = layer[1](conv(near, edge_index(ASPIRIN))).relu() + first
+    assert_close(body(body.prepare(batch([ETHANOL, ASPIRIN])), h)[3:], (near + far) / 2)
 
 
 def test_sgformers_attention_is_nearly_none_once_a_large_matrix_has_length_one(tiny):
@@ -174,7 +189,7 @@ def test_sgformers_attention_is_nearly_none_once_a_large_matrix_has_length_one(t
     [
         ("gine", {"virtual_node": True, "rings": True}),
         ("exphormer", {"degree": 0, "virtual_nodes": 2}),
-        ("sgformer", {"attention": "matrix"}),
+        ("sgformer", {"attention": "node"}),
         ("sgformer", {"attention": "none"}),
     ],
 )

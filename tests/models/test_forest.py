@@ -15,14 +15,14 @@ from torch.testing import assert_close
 from gtutor import Graph, batch
 from gtutor.chemistry.descriptors import describe
 from gtutor.datasets import Task, from_graphs
-from gtutor.models import build_model, registry
-from gtutor.models.parts import fragments
+from gtutor.models import DistilledGT, build_model
+from gtutor.models.body import Teacher
+from gtutor.models.parts import fragments, growing
 from gtutor.models.parts.forest import Forest
 from gtutor.training import (
     Recipe,
     calibrate,
     evaluate,
-    forests,
     load_model,
     predict,
     save_model,
@@ -35,7 +35,7 @@ QUICK = Recipe(epochs=1)
 
 @pytest.fixture(autouse=True)
 def _few_trees(monkeypatch):
-    monkeypatch.setattr(forests, "SAMPLES", 2)
+    monkeypatch.setattr(growing, "SAMPLES", 2)
 
 
 def oxygens(dataset):
@@ -88,7 +88,7 @@ def test_descriptors_of_a_graph_equal_those_of_its_smiles(tiny):
 
 
 def test_large_data_set_gets_no_descriptors_unless_asked(tiny, monkeypatch):
-    monkeypatch.setattr(registry, "MOST_DESCRIBED", len(tiny) - 1)
+    monkeypatch.setattr("gtutor.models.settings.FEW_GRAPHS", 10)
     assert not build_model("gt+forest", tiny).options["descriptors"]
     assert build_model("gt+forest", tiny, descriptors=True).body.descriptors
 
@@ -105,10 +105,10 @@ def test_blend_lies_between_the_distilled_model_and_the_forest(tiny):
 
 
 def test_student_follows_its_teacher_and_not_the_labels(tiny, monkeypatch):
-    def contrary(model, graph, targets, seed):
-        return 4 - 8 * targets
+    def contrary(body, task, graph, targets, shift, seed):
+        return Teacher(4 - 8 * targets, body.teacher)
 
-    monkeypatch.setattr("gtutor.training.loop.forest_answers", contrary)
+    monkeypatch.setattr(DistilledGT, "find_teacher", contrary)
     scores = []
     for teacher in (0.1, 0.9):
         model = build_model("gt-distilled", tiny, teacher=teacher)
@@ -122,7 +122,7 @@ def test_forest_gives_the_true_odds_although_its_samples_are_balanced():
     data = from_graphs(graphs, (torch.arange(400) % 10 == 0).float(), kind="binary")
     model = build_model("gt+forest", data, blend=1.0)
     train(model, data, QUICK)
-    assert model.logit_correction < 0
+    assert model.scale.shift < 0
     assert predict(model, graphs[0]).item() == pytest.approx(0.1, abs=0.01)
 
 
@@ -176,3 +176,32 @@ def test_what_has_no_fingerprint_is_refused_with_a_way_out(name, tiny, club):
         build_model(name, tiny, teacher=70)
     with pytest.raises(ValueError, match="9 columns"):
         predict(build_model(name, tiny), path.replace(node_features=torch.zeros(40, 2).long()))
+
+
+@pytest.mark.parametrize("name", ["gt-distilled", "gt+forest"])
+def test_file_knows_only_fragments_that_five_different_molecules_share(name, bace, tmp_path):
+    """So it cannot be asked whether it has met all of a molecule's fragments."""
+    data = bace.sample(160, 20, 20)
+    secret = Graph.from_smiles("[Se]1C=CC(=N1)P(Br)I")
+    copies = torch.arange(200, 208)  # as when one compound was measured again and again
+    data = replace(
+        data,
+        graph=batch([data.graph, *[secret] * 8]),
+        labels=torch.cat([data.labels, torch.ones(8, 1)]),
+        split=data.split | {"train": torch.cat([data.split["train"], copies])},
+        smiles=(),
+    )
+    train(model := build_model(name, data), data, Recipe(epochs=2))
+    save_model(model, tmp_path / "m")
+    stored = safetensors.torch.load_file(tmp_path / "m")
+
+    each = [fragments.fragments(data.graph.select([i]), data.features) for i in [*range(160), 200]]
+    rows = Counter(kind for kinds in each for kind in set(kinds[:, 1].tolist()))
+    learned = set(stored["body.fragment"].any(1).nonzero()[:, 0].tolist())
+    assert learned == {kind for kind, molecules in rows.items() if molecules >= 5}
+    assert not learned >= set(each[-1][:, 1].tolist())
+    if name == "gt+forest":
+        columns = Counter(c for kinds in each for c in set((kinds % 2048).flatten().tolist()))
+        children = stored["body.forest.children_of"][:, 0]
+        asked = stored["body.forest.column"][children != torch.arange(len(children))]
+        assert min(columns[c] for c in asked[asked < 2048].tolist()) == 5

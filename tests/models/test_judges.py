@@ -87,21 +87,30 @@ def gine_of(ours):
     return theirs
 
 
-def test_gine_equals_pygs_and_only_it_knows_which_bond_leads_where(tiny):
+def test_gin_equals_pygs_gine_and_knows_which_bond_leads_where(tiny):
     graph = Graph([1, 2], [0, 0], 3, edge_features=torch.tensor([[0, 0, 0], [1, 0, 0]]))
     swapped = graph.replace(edge_features=graph.edge_features.flip(0))
     h = torch.randn(3, 32)
-    for gine in (False, True):
-        ours = GIN(tiny.features, 32, gine=gine).eval()
-        ours.edges.weight.data.normal_()
-        a, b = (ours(h, neighbours(g, tiny.features, h.dtype)) for g in (graph, swapped))
-        assert torch.allclose(a, b, atol=1e-5) != gine
+    ours = GIN(tiny.features, 32).eval()
+    ours.edges.weight.data.normal_()
+    a, b = (ours(h, neighbours(g, tiny.features, h.dtype)) for g in (graph, swapped))
+    assert not torch.allclose(a, b, atol=1e-5)
     e = ours.edges(edge_inputs(graph.edge_features, tiny.features))
     assert_close(a, gine_of(ours)(h, edge_index(graph), e))
 
 
+def test_gin_on_edges_that_are_all_alike_equals_pygs_gine(club):
+    graph = random_graph(0).replace(edge_features=torch.zeros(20, 1).long())
+    ours, h = GIN(club.features, 8).eval(), torch.randn(9, 8, requires_grad=True)
+    ours.edges.weight.data.normal_()
+    near = neighbours(graph, club.features, h.dtype)
+    assert near.matrix is not None
+    theirs = gine_of(ours)(h, edge_index(graph), ours.edges(near.edges))
+    assert_same_values_and_gradients(ours(h, near), theirs, [h, ours.edges.weight])
+
+
 def test_gps_layer_equals_pygs_with_the_softmax_kernel(tiny, monkeypatch):
-    ours = build_model("gps", tiny, gine=True).eval().body.layers[0]
+    ours = build_model("gps", tiny).eval().body.layers[0]
     ours.gnn.edges.weight.data.normal_()
     options = {"head_channels": 8, "qkv_bias": True}
     theirs = GPSConv(32, gine_of(ours.gnn), 4, attn_type="performer", attn_kwargs=options).eval()

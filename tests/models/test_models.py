@@ -6,10 +6,17 @@ from torch.testing import assert_close
 from gtutor import Graph, batch
 from gtutor.compat.guarded_ogb import import_ogb
 from gtutor.models import FeatureEmbedding, GraphTransformerLayer, TransformerLayer, build_model
+from gtutor.models.parts.dropout import QuickDropout
 from gtutor.models.parts.positions import PositionEmbedding
 from gtutor.models.registry import MODELS
 from gtutor.training import Recipe, evaluate, predict, train
-from tests.helpers import BACKENDS, ON_ANY_TASK, attention_by_loop, random_graph
+from tests.helpers import (
+    BACKENDS,
+    ON_ANY_TASK,
+    assert_same_values_and_gradients,
+    attention_by_loop,
+    random_graph,
+)
 
 every_model = pytest.mark.parametrize("name", MODELS)
 on_any_task = pytest.mark.parametrize("name", ON_ANY_TASK)
@@ -103,9 +110,10 @@ def test_laplacian_signs_flip_by_graph_and_only_in_training():
 
 @pytest.mark.parametrize("name", [name for name in MODELS if name != "mlp"])  # it sees no bond
 def test_model_can_fit_a_tiny_set(name, tiny):
+    tiny = tiny.sample(16, 12, 4)
     model = build_model(name, tiny, layers=2)
     epochs = 60 if name in ("gcn", "sgformer") else 30  # a fixed average learns more slowly
-    train(model, tiny, Recipe(epochs=epochs, batch_size=16, learning_rate=5e-3))
+    train(model, tiny, Recipe(epochs=epochs, learning_rate=0.02))
     assert evaluate(model, tiny, "train") > 0.95
 
 
@@ -194,20 +202,30 @@ def test_bad_arguments_are_named(tiny):
             call()
 
 
-def test_default_gt_has_the_very_bits_of_its_layers_and_the_bond_table_only_rounds(tiny):
-    """Learners' copies of lesson 3 train both forms, and assert that they end alike."""
-    gradients = {}
-    for form in ("by hand", "default", "table"):
-        body = build_model("gt", tiny, dropout=0.0, bond_table=form == "table").body
-        graph = body.prepare(tiny.graph)
-        h = torch.randn(graph.num_nodes, 64, generator=torch.Generator().manual_seed(0))
-        if form == "by hand":
-            out, e = h + body.position.embed(graph), body.bond(graph.edge_features)
-            for layer in body.layers:
-                out = layer(graph, out, e)
-        else:
-            out = body(graph, h)
-        (gradients[form],) = torch.autograd.grad((out * h).mean(), body.bond.weight)
-    assert torch.equal(gradients["default"], gradients["by hand"])
-    assert not torch.equal(gradients["table"], gradients["by hand"])
-    assert_close(gradients["table"], gradients["by hand"])
+def test_table_of_bond_vectors_equals_a_vector_for_each_edge(tiny):
+    body = build_model("gt", tiny, dropout=0.0).body.double()
+    graph = body.prepare(tiny.graph)
+    h = torch.randn(graph.num_nodes, 64, dtype=torch.double, requires_grad=True)
+    out, e = h + body.position.embed(graph), body.bond(graph.edge_features)
+    for layer in body.layers:
+        out = layer(graph, out, e)
+    assert_same_values_and_gradients(body(graph, h), out, [h, body.bond.weight])
+
+
+def test_quick_dropout_drops_each_entry_alike_and_follows_the_seed():
+    drop, ones = QuickDropout(0.3), torch.ones(40, 8)
+    masks = torch.stack([drop(ones).flatten() for _ in range(3000)])
+    assert masks.unique().tolist() == pytest.approx([0, 1 / 0.7])
+    assert ((masks == 0).float().mean(0) - 0.3).abs().max() < 0.04
+    assert (masks.T.corrcoef() - torch.eye(320)).abs().max() < 0.1
+    torch.manual_seed(0)
+    assert torch.equal(drop(ones).flatten(), masks[0]) and drop.eval()(ones).equal(ones)
+
+
+def test_encodings_norm_magnifies_a_ring_that_training_never_met_at_most_tenfold():
+    embedding = PositionEmbedding("random_walk", 4, 8)
+    chains = embedding.prepare(batch(Graph.from_smiles("C" * n) for n in range(2, 12)))
+    for _ in range(200):
+        embedding.embed(chains)
+    triangle = embedding.prepare(Graph.from_smiles("C1CC1")).positions
+    assert_close(embedding.eval().norm(triangle)[:, 2], 10 * triangle[:, 2])

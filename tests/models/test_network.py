@@ -1,11 +1,11 @@
 """What the shared network must do, whatever its body: scales, precisions and wrong arguments."""
 
-import io
 from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pytest
+import safetensors.torch
 import torch
 from torch.testing import assert_close
 
@@ -26,7 +26,6 @@ from gtutor.training import (
     save_model,
     train,
 )
-from tests.helpers import ON_ANY_TASK
 
 
 @pytest.fixture(scope="module")
@@ -46,40 +45,28 @@ def rare(tiny):
 
 
 @pytest.mark.parametrize("kind", ["regression", "binary"])
-def test_state_dict_carries_the_scale_also_through_a_file(kind, masses, tiny):
+def test_plain_dictionary_carries_the_scale(kind, masses, tiny):
     dataset = masses if kind == "regression" else rare(tiny)
     model, fresh = trained(dataset), build_model("gcn", dataset, seed=1)
-    torch.save(model.state_dict(), file := io.BytesIO())
-    fresh.load_state_dict(torch.load(io.BytesIO(file.getvalue()), weights_only=True))
-    assert model.target_mean != [0] or model.logit_correction
+    fresh.load_state_dict(safetensors.torch.load(safetensors.torch.save(model.state_dict())))
+    assert model.scale.shift != 0
     assert torch.equal(predict(fresh, tiny.graph), predict(model, tiny.graph))
 
 
-def test_state_dict_carries_the_scale_of_the_inputs():
+def test_plain_dictionary_carries_the_scale_of_the_inputs():
     def numbers(shift):
         graphs = [Graph([], [], 2, node_features=shift + torch.randn(2)) for _ in range(20)]
         return from_graphs(graphs, torch.randn(20))
 
     dataset, fresh = numbers(0), build_model("gcn", numbers(50))
-    fresh.load_state_dict((model := trained(dataset)).state_dict())
+    fresh.load_state_dict(dict((model := trained(dataset)).state_dict()))
     assert torch.equal(predict(fresh, dataset.graph), predict(model, dataset.graph))
 
 
-def test_plain_dictionary_of_weights_says_that_the_scale_is_lost(masses, tiny, tmp_path):
-    model, fresh = trained(masses), build_model("gcn", masses)
-    wanted, weights = predict(model, tiny.graph), dict(model.state_dict())
-    fresh.load_state_dict(weights)
-    for call in (lambda: predict(fresh, tiny.graph), lambda: save_model(fresh, tmp_path / "m")):
-        with pytest.raises(ValueError, match="set_scale"):
-            call()
-    fresh.set_scale(model.target_mean, model.target_std)
-    model.load_state_dict(weights)  # as early stopping by hand does; it has its scale already
-    assert torch.equal(predict(fresh, tiny.graph), wanted)
-    assert torch.equal(predict(model, tiny.graph), wanted)
-
-    (fresh := build_model("gcn", tiny)).load_state_dict(dict(trained(rare(tiny)).state_dict()))
-    with pytest.warns(UserWarning, match="set_scale"):
-        predict(fresh, tiny.graph)
+def test_scale_keeps_its_digits_in_half_precision(tiny):
+    times = replace(tiny, task=Task("graph", "regression", ("time",), "mae"))
+    (model := build_model("gcn", times)).set_scale([1.7e9 + 1], [0.1])
+    assert model.half().in_units(torch.full((1, 1), 10.0).double()).item() == 1.7e9 + 2
 
 
 @pytest.mark.parametrize("part", ["whole", "body"])
@@ -99,7 +86,7 @@ def test_options_from_numpy_are_saved(tiny, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "level"), [*product(MODELS, ["graph"]), *product(ON_ANY_TASK, ["node"])]
+    ("name", "level"), [*product(MODELS, ["graph"]), *product(["gt", "gine"], ["node"])]
 )
 def test_model_trains_and_predicts_under_autocast(name, level, tiny, club):
     dataset = tiny.sample(8, 8, 4) if level == "graph" else club

@@ -90,6 +90,17 @@ def test_result_table_is_added_to_and_keeps_its_rows(stored, tmp_path):
     assert pd.read_csv(table).status.tolist() == ["ok"] * 3
 
 
+def test_rows_of_a_model_that_has_changed_stay_until_new_ones_would_join_them(tmp_path):
+    table = Path(shutil.copy(SECOND / "results.csv", tmp_path))
+    before = table.read_bytes()
+    command = f"compare --datasets bace --models gcn gps --budget 0.01 --out {table} --seeds"
+    assert main([*command.split(), "1"]) == 0 and table.read_bytes() == before
+    assert main([*command.split(), "2"]) == 0
+    assert (tmp_path / "results-before-1.csv").read_bytes() == before
+    versions = pd.read_csv(table).groupby("model").format_version.agg(list)
+    assert versions.to_dict() == {"gcn": [1, 2], "gps": [2, 2]}
+
+
 @each_release
 def test_handout_checks_answers(stored, capsys):
     assignment = run_cells(stored / "class" / "handout.ipynb")["assignment"]

@@ -60,7 +60,8 @@ def table(path, smiles, kind="binary"):
 @pytest.mark.parametrize("kind", LABELS)
 def test_train_works_out_the_task_and_predict_writes_its_predictions(kind, bace, tmp_path, capsys):
     path, model = table(tmp_path / "t.csv", bace.smiles[::4], kind), tmp_path / "m"
-    assert run("train", path, "--target", "y*", "--epochs", 12, "--out", model, "--json") == 0
+    options = ["--epochs", 10, "--set", "layers=1", "--set", "learning_rate=0.005", "--similarity"]
+    assert run("train", path, "--target", "y*", *options, "--out", model, "--json") == 0
     result = json.loads(capsys.readouterr().out)
     assert result["metric"] == {"classes": "accuracy", "numbers": "mae"}.get(kind, "roc_auc")
     sign = -1 if kind == "numbers" else 1
@@ -204,7 +205,7 @@ def test_calibration_undoes_overconfidence_and_keeps_the_ranking(bace):
         bace, labels=torch.bernoulli(true), split=bace.split | {"valid": bace.split["train"]}
     )
     model.head[-1].weight.data *= 3
-    model.logit_correction = 1.0
+    model.scale.shift += 1.0
     before = predict(model, bace.graph)
     calibrate(model, drawn)
     after = predict(model, bace.graph)

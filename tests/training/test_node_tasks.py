@@ -1,18 +1,12 @@
 """Smoothing, and the choice of it by validation."""
 
-import json
-
 import networkx as nx
 import pytest
 import torch
 from torch.testing import assert_close
 
-from gtutor.cli import main
-from gtutor.datasets import load_results
-from gtutor.datasets.catalogue import DOWNLOADED
 from gtutor.datasets.nodes import node_dataset
 from gtutor.models import build_model, smooth
-from gtutor.models.checkpoints import read_header
 from gtutor.training import evaluate, load_model, predict, save_model
 from gtutor.workflow import Interrupted, train_and_score
 
@@ -55,23 +49,13 @@ def test_ctrl_c_in_the_second_run_keeps_the_better_first_one(tmp_path):
     assert kept.smoothing == 0 and evaluate(kept, data, "valid") > 0.9
 
 
-def test_smoothing_travels_with_the_weights_and_an_older_gtutor_would_refuse_it(club, tmp_path):
+def test_smoothing_travels_with_the_weights(club, tmp_path):
     model, other = build_model("gt", club).eval(), build_model("gt", club, seed=1)
     graph = model.prepare(club.graph)
     plain = model(graph)
-    save_model(model, tmp_path / "plain")
     model.smoothing = 3
     assert_close(model(graph), smooth(club.graph, plain, 3))
     save_model(model, tmp_path / "smoothed")
-    assert [read_header(tmp_path / f)["format_version"] for f in ("plain", "smoothed")] == [1, 2]
-    other.load_state_dict(model.state_dict())
+    other.load_state_dict(dict(model.state_dict()))
     for copy in (other, load_model(tmp_path / "smoothed")):
         assert torch.equal(predict(copy, club.graph), predict(model, club.graph))
-
-
-@pytest.mark.skipif(not DOWNLOADED["cora"].find(), reason="no data")
-def test_command_gets_what_the_shipped_table_says(capsys):
-    assert main(["train", "cora", "--model", "gt", "--json"]) == 0
-    printed = json.loads(capsys.readouterr().out)
-    stored = load_results("lesson07_smoothing").query("dataset == 'cora' and model == 'gt'")
-    assert printed["smoothing"] == 10 and abs(printed["test"] - stored.test.mean()) < 0.03

@@ -120,7 +120,7 @@ def learned_rates(dataset):
 
 def test_logit_correction_restores_the_base_rate(tiny):
     rates, model = learned_rates(copies(tiny, (torch.arange(400) < 20).float()[:, None]))
-    assert model.logit_correction == pytest.approx(math.log(60 / 380))
+    assert model.scale.shift.item() == pytest.approx(math.log(60 / 380))
     assert rates == pytest.approx([0.05], abs=0.015)
 
 

@@ -1,32 +1,38 @@
-"""What the report and the feedback share: a page that is one file, and fetches nothing."""
+"""A page that is one file and fetches nothing, from a template in which all text is escaped."""
 
 import base64
 import hashlib
-from collections.abc import Iterable, Sequence
-from html import escape
+from collections.abc import Callable
 from pathlib import Path
 
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from gtutor.classroom.authoring.master import count_points
+from gtutor.classroom.reporting.gradebook import number
+from gtutor.classroom.reporting.rendering import as_markdown, rendered
+from gtutor.core.messages import as_html, box, paragraph, preformatted
+
 POLICY = "default-src 'none'; style-src 'unsafe-inline'"  # by which a page is also known for ours
+TEMPLATES = Path(__file__).with_name("templates")
 
 
-def page(title: str, parts: Iterable[str], script: str = "") -> bytes:
+def _escapes_by_itself(make_html: Callable[..., str]) -> Callable[..., Markup]:
+    return lambda *given: Markup(make_html(*given))
+
+
+_pages = Environment(loader=FileSystemLoader(TEMPLATES), autoescape=True, undefined=StrictUndefined)
+_pages.filters |= {"number": number, "points": count_points}
+for _each in (as_html, as_markdown, paragraph, preformatted, rendered):
+    _pages.filters[_each.__name__] = _escapes_by_itself(_each)
+_pages.globals["box"] = lambda tone, title, caller: Markup(box(tone, title, caller().strip()))
+
+
+def page(template: str, script: str = "", **values: object) -> bytes:
     """No script but `script` can run in it, whatever else gets into the page."""
-    style = Path(__file__).with_name("page.css").read_text("utf-8")
     policy = f"{POLICY}; img-src data:"
     if script:
         own = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
         policy += f"; script-src 'sha256-{own}'"
-        parts = [*parts, f'<script type="module">{script}</script>']
-    return (
-        f'<!doctype html><html lang="en"><meta charset="utf-8">'
-        f'<meta http-equiv="Content-Security-Policy" content="{policy}">'
-        f'<meta name="viewport" content="width=device-width"><title>{escape(title)}</title>'
-        f"<style>{style}</style><h1>{escape(title)}</h1>\n" + "\n".join(parts) + "\n</html>\n"
-    ).encode(errors="replace")
-
-
-def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """The cells are HTML already."""
-    lines = ["".join(f"<td>{cell}</td>" for cell in row) for row in rows]
-    head = "".join(f"<th>{cell}</th>" for cell in header)
-    return "<table>" + "\n".join(f"<tr>{line}</tr>" for line in [head, *lines]) + "</table>"
+    text = _pages.get_template(template).render(values, policy=policy, script=script)
+    return text.lstrip().encode(errors="replace")

@@ -1,6 +1,5 @@
 """Slides as one page of HTML, which holds reveal.js, MathJax, the pictures and the explorables."""
 
-import base64
 import functools
 import html
 import importlib.metadata
@@ -8,6 +7,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from jinja2 import Template
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from mdit_py_plugins.dollarmath import dollarmath_plugin
@@ -16,7 +16,7 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
-from gtutor.classroom.slides.outline import Slide, outline
+from gtutor.classroom.slides.outline import outline
 from gtutor.widgets.static import as_static_html, explorable_of, page_furniture
 
 HERE = Path(__file__).parent
@@ -43,48 +43,20 @@ def deck(cells: list[NotebookNode]) -> str:
     styles = [library_file(REVEAL, "dist/reveal.css"), HERE / "deck.css"]
     scripts = [library_file(REVEAL, name) for name in ("dist/reveal.js", "plugin/notes/notes.js")]
     scripts += [HERE / "deck.js", library_file(MATHJAX, "tex-svg-full.js")]
-    title = html.escape(slides[0].heading or "Slides")
-    return "\n".join(
-        [
-            '<!doctype html><html lang="en"><meta charset="utf-8">',
-            f'<meta name="viewport" content="width=device-width"><title>{title}</title>',
-            *(f"<style>{path.read_text('utf-8')}</style>" for path in styles),
-            f"<style>{_CODE.get_style_defs('.slides pre')}</style>",
-            '<main class="reveal"><div class="slides">',
-            *map(_section, slides),
-            "</div></main>",
-            page_furniture(),
-            *map(_script, scripts),
-            "</html>",
-        ]
+    return Template((HERE / "deck.html").read_text("utf-8"), autoescape=True).render(
+        slides=slides,
+        styles=[*(path.read_text("utf-8") for path in styles), _CODE.get_style_defs(".slides pre")],
+        scripts=[_script(path) for path in scripts],
+        furniture=page_furniture(),
+        markdown=_parser(),
+        explorable_of=explorable_of,
+        as_static_html=as_static_html,
     )
 
 
 def _script(path: Path) -> str:
     """Within a page, these two would end the script early, or hide its end."""
-    safe = re.sub(r"<(?=/script|!--)", r"\\x3c", path.read_text("utf-8"))
-    return f"<script>{safe}</script>"
-
-
-def _section(slide: Slide) -> str:
-    parser = _parser()
-    tag = {"title": "h1", "section": "h2"}.get(slide.kind, "header")
-    heading = f"<{tag}>{parser.renderInline(slide.heading)}</{tag}>"
-    content = parser.render(slide.text) + (_shown(slide.output) if slide.output else "")
-    above, inside = (heading, content) if tag == "header" else ("", heading + content)
-    notes = parser.render("\n\n".join(slide.notes))
-    return (
-        f'<section data-kind="{slide.kind}">{above}<div class="idea">{inside}</div>'
-        f'<aside class="notes">{notes}</aside></section>'
-    )
-
-
-def _shown(output: NotebookNode) -> str:
-    if live := explorable_of(output):
-        return as_static_html(*live)
-    picture = base64.b64encode(base64.b64decode(output.data["image/png"])).decode()
-    alt = html.escape(str(output.metadata.get("image/png", {}).get("alt", "A figure")))
-    return f'<img alt="{alt}" src="data:image/png;base64,{picture}">'
+    return re.sub(r"<(?=/script|!--)", r"\\x3c", path.read_text("utf-8"))
 
 
 @functools.cache

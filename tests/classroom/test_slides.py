@@ -6,9 +6,9 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from gtutor.cli import main
 from gtutor.classroom.slides import deck
 from gtutor.classroom.slides.outline import outline
+from gtutor.cli import main
 from tools.build_lessons import built, sources
 
 

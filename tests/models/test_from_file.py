@@ -13,15 +13,14 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from gtutor import model_files
 from gtutor.cli import main
 from gtutor.datasets import example_table, read_molecules
-from gtutor.models import register_model
+from gtutor.models import from_file, register_model
 from gtutor.models.registry import REGISTERED
 from gtutor.training import load_model, predict, run_cell
 from tests import bodies
 
-PAGE = (Path(__file__).parents[1] / "docs" / "own-model.md").read_text("utf-8")
+PAGE = (Path(__file__).parents[2] / "docs" / "own-model.md").read_text("utf-8")
 SOURCE = f"import torch\nfrom torch import nn\nprint('loading')\n{inspect.getsource(bodies.Right)}"
 
 
@@ -39,7 +38,7 @@ def folder(tmp_path, monkeypatch):
 def run(command):
     """As in a new process, which knows no model of anyone's own."""
     REGISTERED.clear()
-    model_files._modules.clear()
+    from_file._modules.clear()
     return main(shlex.split(command))
 
 
@@ -112,9 +111,9 @@ def test_file_as_windows_saves_it_may_lie_anywhere_and_import_its_neighbours(enc
     (place / "my_neighbour.py").write_text("WIDTH = 8")
     text = f"# é\nfrom my_neighbour import WIDTH\n{SOURCE}if __name__ == '__main__':\n    1 / 0\n"
     (place / "m.py").write_text(text, encoding, newline="\r\n")
-    assert model_files.resolve_model("mes modèles/m.py:Right")[0] == "Right"
-    assert model_files.split_file_and_class(r"C:\a\m.py:Right") == (r"C:\a\m.py", "Right")
-    assert model_files.split_file_and_class(r"C:\a\m.py") == (r"C:\a\m.py", "")
+    assert from_file.resolve_model("mes modèles/m.py:Right")[0] == "Right"
+    assert from_file.split_file_and_class(r"C:\a\m.py:Right") == (r"C:\a\m.py", "Right")
+    assert from_file.split_file_and_class(r"C:\a\m.py") == (r"C:\a\m.py", "")
 
 
 def test_rows_are_made_anew_when_the_file_or_the_table_changes_and_the_old_are_kept(capsys):
