@@ -32,11 +32,12 @@ settings.load_profile("gtutor")
 SLOW = ["test_colab.py", "test_explorables.py", "test_installed.py", "03_"]
 SLOW += ["test_in_the_page.py", "test_train_and_predict.py", "notebooks/"]
 SLOW += ["test_assignments.py", "test_widgets.py", "test_benchmarks.py", "test_models.py"]
-SLOW += ["journeys/", "test_grid.py", "test_grading.py", "test_model_files.py"]
+SLOW += ["journeys/", "test_grid.py", "test_grading.py", "test_one_way.py", "test_from_file.py"]
 
 
 def pytest_addoption(parser):
     parser.addoption("--journeys", action="store_true", help="also run tests/journeys")
+    parser.addoption("--every-lesson", action="store_true", help="in the rehearsal for Colab")
 
 
 def pytest_ignore_collect(collection_path, config):

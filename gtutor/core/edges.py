@@ -24,7 +24,8 @@ class CheckedEdges:
 
     @cached_property
     def by_graph(self) -> tuple[Tensor, Tensor]:
-        owner = self.graph_id[self.dst]  # [edges]
+        # A graph that only holds a row for each pair has no edges, and millions of nodes.
+        owner = self.graph_id[self.dst] if len(self.dst) else self.dst  # [edges]
         return owner.argsort(stable=True), owner.bincount(minlength=len(self.sizes))
 
 

@@ -51,6 +51,11 @@ class Visit:
     def __exit__(self, *_):
         self.page.context.close()
 
+    def resize(self, width):
+        self.page.set_viewport_size(self.page.viewport_size | {"width": width})
+        for _ in range(2):  # one frame to notice, and one to draw
+            self.page.evaluate(SETTLED)
+
     def serious_findings(self):
         if not AXE.exists():
             pytest.fail("These tests need axe-core. Run `npm install` in the course's folder.")

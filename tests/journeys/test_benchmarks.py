@@ -9,9 +9,7 @@ BENCHMARKS = sorted((Path(__file__).parents[2] / "benchmarks").glob("[a-z]*.py")
 
 
 @pytest.mark.parametrize("script", BENCHMARKS, ids=lambda path: path.stem)
-def test_benchmark_runs_and_prints_one_json_table(script, tmp_path, request):
-    if script.stem == "widgets" and not request.config.option.journeys:
-        pytest.skip("it needs a browser, as the journeys do")
+def test_benchmark_runs_and_prints_one_json_table(script, tmp_path):
     command = [sys.executable, script, "--quick", "--json"]
     done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
     assert done.returncode == 0, done.stderr

@@ -1,5 +1,6 @@
 """A rehearsal for Colab: its Python and packages, no DGL, and each notebook alone in a folder."""
 
+import ast
 import shutil
 
 import nbformat
@@ -16,6 +17,8 @@ PREINSTALLED = ["ipywidgets==7.7.1", "ipython==7.34.0", "ipykernel==6.17.1", "nu
 PREINSTALLED += ["anywidget==0.9.21", "numba==0.61.2", "pandas==2.2.3"]
 PREINSTALLED += ["matplotlib", "networkx", "scikit-learn", "scipy", "tqdm"]
 PREINSTALLED += ["charset-normalizer", "pooch", "urllib3"]
+# These take another path there: with no DGL, no chemistry, no molhiv, or another numba.
+DIFFER = ("00", "01", "02", "03", "04", "09")
 AS_ON_COLAB = """
 import shutil, sys, types
 sys.modules["google"] = types.ModuleType("google")
@@ -38,6 +41,8 @@ class Colab(Machine):
         return {line.split("==")[0] for line in now - self.original}
 
     def reset(self, first_cell=None):
+        if first_cell and first_cell == self.first_cell:  # it would only install the same again
+            return
         if names := self.added():
             self.pip("uninstall", "--yes", *names)
         self.first_cell = first_cell
@@ -50,12 +55,17 @@ def colab(tmp_path_factory):
     return Colab(tmp_path_factory.mktemp("colab"))
 
 
-@pytest.mark.parametrize("lesson", LESSONS)
+def pytest_generate_tests(metafunc):
+    if "lesson" in metafunc.fixturenames:
+        every = metafunc.config.option.every_lesson
+        lessons = [name for name in LESSONS if every or name.startswith(DIFFER)]
+        metafunc.parametrize("lesson", sorted(lessons, key=lambda name: name[:2] != "04"))
+
+
 def test_lesson_installs_only_what_it_lacks_and_runs(lesson, colab, published, tmp_path):
     shutil.copy(published / "notebooks" / lesson, tmp_path)
     first_cell = nbformat.read(tmp_path / lesson, 4).cells[1].source
-    if first_cell != colab.first_cell:  # the same cell would only install the same again
-        colab.reset(first_cell)
+    colab.reset(first_cell)
     if lesson.startswith("00"):  # someone's folders, which are no packages
         for name in ("ogb", "rdkit"):
             (tmp_path / name).mkdir()
@@ -63,6 +73,21 @@ def test_lesson_installs_only_what_it_lacks_and_runs(lesson, colab, published, t
     assert f"Lesson {lesson[:2]}: " in printed and "real DGL 2" not in printed
     chemistry = set() if lesson.startswith("04") else {"ogb", "rdkit"}
     assert colab.added() - {"platformdirs"} == {"gtutor", "safetensors"} | chemistry
+
+
+def test_every_lessons_imports_are_there(colab, published, tmp_path):
+    notebooks = [nbformat.read(published / "notebooks" / name, 4) for name in LESSONS]
+    code = [cell.source for n in notebooks for cell in n.cells if cell.cell_type == "code"]
+    imports = [
+        ast.unparse(node)
+        for source in code
+        for node in ast.parse(source).body
+        if isinstance(node, ast.Import | ast.ImportFrom)
+    ]
+    cells = [notebooks[0].cells[1], nbformat.v4.new_code_cell("\n".join([*imports, "print(1)"]))]
+    colab.reset(cells[0].source)
+    nbformat.write(nbformat.v4.new_notebook(cells=cells), tmp_path / "imports.ipynb")
+    assert colab.execute(tmp_path / "imports.ipynb", before=AS_ON_COLAB.format([])).endswith("1\n")
 
 
 def test_assignment_runs_and_checks_with_only_what_its_first_cell_installs(colab, wheel, tmp_path):

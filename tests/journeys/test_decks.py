@@ -42,8 +42,10 @@ def alone(site, lesson, folder):
     return folder / shutil.copy(site / "slides" / lesson.replace(".ipynb", ".html"), folder)
 
 
-@pytest.mark.parametrize("width", [390, 1280])
-@pytest.mark.parametrize("lesson", LESSONS)
+# A deck is laid out at one size and then scaled, so one of them shows how all do on a phone.
+@pytest.mark.parametrize(
+    ("lesson", "width"), [*((one, 1280) for one in LESSONS), (LESSONS[1], 390)]
+)
 def test_deck_has_no_fault(browser, site, tmp_path, lesson, width):
     with Visit(browser, alone(site, lesson, tmp_path), width) as visit:
         found = visit.page.evaluate(PAGE_THROUGH) + visit.broken_links()

@@ -1,4 +1,4 @@
-"""Every widget: by pointer on the site, and by keyboard in JupyterLab, which has keys of its own."""
+"""Every widget: by pointer on the site, and by keyboard among JupyterLab's own shortcuts."""
 
 import json
 import os

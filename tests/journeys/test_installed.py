@@ -54,12 +54,11 @@ def test_doctor_names_why_dgl_is_broken(laptop):
     assert report["ready"] and "graphbolt" in report["dgl"]["problem"]
 
 
-@pytest.mark.parametrize("lesson", LESSONS[1:3])  # those that use DGL
-def test_copied_lesson_runs_on_the_stand_in(laptop, lesson):
+def test_copied_lesson_runs_on_the_stand_in(laptop):
     laptop.run("-m", "gtutor", "lab", "copies", "--copy-only")
-    printed = laptop.execute(laptop.folder / "copies" / lesson)
+    printed = laptop.execute(laptop.folder / "copies" / LESSONS[2])
     assert re.search("stand-in for DGL, because.*graphbolt", printed)
-    assert f"Lesson {lesson[:2]}: " in printed
+    assert "Lesson 02: " in printed
 
 
 def test_lab_listens_on_loopback_only_and_wants_its_token(lab):
@@ -112,4 +111,3 @@ def test_install_from_git_gives_the_lessons_too(laptop, published):
     laptop.pip("install", "--force-reinstall", "--no-deps", f"git+{published.as_uri()}@term-1")
     laptop.run("-m", "gtutor", "lab", "from git", "--copy-only")
     assert sorted(path.name for path in (laptop.folder / "from git").iterdir()) == LESSONS
-    assert "Lesson 00: " in laptop.execute(laptop.folder / "from git" / LESSONS[0])

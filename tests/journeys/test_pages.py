@@ -1,5 +1,7 @@
 """Every page of the site, on a phone and on a laptop, with no network."""
 
+from itertools import product
+
 import pytest
 
 from tests.journeys.audit import Visit
@@ -10,6 +12,8 @@ from tools.pages.api import public_modules
 PAGES = ["index", "search", "api", "data/README", *(f"api/{name}" for name in public_modules())]
 PAGES += [f"docs/{page}" for page in [*MANUAL, "glossary"]]
 PAGES += [f"notebooks/{lesson.removesuffix('.ipynb')}" for lesson in LESSONS]
+# All pages share their colours, and the slides' test has every widget on a light ground.
+ONE_OF_EACH_KIND = ["index", "search", "api/gtutor.ops", "docs/models", PAGES[-len(LESSONS)]]
 SIDEWAYS = """() => [document.documentElement, ...document.querySelectorAll("article *")]
   .filter((x) => x.scrollWidth > x.clientWidth + 1 && !x.closest("pre"))
   .filter((x) => !x.parentElement || /auto|scroll/.test(getComputedStyle(x).overflowX))
@@ -23,11 +27,18 @@ def test_these_are_all_the_pages(site):
     }
 
 
-@pytest.mark.parametrize(("width", "theme"), [(390, "dark"), (1280, "light")])
-@pytest.mark.parametrize("name", PAGES)
-def test_page_has_no_fault(browser, site, name, width, theme):
-    with Visit(browser, site / f"{name}.html", width, theme=theme) as visit:
-        found = visit.page.evaluate(SIDEWAYS) + visit.broken_links() + visit.serious_findings()
+@pytest.mark.parametrize(
+    ("name", "theme"), [*product(PAGES, ["dark"]), *product(ONE_OF_EACH_KIND, ["light"])]
+)
+def test_page_has_no_fault(browser, site, name, theme):
+    with Visit(browser, site / f"{name}.html", 390, theme=theme) as visit:
+        found = visit.page.evaluate(SIDEWAYS) + visit.broken_links()
+        if theme == "dark":
+            found += visit.serious_findings()
+        visit.resize(1280)
+        found += visit.page.evaluate(SIDEWAYS)
+        if theme == "light":
+            found += visit.serious_findings()
         assert not found + visit.faults, "\n".join(found + visit.faults)
 
 

@@ -15,6 +15,7 @@ from tests.helpers import ON_ANY_TASK
 NUMBERS = SimpleNamespace(
     features=Features("numbers", (), (), real_columns=3, real_edge_columns=2),
     task=Task("node", "multiclass", ("y",), "accuracy", 3),
+    split={},
 )
 BY_NUMBER = {"gt-reference", "graphormer", "sapdgt", "sapdgt-softmin", "dgt", "exphormer"}
 

@@ -79,7 +79,7 @@ def test_grits_first_layer_equals_a_loop_over_pairs(tiny):
     assert_close(body.pair_vectors(graph), e.flatten(0, 1), atol=1e-6, rtol=0)
 
     own = layer.attention
-    own.score.data *= 10  # so that the clamp has work to do
+    own.score.data *= 30  # so that the clamp has work to do
     q, k, v = own.qkv(h).view(5, 3, 2, 4).unbind(1)
     out, u = torch.zeros(5, 2, 4).double(), torch.zeros(5, 5, 2, 4).double()
     for i in range(5):

@@ -36,7 +36,8 @@ def masses(tiny):
 
 def trained(dataset):
     model = build_model("gcn", dataset)
-    train(model, dataset, Recipe(epochs=2, negatives_per_positive=1))
+    few_negatives = {"negatives_per_positive": 1} if dataset.task.kind == "binary" else {}
+    train(model, dataset, Recipe(epochs=2, **few_negatives))
     return model
 
 

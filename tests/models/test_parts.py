@@ -59,7 +59,7 @@ def gin_by_loop(layer, graph, h, kept=None):
         graph.src.tolist(), graph.dst.tolist(), graph.edge_features, strict=True
     ):
         if kept is None or (src in kept and dst in kept):
-            total[dst] += h[src] + layer.edges.weight[:, e + first].sum(1)
+            total[dst] += (h[src] + layer.edges.weight[:, e + first].sum(1)).relu()
     return layer.update(total)
 
 
@@ -88,7 +88,9 @@ def test_structure_vectors_equal_a_gnn_run_by_loop(extractor, seed, tiny):
     h = torch.randn(graph.num_nodes, 8).double()
 
     def gnn(kept=None):
-        return gin_by_loop(part.gnn[1], graph, gin_by_loop(part.gnn[0], graph, h, kept), kept)
+        first = gin_by_loop(part.gnn[0], graph, h, kept)
+        second = gin_by_loop(part.gnn[1], graph, first, kept)
+        return torch.cat([h, first, second], 1) @ part.join.weight.T
 
     wanted = gnn()
     if extractor == "subgraph":
@@ -176,7 +178,10 @@ def test_gps_adds_a_local_and_a_global_branch(name, encoding, tiny):
     model = shaken(name, tiny, heads=2, layers=1, encoding=encoding)
     graph, layer = model.prepare(mixed_batch(0)), model.body.layers[0]
     given = torch.randn(graph.num_nodes, 8).double()
-    h = given + model.body.position(positions.ENCODINGS[encoding][0](graph, 16).double())
+    position, encoded = model.body.position, positions.ENCODINGS[encoding][0](graph, 16).double()
+    if encoding == "random_walk":  # in evaluation, with a mean of 0 and a variance of 1
+        encoded = encoded / 1.01**0.5 * position.norm.weight + position.norm.bias
+    h = given + position(encoded)
     far = kernel_attention(
         *layer.qkv.split(h), layer.features, graph.graph_id[:, None] == graph.graph_id
     )
@@ -315,7 +320,7 @@ def test_graphormers_numbers_on_edges_equal_categories_written_as_0s_and_1s(tiny
     by_kind = shaken("graphormer", tiny, heads=2)
     features = replace(tiny.features, edge_sizes=(), real_edge_columns=5)
     by_number = shaken("graphormer", replace(tiny, features=features), heads=2)
-    weights = by_kind.state_dict()
+    weights = by_kind.state_dict() | by_number.scale.state_dict(prefix="scale.")
     for name in [name for name in weights if ".path." in name]:
         weights[name] = F.pad(weights[name], (0, 1))
     by_number.load_state_dict(weights)
@@ -332,24 +337,25 @@ def test_gins_numbers_on_edges_equal_a_loop():
     layer, total = GIN(features, 4).eval(), h.clone()
     weight = layer.edges.weight.data.normal_()
     for src, dst, e in zip(graph.src, graph.dst, graph.edge_features, strict=True):
-        total[dst] += h[src] + weight[:, :2] @ e + weight[:, 2]
+        total[dst] += (h[src] + weight[:, :2] @ e + weight[:, 2]).relu()
     assert_close(layer(h, neighbours(graph, features, h.dtype)), layer.update(total))
 
 
-def test_joined_layers_are_a_projection_of_the_input_and_every_layer(tiny):
-    model = build_model("lsat", tiny, join_layers=True).eval()
-    extractor, graph = model.body.extractors[0], tiny.graph.select(range(3))
-    near, h = neighbours(graph, tiny.features, torch.float32), torch.randn(graph.num_nodes, 32)
-    first = extractor.gnn[0](h, near)
-    joined = torch.cat([h, first, extractor.gnn[1](first, near)], 1)
-    assert_close(extractor(h, graph, near), extractor.norm(joined @ extractor.join.weight.T))
+def test_gin_on_edges_that_are_all_alike_equals_a_loop():
+    graph = random_graph(0).replace(edge_features=torch.zeros(20, 1).long())
+    features, h = Features("plain", (1,), (1,)), torch.randn(9, 4)
+    layer = GIN(features, 4).eval()
+    messages = (h + layer.edges.weight.data.normal_().T).relu()
+    wanted = layer.update(h + graph.adjacency() @ messages)
+    assert_close(layer(h, neighbours(graph, features, h.dtype)), wanted)
 
 
-def test_normalised_encoding_does_not_depend_on_its_scale_in_training(tiny):
-    position = build_model("gps", tiny, encoding_norm=True).body.position
-    graph = tiny.graph.replace(positions=torch.randn(tiny.graph.num_nodes, 16))
-    scaled = graph.replace(positions=5 * graph.positions + 1)
-    assert_close(position.embed(graph), position.embed(scaled), atol=1e-3, rtol=0)
+def test_encodings_norm_magnifies_a_small_column_at_most_tenfold(tiny):
+    position = build_model("gps", tiny).body.position
+    walks = torch.randn(tiny.graph.num_nodes, 16) * torch.logspace(1, -4, 16)
+    centred = walks - walks.mean(0)
+    wanted = position(centred / (centred.square().mean(0) + 0.1**2).sqrt())
+    assert_close(position.embed(tiny.graph.replace(positions=walks)), wanted, atol=1e-4, rtol=0)
 
 
 def test_degrees_let_sapdgt_without_a_bias_tell_a_star_from_a_path(tiny):
@@ -357,8 +363,9 @@ def test_degrees_let_sapdgt_without_a_bias_tell_a_star_from_a_path(tiny):
         Graph.from_networkx(g).replace(node_features=torch.zeros(4, 9).long())
         for g in (nx.star_graph(3), nx.path_graph(4))
     )
-    for degrees in (False, True):
-        model = build_model("sapdgt", tiny, distance_bias=False, degrees=degrees).eval()
-        if degrees:
-            model.body.degree.data.normal_()
-        assert torch.allclose(*model(model.prepare(batch([star, path])))) != degrees
+    model = build_model("sapdgt", tiny, distance_bias=False).eval()
+    graphs = model.prepare(batch([star, path]))
+    model.body.degree.data.zero_()
+    assert torch.allclose(*model(graphs))
+    model.body.degree.data.normal_()
+    assert not torch.allclose(*model(graphs))

@@ -87,7 +87,7 @@ def test_train_works_out_the_task_and_predict_writes_its_predictions(kind, bace,
 @needs_tables
 def test_esol_clearly_beats_predicting_the_mean(capsys):
     path, target = table_path("ESOL.csv"), "measured log solubility in mols per litre"
-    assert run("train", path, "--target", target, "--json") == 0
+    assert run("train", path, "--target", target, "--epochs", 10, "--json") == 0
     result, dataset = json.loads(capsys.readouterr().out), read_molecules(path, targets=[target])
     train_y, test_y = (dataset.labels[dataset.split[part]] for part in ("train", "test"))
     assert (

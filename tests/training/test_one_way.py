@@ -29,7 +29,8 @@ def sources(tiny, tmp_path, monkeypatch):
     lines = example_table().read_text().splitlines()
     Path("t.csv").write_text("\n".join([lines[0], *lines[1::24]]))
     Path("m.py").write_text(f"import torch\nfrom torch import nn\n{inspect.getsource(Right)}")
-    named = {"bace": tiny.sample(24, 24, 24), "cora": from_networkx(nx.karate_club_graph(), "club")}
+    club = replace(from_networkx(nx.karate_club_graph(), "club"), name="cora")
+    named = {"bace": tiny.sample(24, 24, 24), "cora": club}
     monkeypatch.setattr(workflow, "load", named.get)
     return named | {"t.csv": read_molecules("t.csv")}
 

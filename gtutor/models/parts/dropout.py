@@ -25,7 +25,7 @@ class QuickDropout(nn.Dropout):
         ordinary = input.is_cpu and input.dtype == torch.float32 and not is_transformed()
         if not self.training or not 0 < self.p < 1 or not ordinary or count > TOSSES // 2:
             return super().forward(input)
-        start = int(torch.randint(TOSSES - count, ()))
+        start = int(torch.randint(TOSSES - count, (), device="cpu"))
         return input * _coins(self.p)[start : start + count].view(input.shape)
 
 
@@ -33,5 +33,6 @@ class QuickDropout(nn.Dropout):
 @torch.inference_mode(False)
 def _coins(p: float) -> Tensor:
     """Each is 0 with the chance p, and otherwise 1 / (1 - p)."""
-    draws = torch.rand(TOSSES, generator=torch.Generator().manual_seed(0), dtype=torch.float32)
+    generator = torch.Generator().manual_seed(0)
+    draws = torch.rand(TOSSES, generator=generator, dtype=torch.float32, device="cpu")
     return (draws >= p).float() / (1 - p)
