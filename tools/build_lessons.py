@@ -21,9 +21,9 @@ import nbclient
 import nbformat
 from PIL import Image
 
-from gtutor.exercises import progress
-from gtutor.core.files import write_whole
 from gtutor.cli.lab_extension import WIDGET_VIEW
+from gtutor.core.files import write_whole
+from gtutor.exercises import progress
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))  # for tools/
 

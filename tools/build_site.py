@@ -15,8 +15,8 @@ from pathlib import Path
 
 import nbformat
 
-from gtutor.cli.learners_copy import copy_lessons
 from gtutor.classroom.slides.deck import MATHJAX, deck, library_file
+from gtutor.cli.learners_copy import copy_lessons
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))  # for tools/
@@ -28,6 +28,7 @@ from tools.pages.lessons import for_reading  # noqa: E402
 NEEDS = ("myst_nb", "furo", "sphinx_copybutton", "sphinx_revealjs")
 MANUAL = [
     "installing",
+    "training",
     "own-data",
     "own-model",
     "teaching",

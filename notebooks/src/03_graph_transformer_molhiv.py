@@ -700,7 +700,7 @@ enormous, although the model never changed. What counts is not the number of mol
 number of *actives*, and 1,000 molecules of molhiv hold only about 15 to 40.
 
 Now the recipe itself. We ran it on molhiv with eight seeds, each with a sample of its own. That
-takes too long for a lesson, so the results come from a file, which `python tools/make_results.py`
+takes too long for a lesson, so the results come from a file, which `python -m experiments lesson03_small_sample`
 regenerates. Before you look: will the model at least fit its own training sample?
 """
 
@@ -1105,7 +1105,7 @@ At the left edge is the transformer alone, and at the right edge the forest alon
 in every fold, and closes about two thirds of the gap. (In the loss, `teacher=0.7` and `teacher=1`
 scored about the same.) The best blend is only just ahead of the forest, and not in every fold. We fixed
 the blend at 0.75, and only then
-scored the test set, with ten seeds. (`python tools/forest_results.py tests` does that.)
+scored the test set, with ten seeds. (`python -m experiments lesson03_forest_tests` does that.)
 """
 
 # %%
@@ -1219,7 +1219,7 @@ enough to run in this page, where it follows your every edit. Nearly any edit wo
 inactive against HIV, so this one has another target: **logP**, which says how much a molecule prefers
 oil to water, and thus how readily it crosses a cell's membrane. It reads only each atom's element and
 number of hydrogens, the bonds' orders, and the random walks and rings of section 3. It adds up its
-atoms' vectors where ours took their mean. `python tools/train_logp.py` trained it.
+atoms' vectors where ours took their mean. `python -m experiments lesson03_logp` trained it.
 
 1. Click O8 in paracetamol, and make it a chlorine. Guess first which way the prediction will move.
    **Then reach the goal.** Which elements pull a molecule towards water?

@@ -831,7 +831,7 @@ r"""
 All three learn, and on PROTEINS their validation scores are within a few graphs of each other. But
 this was a short run with one seed, and lesson 3 taught us what that is worth. The result file has
 five seeds of each design, trained for 20 epochs and scored on the test set, for both data sets.
-(`python tools/make_results.py lesson05_runs` regenerates it.) The trivial baseline always answers
+(`python -m experiments lesson05_runs` regenerates it.) The trivial baseline always answers
 with the class that is commoner in training.
 """
 

@@ -609,7 +609,7 @@ nodes on.
 
 The paper's own figure runs from $2^{11}$ to $2^{14}$ nodes, for several widths, in evaluation and
 in training. That takes minutes, so it comes from a result file, made on two processor cores by
-`python tools/make_results.py lesson06_speed`. SAT's time grows like $N^2$ and LSAT's like $N$. What
+`python -m experiments lesson06_speed`. SAT's time grows like $N^2$ and LSAT's like $N$. What
 shape must their ratio have?
 """
 

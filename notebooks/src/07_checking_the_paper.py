@@ -670,7 +670,7 @@ another model, or `budget=5` for five times the steps.
 ## 6. Ten claims
 
 It would be unjust to judge a paper by models that were hardly trained. So we ran a second, **fair
-table**, with `python tools/fair_table.py`. It took four hours of one core, and has only the cells that
+table**, with `python -m experiments lesson07_fair`. It took four hours of one core, and has only the cells that
 some claim needs.
 
 | | the small budget | the fair one |

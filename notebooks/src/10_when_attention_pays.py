@@ -227,7 +227,7 @@ Our first probe, `neighbours`, makes that a task. Six of a tree's 12 nodes are m
 number of edges that join two marked nodes. The bag is the same for every example. We set GINE against **linear attention** alone,
 which is lesson 7's `gps-no-gnn` with no encoding.
 
-The probes' runs take half an hour, so they ship as a table, which `python tools/probe_table.py` makes. On one
+The probes' runs take half an hour, so they ship as a table, which `python -m experiments lesson10_probes` makes. On one
 probe, all models have width 32 and the same steps and learning rate, and two layers unless we say otherwise.
 Blue is the model that we expected to win, and red is a rival. Those have ten seeds each. At the right stand the mean error and the seconds that a run takes. We count the probe as
 won only if **the winner's error is under half of the best rival's, in every seed**.
@@ -648,7 +648,7 @@ see? We can ask that directly, with models that differ in their reach. They have
 | GPS, with 2 layers of such messages and linear attention beside them | the whole molecule |
 | lesson 3's forest | the atoms within 2 bonds, whose fragment it counts |
 
-Each network has width 64 and trains for 20 epochs, which is far less than the published ones had. `python tools/peptide_table.py` makes the
+Each network has width 64 and trains for 20 epochs, which is far less than the published ones had. `python -m experiments lesson10_peptides` makes the
 table, with two seeds each. **Where will the forest land?**
 """
 

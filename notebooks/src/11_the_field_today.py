@@ -460,7 +460,7 @@ find it. The blue model also has two layers of attention and more weights, so th
 ## 5. Against tuned message passing
 
 The rival is lesson 10's `gine`, which has all of a transformer's parts except the attention. The runs take some hours, so they ship as a
-table, which `python tools/field_table.py` makes. In each figure, **red is a model with no attention**, blue is one with it, and grey is a published score. Each of ours has three seeds,
+table, which `python -m experiments lesson11_field` makes. In each figure, **red is a model with no attention**, blue is one with it, and grey is a published score. Each of ours has three seeds,
 and at the right stand their mean and the seconds of one run on one core.
 
 ### Molecules: ZINC

@@ -115,7 +115,7 @@ def test_checkpoint_remembers_the_options_and_the_training_molecules(tmp_path, b
     rows[0][1] = ""  # training never sees this one
     (path := tmp_path / "t.csv").write_text(text_of([["smiles", "Ki (M)", "part"], *rows]))
     options = ["--log", "--strip-salts", "--split", "part", "--epochs", 2, "--out", tmp_path / "m"]
-    assert run("train", path, *options, "--json") == 0
+    assert run("train", path, *options, "--similarity", "--json") == 0
     result = json.loads(capsys.readouterr().out)
     assert (result["metric"], result["units"], result["split"]) == ("log_mae", ["M"], "part")
 
@@ -139,11 +139,11 @@ def test_checkpoint_remembers_the_options_and_the_training_molecules(tmp_path, b
     assert nearest[0] < 1 == nearest[1]
 
 
-def test_fingerprints_are_announced_and_can_be_left_out(tmp_path, capsys):
+def test_fingerprints_are_announced_and_can_be_taken_out(tmp_path, capsys):
     path, kept, bare = CASES / "plain.csv", tmp_path / "kept", tmp_path / "bare"
-    assert run("train", path, "--epochs", 1, "--out", kept) == 0
-    assert "--no-similarity" in capsys.readouterr().out
-    assert run("train", path, "--epochs", 1, "--out", bare, "--no-similarity") == 0
+    assert run("train", path, "--epochs", 1, "--out", kept, "--similarity") == 0
+    assert "fingerprints, which reveal" in capsys.readouterr().out
+    assert run("train", path, "--epochs", 1, "--out", bare) == 0
     assert "fingerprints, which reveal" not in capsys.readouterr().out
     weights = set(build_model("gt", read_molecules(path)).state_dict())
     assert (

@@ -6,10 +6,11 @@ from pathlib import Path
 from gtutor.core.files import shipped
 
 PATTERNS = ["start.py", "environment.yml", "pyproject.toml", "constraints.txt", "notebooks/*.ipynb"]
-PATTERNS += ["gtutor/**/*.py", "gtutor/**/*.js", "gtutor/**/*.css", "gtutor/py.typed"]
+PATTERNS += [f"gtutor/**/*.{suffix}" for suffix in ("py", "js", "css", "html", "typed")]
 PATTERNS += ["tools/jupyter/gtutor.json", "LICENSE", "data/**/*.*"]
 PAGES = (
     "installing",
+    "training",
     "own-data",
     "own-model",
     "data",

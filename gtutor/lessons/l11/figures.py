@@ -14,7 +14,7 @@ from gtutor.plots.charts import dots
 def scores(
     runs: DataFrame, published: Mapping[str, float] | None = None, *, title: str, xlabel: str
 ) -> Picture:
-    """`runs` are one experiment's rows of a table that `tools/field_table.py` makes."""
+    """`runs` are one experiment's rows of a table that `experiments/lesson11_field.py` makes."""
     arms = runs.groupby("arm").test.apply(list).to_dict()
     seconds = runs.groupby("arm").cpu_seconds.mean()
     theirs = {f"published: {name}": [score] for name, score in (published or {}).items()}
