@@ -50,16 +50,21 @@ def folds(name: str) -> list[Dataset]:
 
 
 def jobs(done: list[Row]) -> list[Row]:
-    on_tables = grid(dataset=["ESOL", "BBBP", "BACE"], name=ON_TABLES, fold=range(FOLDS))
-    return on_tables + grid(dataset=["molhiv"], name=CANDIDATES, fold=range(FOLDS))
+    each = range(FOLDS)
+    return [
+        *grid(dataset=["ESOL", "BBBP", "BACE"], name=ON_TABLES, fold=each, repeat=[0]),
+        *grid(dataset=["molhiv"], name=CANDIDATES, fold=each, repeat=[0]),
+        *grid(dataset=["molhiv"], name=ON_TABLES, fold=each, repeat=[1, 2]),  # for lesson 3
+    ]
 
 
-def row(dataset: str, name: str, fold: int) -> Row:
+def row(dataset: str, name: str, fold: int, repeat: int) -> Row:
     """One run gives the score of every blend, since the blend plays no part in training."""
     data = folds(dataset)[fold]
-    model = build_model("gt+forest", data, seed=fold, **START | CANDIDATES[name])
+    seed = fold + FOLDS * repeat
+    model = build_model("gt+forest", data, seed=seed, **START | CANDIDATES[name])
     recipe = replace(recipe_for(data, model), keep_best_of=1)  # validates once, at the end
-    train(model, data, recipe, seed=fold, device="cpu")
+    train(model, data, recipe, seed=seed, device="cpu")
     assert isinstance(model.body, BlendedGT)
     scores: Row = {"metric": data.task.metric}
     for blend in BLENDS:
