@@ -37,7 +37,7 @@ CELLS = {
     "cora": ALL,
     "citeseer": ALL,
     "pubmed": ["gcn", "lsat", "sapdgt", "gps"],  # both exact models refuse it
-    "lastfm_asia_structure": ["gcn", "sat", "lsat", "gps"],  # for claim 3
+    "lastfm_asia_structure": ["gcn", "lsat", "gps"],  # a run of SAT takes a quarter of an hour
     "minesweeper": ["mlp", "gcn", "lsat", "gps"],  # for claim 10
     "tolokers": ["mlp", "gcn", "lsat", "gps"],
 }

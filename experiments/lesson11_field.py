@@ -22,6 +22,7 @@ SHORT = Recipe(
     epochs=12, batch_size=64, learning_rate=0.005, weight_decay=0.1, muon=True, validate_every=1000
 )
 DEEP: Row = {"width": 32, "layers": 8, "dropout": 0.5, "encoding": "none"}
+NO_SHORTCUTS: Row = {"degree": 0, "virtual_nodes": 0}
 BOARD = Recipe(epochs=200, learning_rate=0.02, negatives_per_positive=None, keep_best_of=10)
 EXPERIMENTS = {
     "zinc_short": {
@@ -41,6 +42,7 @@ EXPERIMENTS = {
         "GINE, 2 layers": Arm("gine", DEEP | {"layers": 2}, BOARD),
         "Exphormer": Arm("exphormer", DEEP, BOARD),
         "Exphormer, 2 layers": Arm("exphormer", DEEP | {"layers": 2}, BOARD),
+        "Exphormer, own edges only": Arm("exphormer", DEEP | NO_SHORTCUTS, BOARD),
         "SGFormer": Arm("sgformer", DEEP, BOARD),
         "SGFormer, each node scaled": Arm("sgformer", DEEP | {"attention": "node"}, BOARD),
         "SGFormer, no attention": Arm("sgformer", DEEP | {"attention": "none"}, BOARD),

@@ -786,8 +786,9 @@ r"""
 ## 8. Does it help a model?
 
 A better picture is not yet a better model, so let us train three. Each is a smaller version of
-lesson 3's network, with all-pairs linear attention in its layers and no other view of the edges.
-They differ only in the bias: none, the published one, or the soft minimum. Each head learns its own
+lesson 3's network, with all-pairs linear attention in its layers. As in Graphormer, a learned
+vector for each node's degree is added to the input. Beyond that, only the bias knows of the edges,
+and the three differ only in the bias: none, the published one, or the soft minimum. Each head learns its own
 $c$, written as minus a positive function of a parameter, so that it stays negative. There are at
 most 8 anchors in a graph.
 
@@ -796,7 +797,7 @@ a sheet or a turn of the protein, and edges join those that are close. The score
 random split. If PROTEINS cannot be had, a banner says so, and the models train on BACE and are
 scored by ROC-AUC.
 
-The model with no bias sees only a bag of nodes, which makes it a good control. How far behind do
+The model with no bias sees only a bag of nodes with their degrees, which makes it a good control. How far behind do
 you expect it to be?
 """
 
@@ -830,7 +831,7 @@ figure(
 r"""
 All three learn, and on PROTEINS their validation scores are within a few graphs of each other. But
 this was a short run with one seed, and lesson 3 taught us what that is worth. The result file has
-five seeds of each design, trained for 20 epochs and scored on the test set, for both data sets.
+five seeds of each design, trained with the default recipe and scored on the test set, for both data sets.
 (`python -m experiments lesson05_runs` regenerates it.) The trivial baseline always answers
 with the class that is commoner in training.
 """
@@ -844,9 +845,8 @@ def scoreboard(dataset):
 
 tests = scoreboard("proteins")
 means = [tests[design].mean() for design in designs]
-assert min(means) > tests["trivial"] + 0.05 and max(means) - min(means) < 0.03
-validated = load_results("lesson05_runs").query("dataset == 'proteins'").groupby("experiment").valid
-assert validated.mean().idxmax() == "no bias"
+assert min(means) > tests["trivial"] + 0.05
+assert max(means) - min(means) < min(tests[design].std() for design in list(designs)[1:])
 
 title = "On PROTEINS, all three beat the trivial baseline and are hard to tell apart"
 figure("03.scoreboard", tests, metric="accuracy", title=title)
@@ -859,13 +859,13 @@ figure("03.scoreboard", tests, title="On BACE, a bias helps, and the soft minimu
 
 # %% [markdown]
 r"""
-Read these with care. The order is the one we hoped for on both test sets. But on PROTEINS each design is only
-about one point of accuracy from the next, and one point is two of the 167 test graphs. On its validation set, no bias at all is best. A bag of
-nodes does nearly as well as anything, so this data set can say little about positions. On BACE,
-where the way the atoms are joined matters more, the gaps are as large as the spread over seeds, or
-larger. But its test set is small too, so take this as a hint and not as a proof.
+Read these with care. On PROTEINS the three means lie within one point of accuracy, which is two of
+the 167 test graphs, and less than the spread over seeds. A bag of nodes does as well as anything, so
+this data set can say little about positions. On BACE,
+where the way the atoms are joined matters more, the order is the one we hoped for, and each gap
+is about as large as the spread over seeds. But its test set is small too, so take this as a hint and not as a proof.
 
-Why does the published form help at all, if it forgets where the query is? We have not tested this,
+Why does the published form help on BACE, if it forgets where the query is? We have not tested this,
 but here is a guess. Its bias still marks the nodes near the anchors, and the first greedy anchors
 sit where the graph is densely connected. That is information about structure, although not the kind
 that was promised.

@@ -76,13 +76,11 @@ from gtutor.models import build_model
 from gtutor.plots import figure
 from gtutor.training import (
     attribute,
-    calibrate,
     fingerprints,
     forest_scores,
     load_model,
     load_pretrained,
     predict,
-    recipe_for,
     report,
     save_model,
     score,
@@ -222,14 +220,14 @@ def with_ogbs_marks(text):
 
 
 bace_model = load_pretrained("bace")
-by_ogb = predict(bace_model, batch(map(with_ogbs_marks, spellings.values())))[:, 0]
-by_us = predict(bace_model, batch(map(Graph.from_smiles, spellings.values())))[:, 0]
-assert abs(by_ogb[0] - by_ogb[1]) > 0.1 and by_ogb[1].isclose(by_ogb[2])
+by_ogb = predict(bace_model, batch(map(with_ogbs_marks, spellings.values())))[:, 0].logit()
+by_us = predict(bace_model, batch(map(Graph.from_smiles, spellings.values())))[:, 0].logit()
+assert abs(by_ogb[0] - by_ogb[1]) > 1 and by_ogb[1].isclose(by_ogb[2])
 assert by_us[0].isclose(by_us[1]) and not by_us[0].isclose(by_us[2])
 
-print(f"{'':35}ogb's mark   R or S")
+print(f"{'the logit, with':35}ogb's mark   R or S")
 for (name, text), a, b in zip(spellings.items(), by_ogb, by_us, strict=True):
-    print(f"{name:17}{text:18}{a:10.4f}{b:9.4f}")
+    print(f"{name:17}{text:18}{a:10.2f}{b:9.2f}")
 
 # %% [markdown]
 r"""
@@ -422,13 +420,13 @@ r"""
 
 The model is lesson 3's `gt`. `build_model` gives it an output for each target or class, and `train`
 picks the loss. Numeric targets are scaled to mean 0 and spread 1 for training, and `predict` scales
-them back. A small table has few batches in an epoch, so `recipe_for` gives it smaller batches and
+them back. A small table has few batches in an epoch, so `train` gives it smaller batches and
 more epochs.
 """
 
 # %% tags=["nbval-ignore-output"]
 model = build_model("gt", data, seed=0)
-history = train(model, data, recipe_for(data), callback=LiveCurve(f"gt on {data.name}"))
+history = train(model, data, callback=LiveCurve(f"gt on {data.name}"))
 assert history[-1].loss < history[0].loss or not embedded
 
 # %% [markdown]
@@ -437,8 +435,8 @@ Towards the end the loss still falls, while the validation score has levelled of
 growing surer of its training molecules, and it carries that sureness over to new ones. We would
 like its probabilities to be **calibrated**: of the molecules that get 70%, about 70% should be
 active. There is a cheap repair. Multiply every logit by one number and add another, and fit those
-two on the validation set. That cannot change the ranking. `calibrate` does it, and leaves a
-regression alone.
+two on the validation set. That cannot change the ranking. On data of your own, `train` ends with this
+step, so it is done already. A regression is left alone.
 
 Our choices are now made, so we may open the test set. `report` scores the model there beside a
 trivial answer and the forest, with lesson 3's bootstrap intervals. For its verdicts it scores both
@@ -447,7 +445,6 @@ a verdict can be clear although the intervals overlap.
 """
 
 # %% tags=["nbval-ignore-output"]
-calibrate(model, data)
 result = report(model, data)
 print(f"On {whose}:", *result.verdicts, sep="\n")
 assert not embedded or result.scores["gt"][1] > 0.5
@@ -714,8 +711,9 @@ r"""
 
 The model gives a number for anything, even for water, and it can be a confident one. Calibration
 only holds for molecules like those in the validation set. Before you trust a prediction, check that
-the training set has something similar, as `nearest` does. `gtutor predict` writes that similarity
-beside each prediction.
+the training set has something similar, as `nearest` does. If you train with `gtutor train --similarity`, then
+`gtutor predict` writes that similarity beside each prediction. For that the model's file must hold the
+training molecules' fingerprints, so do not share it if they are secret.
 
 </details>
 
@@ -812,8 +810,9 @@ figure("08.explanations", people.graph, panels, query=node, title=title)
 
 # %% [markdown]
 r"""
-A node's attention ends at its neighbours, and is never negative. The attribution reaches further,
-since the model has three layers, and shows who speaks for the chosen class and who against it.
+A node's attention ends at its neighbours, and is never negative. With so few labels,
+`build_model` gave the model only one layer, and `train` tried it with and without lesson 7's smoothing, which
+averages the outputs over the edges. If validation kept the smoothing, the attribution reaches further than the attention. It shows who speaks for the chosen class and who against it.
 
 ## What to remember
 
@@ -832,8 +831,7 @@ tally("08")
 # %% [markdown]
 r"""
 From a terminal, two commands do sections 2 and 4 and then apply the model. The second writes each
-of your rows with a prediction and its similarity to the training set, or with the reason why
-there is none.
+of your rows with a prediction, or with the reason why there is none.
 
 ```
 gtutor train my_assay.xlsx --target potency --out model.safetensors

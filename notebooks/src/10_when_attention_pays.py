@@ -402,7 +402,8 @@ own = runs.query("probe == 'distance'")
 means = own.groupby("arm").test.mean()
 assert seeds_won("distance") == 10 and means.idxmin() == "GINE, 16 layers"
 assert abs(means["GINE, 6 layers"] - means["GINE, 6 layers, virtual node"]) < 0.1
-assert means["SAPDGT"] > means["SAPDGT, softmin"] > 3 * means["Graphormer"]
+assert means["SAPDGT"] > means["SAPDGT, softmin"] > 1.8 * means["Graphormer"]
+assert means["SAPDGT, softmin"] < means["GINE, 6 layers"]
 
 title = "Two layers with exact distances beat six of messages, but not sixteen"
 figure("10.probe", own, xlabel="test error, in edges", title=title)
@@ -418,7 +419,8 @@ But **the expected winner is not the best**. Sixteen layers of plain message pas
 a little must travel, reach can be bought with depth, at one layer for every two edges. For a longer tree Graphormer needs only a
 longer table, but it pays for all the pairs.
 
-The two linear models do no better than six layers of GINE. Why? Lesson 5 bounded SAPD's *error*, and found it good for far pairs. Let us look at
+Of the two linear models, the soft minimum beats six layers of GINE, but has twice Graphormer's error. The published
+form is worse, and in one seed much worse. Why? Lesson 5 bounded SAPD's *error*, and found it good for far pairs. Let us look at
 what it says in these trees, where 8 anchors must share 48 nodes.
 """
 
@@ -444,8 +446,8 @@ figure("histograms", {"marked pairs": excess}, title=title, **axes)
 
 # %% [markdown]
 r"""
-Near pairs take a detour, and that alone costs about as much as Graphormer's whole error. But the anchors hold most of the answer,
-so more must be lost later. SAPD is the *minimum* over the anchors, and a
+Near pairs take a detour, and that alone costs about as much as Graphormer's whole error. But both linear models
+err by more than that, so something must also be lost later. SAPD is the *minimum* over the anchors, and a
 minimum cannot ride along with linear attention. `sapdgt` averages over the anchors instead, and its bias does not
 even depend on where the query is (lesson 5). The soft minimum mends that in part. A bias that is good enough to
 say "near" or "far" need not be good enough to *measure*.
@@ -530,7 +532,8 @@ figure("10.probe", own, xlabel="share of wrong test answers", title=title)
 # %% [markdown]
 r"""
 This is attention's clearest win. Linear attention, the very model that failed section 2's probe, gets nearly every answer
-right in two layers. Graphormer gets them all, and SAPDGT most, since matching by content needs no distances. GCN learns next to nothing.
+right in two layers. Graphormer gets them all. SAPDGT does too in one seed, and in the other two it is only part of the way
+there. GCN learns next to nothing.
 GINE is wrong three times in four, although the virtual node puts everything within its reach.
 
 Be careful with the cause, though. Message passing has two handicaps: the narrow way, and having nothing like $q \cdot k$
@@ -686,7 +689,7 @@ Start with a trivial answer, a model that sees no edges, and a well-equipped mes
 | you find that | try | because |
 |---|---|---|
 | neighbours share labels, and labels are few | smoothing | lesson 7: an MLP with it matched every transformer |
-| rings or other shapes matter | an encoding, in any model | section 3: it did as well as distances, in half the time |
+| rings or other shapes matter | an encoding, in any model | section 3: it did as well as distances, in less time |
 | a summary of the whole graph matters | a virtual node | it costs next to nothing, but is no cure for sections 4 and 5 |
 | nodes must find each other by their *content* | attention; linear will do | section 5 |
 | exact distances between far nodes matter, and graphs are small | exact attention with a bias, or many layers | section 4 |
@@ -724,6 +727,7 @@ Morris and others, *Weisfeiler and Leman Go Neural* (both 2019). Refinement with
 Expressive Power of GNNs via Graph Biconnectivity* (2023). Over-squashing and its probe are from Alon and Yahav, *On the Bottleneck of
 Graph Neural Networks* (2021). More probes are in Müller and others, *Attending to Graph Transformers*. The peptides are from Dwivedi and
 others, *Long Range Graph Benchmark* (2022), and the published scores from Tönshoff and others, *Where Did the Gap Go?* (2023).
+Our GINE's recipe is from Luo, Shi and Wu, *Can Classic GNNs Be Strong Baselines for Graph-level Tasks?* (2025).
 That counting fragments beats the networks there was found by Adamczyk, Ludynia and Czech, *Molecular Fingerprints Are Strong Models for
 Peptide Function Prediction* (2025).
 """
