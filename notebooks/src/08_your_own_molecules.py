@@ -479,7 +479,7 @@ figure(
 
 # %% [markdown]
 r"""
-The groups follow the diagonal only roughly. Each has just 30 molecules, so one can stray from it by
+The groups lie near the diagonal. Each has just 30 molecules, so one can stray from it by
 0.2. In the left panel, the dots to study are those at the top left and the bottom right,
 where the model was sure and wrong. The widget ranks the test molecules from the worst error down,
 and shows each beside its nearest training molecule, with the atoms in which they differ coloured.
@@ -810,9 +810,12 @@ figure("08.explanations", people.graph, panels, query=node, title=title)
 
 # %% [markdown]
 r"""
-A node's attention ends at its neighbours, and is never negative. With so few labels,
-`build_model` gave the model only one layer, and `train` tried it with and without lesson 7's smoothing, which
-averages the outputs over the edges. If validation kept the smoothing, the attribution reaches further than the attention. It shows who speaks for the chosen class and who against it.
+A node's attention ends at its neighbours, and is never negative. In the karate club it is the same for all of
+them, and so explains nothing. The attribution shows who speaks for the chosen class and who against it.
+
+It also reaches beyond the neighbours, although with so few labels `build_model` gives a transformer only one layer.
+That is lesson 7's smoothing, which averages the outputs over the edges. On a node task, `train` tries with it and
+without, and keeps the run that validates better.
 
 ## What to remember
 

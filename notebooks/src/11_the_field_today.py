@@ -67,6 +67,7 @@ from gtutor.encodings import random_walk_pairs, random_walk_pe
 from gtutor.exercises import check, hint, quiz, solution, tally  # noqa: F401
 from gtutor.expanders import expander
 from gtutor.models import build_model, simple_attention
+from gtutor.ops import edge_softmax, spmm
 from gtutor.plots import figure
 from gtutor.training import Recipe, train
 from gtutor.widgets import widget
@@ -322,8 +323,10 @@ check("11.spectral_gap", spectral_gap)
 # %% [markdown]
 r"""
 Exphormer's list has three kinds of edge: the graph's own, the expander's, and those to and from lesson 10's virtual node. The virtual node
-makes every path short, and the expander offers many other ways, so that not everything is squeezed through one place. Each kind gets a learned vector. The authors
-multiply it into the score, and we add it to the key and the value, as lesson 3 did with a bond's. The attention itself is one call that you know. We check it against the dense form.
+makes every path short, and the expander offers many other ways, so that not everything is squeezed through one place. Attention along that list is one call that you know. We check it against the dense form.
+
+A node should also know which kind of edge it is listening on. So each kind gets a learned vector $e$, which is multiplied into the score entry by entry: $\sum_d q_{id} \, k_{jd} \, e_d / \sqrt{D}$. As
+in GRIT, the scores are cut off at ±5.
 """
 
 # %%
@@ -333,12 +336,18 @@ star = Graph(torch.cat([nodes, hub]), torch.cat([hub, nodes]), n + 1)
 own = Graph.from_networkx(nx.path_graph(n))
 longer = joined(own, expander(n, degree=4), star)
 
-q, k, v = torch.randn(3, n + 1, 2, 4)  # [nodes, heads, dim] each
+q, k, v = torch.randn(3, n + 1, 2, 4) / 2  # [nodes, heads, dim] each
 allowed = longer.adjacency().log()  # minus infinity forbids a pair; two edges count twice
 assert_close(sparse_attention(longer, q, k, v), dense_attention(q, k, v, bias=allowed))
 
-vectors = torch.randn(3, 2, 4)[longer.edge_features]  # [edges, heads, dim]: those of their kinds
-out = sparse_attention(longer, q, k, v, edge_k=vectors, edge_v=vectors)
+
+def exphormer_attention(vectors):  # [kinds, heads, dim]
+    terms = q[longer.dst] * k[longer.src] * vectors[longer.edge_features]  # [edges, heads, dim]
+    scores = (terms.sum(dim=2) / 4**0.5).clamp(-5, 5)
+    return spmm(longer, edge_softmax(longer, scores), v)
+
+
+assert_close(exphormer_attention(torch.ones(3, 2, 4)), sparse_attention(longer, q, k, v))
 
 panels = {"its own edges": own, "the expander's": expander(n, degree=4), "all three kinds": longer}
 title = f"Exphormer's pattern has about {longer.num_edges / n:.0f} edges for each node, at any size"
@@ -346,8 +355,8 @@ figure("matrices", {name: g.adjacency().sign() for name, g in panels.items()}, t
 
 # %% [markdown]
 r"""
-The last row and column are the virtual node's. At 20 nodes, little is saved. At a million, the list has 8 million edges, in place of a million million pairs. A
-layer of the full model runs this attention beside a layer of message passing, and adds the two.
+The last row and column are the virtual node's. At 20 nodes, little is saved. At a million, the list has 8 million edges, in place of a million million pairs. The full
+model's expander has degree 10, where ours has 4. Each of its layers runs this attention beside a layer of message passing, and adds the two.
 
 There is a price besides. The expander is laid over the nodes' *numbers*, so the same molecule, numbered in another order, gets a slightly different answer.
 """
@@ -364,8 +373,8 @@ $s_{ij} = q_i \cdot k_j$ lies between −1 and 1. Then
 
 $$z_i = \frac{N v_i + \sum_j s_{ij} v_j}{N + \sum_j s_{ij}}.$$
 
-Lesson 4 needed random features to get past the softmax. With no softmax, the brackets move exactly, and the cost is linear. The model's answer is a mix of this
-branch and an ordinary GCN, in gtutor one part to four. It does well on graphs with millions of nodes. Here is the plain form, beside gtutor's linear one.
+Lesson 4 needed random features to get past the softmax. With no softmax, the brackets move exactly, and the cost is linear. The model's answer is the mean of this
+branch and a GCN, which adds its input again after each layer. It does well on graphs with millions of nodes. Here is the plain form, beside gtutor's linear one.
 """
 
 
@@ -406,7 +415,7 @@ check("11.simple_linear", simple_linear)
 
 # %% [markdown]
 r"""
-There is a twist. We scaled *each node's* query to length 1, as PyG's SGFormer does. The authors themselves divide by the length of the *whole matrix* of queries, and likewise
+There is a twist. We scaled *each node's* query to length 1, as PyG's SGFormer does. The authors, and gtutor's `sgformer` with them, divide by the length of the *whole matrix* of queries, and likewise
 for the keys, which makes every score about $N$ times smaller again. How far does attention then move a node's vector, from $v_i$ to $z_i$? We try a favourable case,
 in which keys and values are the same.
 """
@@ -485,7 +494,7 @@ figure("11.scores", short, xlabel="test mean absolute error", title=title)
 
 # %% [markdown]
 r"""
-Not on this budget. GINE, GRIT and Exphormer end close together, and GRIT takes over ten times as long as GINE to get there. That is its $N^2$: with 23 atoms, a molecule has over 500 pairs and only 50 edges. Still, GRIT
+Not on this budget. GINE, GRIT and Exphormer end within 0.01 of each other, and GRIT takes over ten times as long as GINE to get there. That is its $N^2$: with 23 atoms, a molecule has over 500 pairs and only 50 edges. Still, GRIT
 has learned nearly as much with no message passing at all.
 
 SGFormer is far behind, with or without its attention. That is no fault of the idea, since it was made for other tasks: its GCN is small, and does not see the bonds' types.
@@ -514,10 +523,10 @@ That is all that the grey rows can tell us. Do not rank ours against them, since
 
 | what differs | ours | published |
 |---|---|---|
-| training | 130 or 160 epochs, with Muon | 2,000 epochs for GRIT, with Adam |
+| training | 130 or 160 epochs, with Muon | 2,000 epochs for GRIT, with AdamW |
 | size | 4 layers, under 150,000 weights | 10 layers for GRIT, and up to about 500,000 weights |
 | encodings | random walks and rings, and the target has a term for rings | random walks for GPS and GRIT, and none for the other three |
-| atoms | element and charge | 28 types, some of which also count hydrogens |
+| atoms | element and charge | 21 types, some of which also count hydrogens |
 | bonds | "aromatic" is a type of its own | single, double or triple; GIN does not read them |
 
 ### One large graph: minesweeper
@@ -537,29 +546,32 @@ figure("matrices", panels, axes=("column", "row"), shared=False, title=title)
 
 # %% [markdown]
 r"""
-GRIT cannot take part, since 10,000 nodes have 100 million pairs. The others have width 32, dropout 0.5 and 8 layers, and two run with 2 layers as well. Exphormer's expander and SGFormer's attention
-both reach across the whole board. How much should that help?
+GRIT cannot take part, since 10,000 nodes have 100 million pairs. The others have width 32, dropout 0.5 and 8 layers, and two run with 2 layers as well. Exphormer's expander and virtual node reach
+across the whole board, and so does SGFormer's attention. Each model also runs without those parts. How much should they help?
 """
 
 # %%
 board = runs.query("experiment == 'minesweeper'")
 auc = board.pivot(index="seed", columns="arm", values="test")
-assert auc.mean().idxmax() == "GINE" and auc["GINE"].min() > 0.93
+assert auc["Exphormer, own edges only"].min() > auc["Exphormer"].max()
+assert auc["Exphormer"].min() > auc["GINE"].max() > auc["GINE, 2 layers"].max() + 0.04
 assert abs((auc["Exphormer, 2 layers"] - auc["GINE, 2 layers"]).mean()) < 0.005
-for arm in ("SGFormer", "SGFormer, whole matrix"):
+for arm in ("SGFormer", "SGFormer, each node scaled"):
     assert (auc[arm] - auc["SGFormer, no attention"]).abs().max() < 0.002
 
 published = {"a tuned GCN": 0.979, "Polynormer": 0.975}
-title = "On minesweeper, deep message passing wins, and global attention adds nothing"
+title = "On minesweeper, depth helps, and attention to far nodes does not"
 figure("11.scores", board, published, xlabel="test ROC-AUC", title=title)
 
 # %% [markdown]
 r"""
 Not at all. The mines are placed independently, so a far square says next to nothing. What pays is a *chain* of local deductions: this square is safe, so that clue's mine must be over there. Each
-link takes more layers, and GINE gains 0.04 from the six that we add. Our Exphormer is GINE with attention added, so that pair is an ablation, and with 2 layers the two are level. With 8, Exphormer trains unreliably, and we did not
-test why. SGFormer is the weakest. It is also by far the smallest of the deep models, with 13,000 weights to GINE's 44,000, and it has no feed-forward blocks.
+link takes more layers, and GINE gains 0.04 from the six that we add. With 2 layers, Exphormer is level with GINE.
 
-And there is the answer to our ablation. **Seed by seed, SGFormer scores the same with its attention as without it**, to within 0.002, in either scaling. Here that may be because the task has no use for far nodes. But its attention did
+With 8 layers, Exphormer is ahead of GINE, and it is tempting to credit its expander. But take out the expander and the virtual node, and it does *better still*, in half the time. So its gain comes from the attention
+among neighbours, or from the weights that this adds, and the far edges only do harm. SGFormer is the weakest. It is also by far the smallest of the deep models, with 13,000 weights to GINE's 44,000, and it has no feed-forward blocks.
+
+And there is the answer to section 4's question. **Seed by seed, SGFormer scores the same with its attention as without it**, to within 0.002, in either scaling. Here that may be because the task has no use for far nodes. But its attention did
 not clearly help on ZINC or on the lookup either, so it may also be too faint at our sizes. We have not tried its authors' graphs. Either way, you could not have seen it from its score alone.
 
 Polynormer is a transformer that puts linear attention after its local layers. The published models are larger, were tuned for this task, and are averaged over ten splits, where we use the first. There too, a network with no attention is about level with the transformer.

@@ -551,12 +551,12 @@ model looks clearly ahead**, if we count only the seeds' noise, as many papers d
 stored = load_results("lesson03_runs").query("dataset == 'molhiv' and experiment == 'gt'").test
 assert len(stored) == 10
 
-halves = {"yours": stored.tolist()[1::2], "theirs": stored.tolist()[0::2]}
+halves = {"yours": stored.tolist()[0::2], "theirs": stored.tolist()[1::2]}
 widget("12.seeds", halves, metric="test ROC-AUC")
 
 # %% [markdown]
 r"""
-Look at the cell's code. Those are not two models. They are the odd and the even seeds of lesson 3's
+Look at the cell's code. Those are not two models. They are the even and the odd seeds of lesson 3's
 `gt`, and you have just shown that it beats itself. Adding seeds until a lead looks clear, and stopping
 there, works in the same way. So choose the number first, and report every run.
 

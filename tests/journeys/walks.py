@@ -465,7 +465,7 @@ def l12_gates(you, data):
 @walk
 def l12_seeds(you, data):
     stored = load_results("lesson03_runs").query("dataset == 'molhiv' and experiment == 'gt'").test
-    yours, theirs = stored.to_numpy()[1::2], stored.to_numpy()[0::2]
+    yours, theirs = stored.to_numpy()[0::2], stored.to_numpy()[1::2]
     assert you.stat("lead") == approx(yours.mean() - theirs.mean()) and not you.reached()
     for name, scores, sign in [("yours", yours, 1), ("theirs", theirs, -1)]:
         for run in (sign * scores).argsort()[:3]:  # the third is refused
