@@ -616,12 +616,13 @@ class MoleculeTransformer(nn.Module):
 # %% [markdown]
 r"""
 `gtutor` knows this model by the name `gt`. As before, we give both versions the same weights and
-compare their outputs.
+compare their outputs. (The packaged model also stores a `scale` for its outputs, which we skip.)
 """
 
 # %%
 mine, packaged = MoleculeTransformer(data.features), build_model("gt", data)
-mine.load_state_dict(dict(zip(mine.state_dict(), packaged.state_dict().values(), strict=True)))
+weights = [w for name, w in packaged.state_dict().items() if not name.startswith("scale.")]
+mine.load_state_dict(dict(zip(mine.state_dict(), weights, strict=True)))
 
 few = data.graph.select(train_ids[:50])
 assert_close(mine.eval()(prepare(few)), packaged.eval()(packaged.prepare(few)))
@@ -781,7 +782,8 @@ def fit(model, dataset, epochs):
 # %% [markdown]
 r"""
 `gtutor`'s `train` is this loop, with a validation score after each epoch, progress reports, and a
-move to the GPU if you have one. A `Recipe` holds its settings. To be sure that they are the same,
+move to the GPU if you have one. A `Recipe` holds its settings, and if you give none, `train` chooses
+one from the data and the model. On molhiv it chooses the settings above. To be sure that the two loops are the same,
 we run both for two epochs on a small sample, from the same weights and the same seed.
 """
 
@@ -977,12 +979,12 @@ it was first trained on millions of other molecules. Our model, after its short 
 there with the published message-passing networks, and the small-sample recipe is worse than
 counting atoms.
 
-Look also at the spread of the ten seeds. On molhiv the best and the worst are about 0.03 apart,
+Look also at the spread of the ten seeds. On molhiv the best and the worst are about 0.04 apart,
 which is more than the gaps between several published models. A single run cannot rank them.
 
 We can ask the same of our own design. Did the positional encoding help? Was `gt-reference` a bad
 model, or did it only have a bad recipe? Changing one part and measuring again is called an
-**ablation**. Below, `gt` has ten seeds and its two variants, which have no rings, three each.
+**ablation**. Below, `gt` has ten seeds, and so have its two variants, which have no rings.
 `gt-reference` has three with 20 epochs of the working recipe, beside the eight of section 6. All
 are scored on molhiv's whole test set.
 """
@@ -990,7 +992,8 @@ are scored on molhiv's whole test set.
 # %%
 ablation = load_results("lesson03_runs").query("dataset == 'molhiv' and experiment != 'forest'")
 by_design = ablation.groupby("experiment")
-assert by_design.test.mean().max() - by_design.test.mean().min() < 0.02
+assert by_design.test.mean().between(by_design.test.min()["gt"], by_design.test.max()["gt"]).all()
+assert by_design.valid.mean().idxmin() == by_design.test.mean().idxmax() == "gt, no positions"
 print(
     by_design[["valid", "test"]]
     .mean()
@@ -1010,7 +1013,7 @@ figure(
 # %% [markdown]
 r"""
 The first four means all lie within the range of `gt`'s own seeds. On the validation set, positions
-help by two or three hundredths. On the test set they do not help at all. **A gain on
+help by one or two hundredths. On the test set, the model with none is a little ahead. **A gain on
 validation data need not reach the test set.** The two sets hold other kinds of molecule, and about
 a hundred actives each. It would be easy to change our design now, and just as wrong, for the test
 score would then mean nothing. None of this contradicts section 2. Pairs like decalin and
@@ -1073,21 +1076,22 @@ assert_close(distillation_loss(guesses, y_seen, answers), bce(guesses, soft_labe
 # %% [markdown]
 r"""
 gtutor's `gt-distilled` trains a `gt` of 2 layers of 48 with this loss. So that it can follow the forest, each
-atom also gets a learned vector for the fragment within one bond of it. The teacher's logits are shifted to the
+atom also gets a learned vector for the fragment within one bond of it, if at least five training molecules have that fragment. The teacher's logits are shifted to the
 odds of the student's resampled batches. After training, the forest is thrown away. `gt+forest` keeps it, and answers with a **blend**: a weighted mean of the two logits.
 
 How should we choose the teacher's weight, and the blend? molhiv's validation set has only 81 actives, too
 few to tell close settings apart. So we used **cross-validation**. We pooled the training and validation sets. From
 those we took the molecules that have a scaffold to themselves, as all the validation and test molecules do, and cut them into thirds.
 Each third is a **fold**: we hold it out, and train on all the rest. Together the folds judge on 320 actives, and the test set is left
-alone.
+alone. Each fold's score is the mean of three runs.
 """
 
 # %%
 folds = load_results("lesson03_forest_folds").query("dataset == 'molhiv'")
 blends = [0, 0.25, 0.5, 0.75, 1]
+columns = [f"blend_{share}" for share in blends]
 taught, untaught = (
-    folds[folds.name == name][[f"blend_{share}" for share in blends]].to_numpy()  # [folds, blends]
+    folds[folds.name == name].groupby("fold")[columns].mean().to_numpy()  # [folds, blends]
     for name in ("start", "no teacher")
 )
 print(f"the student alone, in each fold: {taught[:, 0].round(3)} with the teacher")
@@ -1126,7 +1130,7 @@ figure("03.scoreboard", board, published={"Graphormer, pre-trained": 0.805}, tit
 
 # %% [markdown]
 r"""
-A transformer alone now scores 0.79, with fewer layers than `gt` and half as many epochs. The blend scores about as much as the
+A transformer alone now scores nearly 0.80, with fewer layers than `gt` and half as many epochs. The blend scores about as much as the
 published Graphormer, which was first trained on millions of molecules. But read the figure with care.
 
 - Nearly all of the blend's score is the forest's. (This forest is a little better than section 8's. Among other
@@ -1135,7 +1139,7 @@ published Graphormer, which was first trained on millions of molecules. But read
   Only the folds measure what the teacher adds.
 - The dots show the seeds' noise, and not the test set's, which section 8 found to be larger than these gaps. The printed line is a
   warning: on the validation set, plain `gt` is ahead of both. It was tuned there, and the set is small. So we trust the
-  teacher because of the folds, and not because of two points on one test set.
+  teacher because of the folds, and not because of three points on one test set.
 
 One more caution. The settings were chosen without the test set, but the *idea* was not. It came from
 ogb's leaderboard, and from trials that had seen test scores. A benchmark that is used for years

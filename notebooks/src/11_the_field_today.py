@@ -574,7 +574,7 @@ among neighbours, or from the weights that this adds, and the far edges only do 
 And there is the answer to section 4's question. **Seed by seed, SGFormer scores the same with its attention as without it**, to within 0.002, in either scaling. Here that may be because the task has no use for far nodes. But its attention did
 not clearly help on ZINC or on the lookup either, so it may also be too faint at our sizes. We have not tried its authors' graphs. Either way, you could not have seen it from its score alone.
 
-Polynormer is a transformer that puts linear attention after its local layers. The published models are larger, were tuned for this task, and are averaged over ten splits, where we use the first. There too, a network with no attention is about level with the transformer.
+Polynormer is a transformer that puts linear attention after its local layers. The published models are larger, were tuned for this task, and are averaged over ten splits, where we use the first. Among them, a network with no attention is about level with the transformer.
 """
 
 # %%
