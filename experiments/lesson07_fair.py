@@ -36,8 +36,8 @@ CELLS = {
     "zinc_subset": [*ALL, *CONTROLS],
     "cora": ALL,
     "citeseer": ALL,
-    "pubmed": ["gcn", "lsat", "sapdgt", "gps"],  # both exact models refuse it
-    "lastfm_asia_structure": ["gcn", "lsat", "gps"],  # a run of SAT takes a quarter of an hour
+    "pubmed": ["gcn", "lsat", "sapdgt"],  # both exact models refuse it
+    "lastfm_asia_structure": ["gcn", "lsat"],  # a run of SAT takes a quarter of an hour
     "minesweeper": ["mlp", "gcn", "lsat", "gps"],  # for claim 10
     "tolokers": ["mlp", "gcn", "lsat", "gps"],
 }

@@ -392,7 +392,8 @@ r"""
 That agreement was for untrained weights and 50,000 features. What about a trained model, and a
 number of features that we can afford? gtutor's `sat` and `lsat` put the attention above into lesson
 3's network: each atom's features become a vector, the layers update those, and their mean over the
-molecule gives one answer. Each layer has an extractor. The input also has a few numbers for each atom
+molecule gives one answer. Each layer has an extractor, whose GIN also reads the bonds' types, and
+which makes $S$ from the vectors after every one of its $k$ layers. The input also has a few numbers for each atom
 that describe the rings around it, lesson 3's *random-walk encoding*. We train them on
 NCI1, which has 4,110 molecules, half of them active against a line of lung cancer cells. If NCI1
 cannot be had, a banner says so, and the lesson uses BACE.

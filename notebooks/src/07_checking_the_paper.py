@@ -12,7 +12,7 @@ After this lesson you will be able to
 - say in a few sentences how GCN, Graphormer, GPS, GKAT and DGT work,
 - measure whether a graph's edges say anything about its labels, and use them if they do,
 - put a margin on a difference between two models, from both of its sources of noise,
-- say which verdicts hang on the budget, and
+- say which of your own choices a verdict depends on, and
 - tell "does not hold" from "cannot be told".
 
 **You need** [lesson 5](05_sapd_anchors.ipynb) and [lesson 6](06_structure_aware_attention.ipynb).
@@ -54,7 +54,6 @@ if "google.colab" in sys.modules and not installed("gtutor"):
 import math
 
 import networkx as nx
-import pandas as pd
 import torch
 from torch.testing import assert_close
 
@@ -62,9 +61,9 @@ from gtutor import Graph
 from gtutor.anchors import greedy_dominating_set, sapd
 from gtutor.datasets import load_or_fall_back, load_results
 from gtutor.exercises import check, hint, quiz, solution, tally  # noqa: F401
-from gtutor.models import smooth
+from gtutor.models import build_model, smooth
 from gtutor.plots import figure
-from gtutor.training import run_cell
+from gtutor.training import Recipe, evaluate, train
 from gtutor.widgets import widget
 
 torch.manual_seed(0)
@@ -83,19 +82,18 @@ PubMed a node is a scientific paper, its features are its words, an edge is a ci
 label is its subject. In LastFM-Asia a node is a user of a music site, and the label is their
 country. The model sees the whole graph, but only the training nodes' labels.
 
-**Three sets in our first table are stand-ins.** `zinc_12k` has other
-molecules and another target than the ZINC benchmark. The two sets whose names end in `_structure`
-have the real edges and labels but no real features. In their place, each node has random numbers
-that were averaged over its surroundings. Never compare a score on these three with a published one.
-Section 6's larger experiment has the real ZINC and PubMed.
+**Our LastFM-Asia is a stand-in.** `lastfm_asia_structure` has the real edges and labels but no real
+features. In their place, each node has random numbers that were averaged over its surroundings. Never
+compare a score on it with a published one.
 
 Look at the last three columns below. Which data set would you trust least?
 """
 
 # %%
-graph_sets = ["mutag", "cox2_md", "proteins", "nci1", "molhiv", "zinc_12k"]
-node_sets = ["cora", "citeseer", "pubmed_structure", "lastfm_asia_structure"]
-facts = load_results("lesson07_datasets").set_index("dataset").loc[graph_sets + node_sets]
+graph_sets = ["mutag", "cox2_md", "proteins", "nci1", "molhiv", "zinc_subset"]
+node_sets = ["cora", "citeseer", "pubmed", "lastfm_asia_structure"]
+measured = load_results("lesson07_datasets").set_index("dataset")
+facts = measured.loc[graph_sets + node_sets]
 
 assert facts.test["mutag"] == 28 and facts.train["cora"] == 140
 print(facts[["metric", "graphs", "nodes", "edges", "train", "valid", "test"]].to_string())
@@ -137,7 +135,7 @@ figure("bars", names, shares, ylabel="homophily", title=title)
 
 # %% [markdown]
 r"""
-Homophily needs only edges and labels, so these are the real data sets' figures. It is high in all
+Homophily needs only edges and labels, so LastFM-Asia's is the real data set's. It is high in all
 four. On such a graph, simply averaging over the neighbours is a very good idea, and a model that
 can look anywhere must first *learn* to do that. Remember LastFM-Asia's bar for claim 10.
 
@@ -308,20 +306,27 @@ figure("07.listening", molecule, query, panels, title="DGT samples a few nodes f
 
 # %% [markdown]
 r"""
-With lesson 3's `gt` and `gt-reference`, lesson 5's two forms of SAPDGT, and lesson 6's SAT and two
-LSATs, that makes 13 models. The course's `docs/models.md` lists where each departs from its paper.
+With lesson 5's SAPDGT, and lesson 6's SAT and LSAT, that makes nine models. The course's
+`docs/models.md` lists where each departs from its paper.
 
 ## 3. The table
 
-One run of one model on one data set with one seed is a **cell** of the grid (no relation to a
-notebook's), and every cell gets the same budget. Each model has 2 layers of width 32. On a graph
-task it trains for 400 steps of 32 graphs, and on a node task for 40 steps of the whole graph. We
-keep the weights that did best in a few validations, and score them once on the test set. No model
-was tuned for any data set.
+Every model has 2 layers of width 32, and on one data set all get the same **budget**: the same number
+of steps, and two learning rates to try. Validation chooses the rate, and also which of the weights
+along the way to keep. Those are scored once on the test set.
 
-That is a *very* small budget: mostly seconds on one processor core, where the paper had three GPUs.
-The command `gtutor compare --out FILE.csv` runs the whole grid, and the result ships with the
-course. It is what a quick comparison looks like, and in section 6 we will see what a fairer one changes.
+| data | training | runs |
+|---|---|---|
+| NCI1, molhiv and ZINC | 2,000 steps of 32 graphs | three seeds |
+| MUTAG, COX2_MD and PROTEINS | 400 such steps | ten **folds** |
+| Cora, Citeseer and PubMed | 40 steps of the whole graph, since more only overfit | three seeds |
+| the other node tasks | 200 such steps | three seeds |
+
+Folds make the most of a small data set. We cut it into tenths. Each tenth is the test set once, with
+the next for validation and the other eight for training, so that every graph is tested.
+
+The budget is small: a run takes about a minute of one processor core, where the paper had three GPUs.
+`python -m experiments lesson07_fair` makes the whole table in three hours, and it ships with the course.
 """
 
 # %%
@@ -335,40 +340,36 @@ model you expect to win.
 """
 
 # %%
-table = load_results("comparison")
-runs = table.query("status == 'ok'")
-means = runs.pivot_table(index="model", columns="dataset", values="test")
-means["zinc_12k"] *= -1  # an error, so that from here on higher is better everywhere
+runs = load_results("lesson07_fair")
+models = ["gcn", "sat", "lsat", "graphormer", "sapdgt", "gps", "gps-no-gnn", "gkat", "dgt"]
+compared = runs[runs.model.isin(models)]  # the other rows are controls, for section 6
+means = compared.pivot_table(index="model", columns="dataset", values="test")
+means["zinc_subset"] *= -1  # an error, so that from here on higher is better everywhere
 
-models = ["gcn", "gt", "gt-reference", "sat", "lsat", "lsat-subgraph", "graphormer", "sapdgt"]
-models += ["sapdgt-softmin", "gps", "gps-no-gnn", "gkat", "dgt"]
-assert means[graph_sets].idxmax().nunique() >= 4 and abs(means.molhiv.max() - 0.72) < 0.01
-assert (means[graph_sets[:5]] > runs.groupby("dataset").trivial.mean()[graph_sets[:5]]).all(
-    axis=None
-)
+trivial = runs.groupby("dataset").trivial.mean()
+assert (means[graph_sets[:5]] > trivial[graph_sets[:5]]).all(axis=None)
+assert (means[graph_sets].idxmax() == "lsat").sum() == 4
+assert set(means.nci1.nlargest(3).index) == set(means.zinc_subset.nlargest(3).index)
 
-figure("07.grid", table, graph_sets, models, title="On graph tasks, no model wins everywhere")
+title = "On four of the six graph tasks, LSAT has the best mean"
+figure("07.grid", runs, graph_sets, models, title=title)
 
 # %% [markdown]
 r"""
-Every model's mean beats the trivial answer, though on MUTAG the SAPDGTs do so by only a graph or
-two, and one of their runs falls below it. They see the least of a molecule, with no bond types and
-no encoding. On the two large sets with clear differences, NCI1 and `zinc_12k`, the best models all
-have both a positional encoding and a view of each node's neighbours.
+Every model's mean beats the trivial answer. On NCI1 and ZINC, where the ± is small, the best three are
+SAT, LSAT and GPS. They are the three that have both a GNN and a positional encoding. On the three
+small sets the ± is over the folds, and is larger than most gaps between the models. So do not crown
+LSAT yet. Section 4 will ask which of these gaps are more than noise.
 
-Now look at molhiv. In lesson 3, `gt` scored 0.77 there, and merely counting atoms scored 0.72. Here
-the *best* model is about as good as counting atoms. These runs see a twelfth as many molecules as
-lesson 3's did, and that change of budget matters as much as the whole choice of model.
-
-Now the node tasks. "Refused" means that a quadratic model declined a graph as too large.
+Now the node tasks. A blank is a model that is too slow for that graph, or that no claim needs there.
 """
 
 # %%
-assert means.idxmax()[["cora", "citeseer"]].tolist() == ["gcn", "gcn"]
+assert (means[node_sets].idxmax() == "gcn").all()
 assert abs(means.cora["gcn"] - 0.815) < 0.03 and abs(means.citeseer["gcn"] - 0.703) < 0.03
 
-title = "On Cora and Citeseer, the model with no attention wins by far"
-figure("07.grid", table, node_sets, models, title=title)
+title = "On the citation graphs, the model with no attention wins by far"
+figure("07.grid", runs, node_sets, models, title=title)
 
 # %% [markdown]
 r"""
@@ -381,21 +382,20 @@ each class, a model with residual connections can memorise the training papers b
 then has no reason to learn to use the neighbours. GCN has no choice but to average. We will
 put that explanation to the test at the end of this section.
 
-On the two stand-ins the gap is small or reversed. Their features have been averaged over the
-neighbours already, which does GCN's work for everyone. LastFM-Asia also has 5,336 labels, so
-overfitting is no danger there, and GCN's 40 steps may be too few. (The trivial answer is so low on
-Cora and Citeseer because their training sets have all classes equally often, and it takes the
-first.)
+On LastFM-Asia the gap is small. It has 5,336 labels, and our stand-in's features have been averaged
+over the neighbours already, which does GCN's work for everyone. (The trivial answer is so low on the
+citation graphs because their training sets have all classes equally often, and it takes the first.)
 
 Equal steps are not equal time. Does a slower model at least buy a better score?
 """
 
 # %%
-seconds = runs.pivot_table(index="model", columns="dataset", values="cpu_seconds")
-assert all(means[name].idxmax() != seconds[name].idxmax() for name in ("nci1", "cora"))
+seconds = compared.pivot_table(index="model", columns="dataset", values="cpu_seconds")
+assert seconds.nci1.idxmin() == means.nci1.idxmin() == "gcn" == seconds.cora.idxmin()
 assert seconds.nci1["sat"] < seconds.nci1["lsat"] and seconds.cora["sat"] > 3 * seconds.cora["lsat"]
 
-figure("07.frontier", table, ["nci1", "cora"], title="The slowest model is not the best")
+title = "The fastest model is the worst on NCI1, and the best on Cora"
+figure("07.frontier", runs, ["nci1", "cora"], title=title)
 
 # %% [markdown]
 r"""
@@ -403,26 +403,26 @@ Notice SAT and LSAT. On NCI1's small molecules the *exact* model is the faster o
 2,708 nodes it is several times slower, as lesson 6 would predict.
 
 The widget has every run. Click a column's heading to sort by it, type a few letters to keep only some
-models, and point at a dot to see one run. **On COX2_MD, sort by the validation score, as you would to
+models, and point at a dot to see one run. **On molhiv, sort by the validation score, as you would to
 choose a model. Where does your choice stand on the test set? Then do the same on NCI1 and on Cora.
 Where does the order hold?**
 """
 
 # %%
-valid = runs.pivot_table(index="model", columns="dataset", values="valid")
+valid = compared.pivot_table(index="model", columns="dataset", values="valid")
 agreement = valid.corrwith(means, method="spearman")  # 1 if the two orders are the same
-assert abs(agreement["cox2_md"]) < 0.2 and min(agreement["nci1"], agreement["cora"]) > 0.9
+assert abs(agreement["molhiv"]) < 0.3 and min(agreement["nci1"], agreement["cora"]) > 0.9
+assert means.molhiv.rank(ascending=False)[valid.molhiv.idxmax()] == 7
 
-widget("07.table", table, graph_sets + node_sets)
+widget("07.table", compared, graph_sets + node_sets)
 
 # %% [markdown]
 r"""
 <details><summary>What you should have seen</summary>
 
-On NCI1 and Cora the two orders nearly agree. On COX2_MD they have nothing to do with each other.
-Its two parts have 45 graphs each, and one model's test scores run from 0.51 to 0.82 with nothing
-changed but the seed. That column of the table is mostly noise, although it looks just like the
-others.
+On NCI1 and Cora the two orders nearly agree. On molhiv they have little to do with each other, and the
+validation's winner is seventh of nine on the test set. Each of the two parts has only about a hundred
+actives, and they have other scaffolds. That column of the table is far less sure than its small ± suggests.
 
 </details>
 """
@@ -468,10 +468,10 @@ figure("molecules", clubs, values=list(panels.values()), numbered=False, label="
 
 # %% [markdown]
 r"""
-That is what homophily is worth. To use it in a network, set `model.smoothing = 10` and train as
-usual, so that the gradients pass through the smoothing. `gtutor train cora --model lsat` trains
-twice, without and with it, and keeps whichever validates better. On a graph with few labels, it also
-gives a transformer just one layer and a strong penalty on its weights.
+That is what homophily is worth. In a network, the gradients pass through the smoothing, and training
+goes as usual. The paper's models have none, so our table had it switched off. But by default, gtutor's
+`train` trains twice on a node task, without and with it, and keeps whichever validates better. On a
+graph with few labels, a transformer also gets just one layer and a strong penalty on its weights.
 
 A cure that helps everyone needs a **control**, or we would credit attention with the cure's work.
 Ours is `mlp`, a plain network that sees each node's words and no edge at all. Where will it land,
@@ -492,8 +492,8 @@ figure("bars", shown, arms, ylabel="test accuracy, mean of five seeds", title=ti
 
 # %% [markdown]
 r"""
-Both bars use that one-layer recipe, so the blue ones differ a little from the table above. Smoothing
-gains the transformers 19 to 31 points, and brings them level with GCN or past it. Even `gt` gains. It
+Both bars use that one-layer recipe, so the blue ones differ from the table above. Smoothing
+gains the transformers 18 to 33 points, and brings them level with GCN or past it. Even lesson 3's `gt` gains. It
 already attends to its neighbours, but it was free to ignore them, and heard only one edge far. Had we stopped there, we might have written that graph transformers beat GCN on Cora.
 But the MLP gets just as far, with no attention at all. **The score is earned by the smoothing.**
 Citeseer tells the same story, at about 0.68.
@@ -522,15 +522,15 @@ not just their average.
 r"""
 ## 4. What a table can show
 
-Two things make a score noisy. One is the **seed**: other starting weights give another model. The ±
-in the tables shows that. The other is the **test set**, which is a small sample of all the graphs
-that we care about. The ± does *not* show that, since all seeds are tested on the same graphs.
+Two things make a score noisy. One is the **seed**: other starting weights give another model. A ± over
+seeds shows that. The other is the **test set**, which is a small sample of all the graphs
+that we care about. A ± over seeds does *not* show that, since all seeds are tested on the same graphs.
 
 If a model's true accuracy is $p$, then its accuracy on $n$ test examples has a **standard error**,
 or typical deviation, of $\sqrt{p(1-p)/n}$. In about 19 cases of 20 it lands within two standard
 errors of $p$.
 
-To feel what that means, take 13 models that are all *exactly* as good, each right on any example
+To feel what that means, take nine models that are all *exactly* as good, each right on any example
 with a chance of 0.8, independently of the others. **On 28 examples, how far ahead is the winner?
 Back it with a click, and press Play to try it on fresh test sets. Does it stay ahead? How many
 examples does it take until you would no longer be fooled?**
@@ -539,7 +539,7 @@ examples does it take until you would no longer be fooled?**
 
 # %%
 def measure(examples, seed):
-    luck = torch.rand(13, examples, generator=torch.Generator().manual_seed(seed))
+    luck = torch.rand(9, examples, generator=torch.Generator().manual_seed(seed))
     return (luck < 0.8).float().mean(dim=1)
 
 
@@ -551,7 +551,7 @@ widget("07.lottery", measure, 0.8)
 
 # %% [markdown]
 r"""
-On a test set of MUTAG's size, the best of 13 equal models scores above 0.9 on average. Somebody
+On 28 examples, as in MUTAG's test set, the best of nine equal models scores above 0.9 on average. Somebody
 always wins, and the winner's score is always too high: on fresh test sets it falls back to 0.8. Real models tend to fail on the same
 examples, which makes the effect smaller, but it does not go away.
 """
@@ -577,28 +577,36 @@ check("07.examples_needed", examples_needed)
 # %% [markdown]
 r"""
 To judge claims, we need one rule, applied alike to all of them. One model's **lead** over another
-is the difference of their mean scores. Its **noise** has a part from each model's seeds and a part
-from the test set, and independent parts add as squares. We call a model *ahead* or *behind* if the
-lead is more than twice the noise, and otherwise the comparison is *unclear*.
+is the difference of their mean scores, and its **noise** is that difference's standard error. We call a
+model *ahead* or *behind* if the lead is more than twice the noise, and otherwise the comparison is *unclear*.
 
-For the test set's part we take one model's standard error and not two, because both models meet the
-same examples and so share part of their luck. For ROC-AUC we use the same formula with $n$ the
-number of positives, since those are the scarce ones. For a mean absolute error, we assume that the
-errors vary about as much as their mean.
+Both models meet the same test examples, and so share part of their luck. We therefore measure the noise
+of the *pair*, and not of each score. There are two cases.
+
+- **Three seeds on one test set.** Each run was also scored on the same 100 pretend test sets, as in lesson 3's
+  bootstrap. How much the lead varies among those is the test set's part. Each model's seeds add a part, and
+  independent parts add as squares.
+- **Ten folds.** We take the lead in each fold. If the ten leads were independent, the noise² of their mean would be
+  their variance × 1/10. But the folds share most of their training graphs, so that is too hopeful. The usual correction
+  makes it their variance × (1/10 + 1/8), where 1/8 is the ratio of test graphs to training graphs.
+
+ZINC's score is an error, so we turn its sign: a positive lead is always good.
 """
 
 
 # %%
 def lead(dataset, first, second):
-    a, b = (runs.test[(runs.dataset == dataset) & (runs.model == m)] for m in (first, second))
-    p, n = (a.mean() + b.mean()) / 2, facts.test[dataset]
-    n = 130 if dataset == "molhiv" else n  # the actives in its test set
-    from_test_set = p**2 / n if facts.metric[dataset] == "mae" else p * (1 - p) / n
-    from_seeds = a.var() / len(a) + b.var() / len(b)
-    return means[dataset][first] - means[dataset][second], math.sqrt(from_test_set + from_seeds)
+    a, b = (runs[(runs.dataset == dataset) & (runs.model == m)] for m in (first, second))
+    sign = -1 if a.metric.iloc[0] == "mae" else 1
+    if a.fold.nunique() == 10:
+        variance = (a.test.to_numpy() - b.test.to_numpy()).var(ddof=1) * (1 / 10 + 1 / 8)
+    else:
+        draws = [own.resampled.str.split(expand=True).astype(float).mean() for own in (a, b)]
+        variance = (draws[0] - draws[1]).var() + a.test.var() / len(a) + b.test.var() / len(b)
+    return sign * (a.test.mean() - b.test.mean()), math.sqrt(variance)
 
 
-def judge(datasets, first, second, lead=lead):  # on each: +1 ahead, -1 behind or 0 unclear
+def verdicts(datasets, first, second):  # on each: +1 ahead, -1 behind or 0 unclear
     leads = [lead(dataset, first, second) for dataset in datasets]
     return [int(math.copysign(abs(gap) > 2 * noise, gap)) for gap, noise in leads]
 
@@ -608,19 +616,16 @@ def show(comparisons, title):
     return figure("07.gaps", rows, title=title)
 
 
-assert judge(["mutag", "nci1"], "lsat", "gcn") == [0, 1]
-show(
-    [(["mutag", "nci1"], "lsat", "gcn")],
-    "A lead of ten points is unclear on 28 graphs, and clear on 616",
-)
+pairs = [(["cox2_md"], "lsat", "gcn"), (["nci1"], "lsat", "gps-no-gnn")]
+assert [verdicts(*pair) for pair in pairs] == [[0], [1]]
+show(pairs, "A lead of five points is unclear in the small COX2_MD, and clear in NCI1")
 
 # %% [markdown]
 r"""
-The rule is rough. Three seeds give only a poor idea of their own spread, and among many comparisons
-a few will look clear by luck. It also guesses at the test set's part, which really depends on how
-often the two models disagree.
+The rule is rough. Three seeds give only a poor idea of their own spread, and of every twenty
+comparisons between equal models, about one will look clear by luck.
 
-**Exercise 5 (medium).** With each model's answer on each example, you need not guess. Compute the
+**Exercise 5 (medium).** For accuracy, a formula does the work of the pretend test sets. Compute the
 standard error of the difference between two accuracies on the *same* examples. What do you get for
 two models that always agree?
 """
@@ -639,214 +644,125 @@ quiz("07.unclear")
 
 # %% [markdown]
 r"""
-## 5. Run a cell yourself
+## 5. Repeat a run yourself
 
-Do not take our table on trust either. `run_cell` is the function that made each of its rows. We
-rerun LSAT on NCI1, which takes about ten seconds. We even take a seed that the table does not have,
-since a result should not hang on one. The test graphs are the same, so only the seed's noise
-counts. The table's three seeds lie within three points of each other, and we expect to land near them. If NCI1 cannot be had, a banner
-says so, and the cell runs on BACE, for which the table has no row.
+Do not take our table on trust either. We train GCN on NCI1 again, on the table's budget, which takes about
+ten seconds. We take a seed that the table does not have, since a result should not depend on one. The test
+graphs are the same, so only the seed's noise counts, and we expect to land near the table's three runs. If
+NCI1 cannot be had, a banner says so, and the cell runs on BACE, for which the table has no row.
 """
 
 # %% tags=["nbval-ignore-output"]
 data = load_or_fall_back("nci1")
-result = run_cell(data, "lsat", seed=3)
+stored = runs.query("dataset == 'nci1' and model == 'gcn'")
+recipe = Recipe(steps=2000, batch_size=32, learning_rate=stored.rate.iloc[0], keep_best_of=4)
 
-stored = runs.query("dataset == @data.name and model == 'lsat'")
-assert result["test"] > result["trivial"] + 0.2
-assert stored.empty or abs(result["test"] - stored.test.mean()) < 0.05
+model = build_model("gcn", data, width=32, layers=2, seed=3)
+train(model, data, recipe, seed=3)
+score = evaluate(model, data, "test")
 
-in_table = stored.set_index("seed").rename(lambda seed: f"the table, seed {seed}")
-both = pd.concat([in_table, pd.DataFrame([result], ["just now, seed 3"])])
-print(both[["metric", "valid", "test", "trivial", "steps"]].round(3).to_string())
+print(f"just now on {data.name}, with seed 3: {score:.3f}")
+print(f"in the table on nci1, with seeds 0 to 2: {stored.test.round(3).tolist()}")
+assert abs(score - stored.test.mean()) < 0.05 if data.name == "nci1" else score > 0.65
 
 # %% [markdown]
 r"""
 Even a seed that the table has gives the same scores only with the same processor and libraries.
 Elsewhere the rounding differs a little, training magnifies that, and the run behaves like another
 seed. Now try `"mutag"` with a few seeds, and see how little its 28 test molecules pin down. Or try
-another model, or `budget=5` for five times the steps.
+another model, or five times the steps.
 
 ## 6. Ten claims
 
-It would be unjust to judge a paper by models that were hardly trained. So we ran a second, **fair
-table**, with `python -m experiments lesson07_fair`. It took four hours of one core, and has only the cells that
-some claim needs.
-
-| | the small budget | the fair one |
-|---|---|---|
-| molhiv and NCI1 | 400 steps | 2,000 steps |
-| ZINC | 400 steps on a stand-in | 2,000 steps on the real benchmark, named `zinc_subset` |
-| MUTAG, COX2_MD and PROTEINS | 400 steps, and one small test set | 400 steps in each of ten **folds** |
-| large node tasks | 40 steps | 200 steps, and two more data sets for claim 10 |
-| citation graphs | 40 steps | the same, since more only overfit; PubMed has its real words |
-| learning rate | one for all | the better of two for each model, by validation |
-| SAT, LSAT and GPS | our simplest forms | their GNNs are nearer to the code of SAT's and GPS's authors |
-| GPS's encoding | added as it is | put through a BatchNorm first, as its authors do |
-| SAPDGT | is not told the degrees | is told them, as Graphormer is |
-
-For the folds, we cut a data set into tenths. Each tenth is the test set once, with the next for validation and the
-other eight for training. The models are still small, and none is smoothed, since the paper's are not. Here are the
-graph tasks, and then the node tasks. A blank is a cell that no claim needs, or a graph that is too large for the model.
-"""
-
-# %%
-fair = load_results("lesson07_fair").assign(status="ok")
-fair_means = fair.pivot_table(index="model", columns="dataset", values="test")
-fair_sets = [*graph_sets[:5], "zinc_subset"]
-in_fair = [model for model in models if model in set(fair.model)]
-gains = fair_means.molhiv - means.molhiv
-assert gains.dropna().min() > 0 and gains.median() > 0.05
-
-title = "On the fair budget, most models gain five points or more on molhiv"
-figure("07.grid", fair, fair_sets, in_fair, title=title)
-
-# %%
-alike, unlike = ["cora", "citeseer", "pubmed", "lastfm_asia_structure"], ["minesweeper", "tolokers"]
-assert (fair_means[alike].idxmax() == "gcn").all()
-assert fair_means.cora["graphormer"] > means.cora["graphormer"] + 0.1
-
-on_nodes = ["mlp", "gcn", "sat", "lsat", "graphormer", "sapdgt", "gps"]
-title = "On the paper's four node tasks, GCN still has the best mean"
-figure("07.grid", fair, alike + unlike, on_nodes, title=title)
-
-# %% [markdown]
-r"""
-The best models on molhiv have caught up with lesson 3's. On the three small sets the ± is now over the folds, so it
-includes the luck of the test set, and shows how large that is. On Cora, Graphormer has gained 12 points from nothing
-but a higher learning rate. That is how much a comparison with no tuning can hide.
-
-This table also lets us measure the noise of a *pair*, where section 4 had to guess. There are two cases.
-
-- **Three seeds on one test set.** Each run was also scored on the same 100 pretend test sets, as in lesson 3's
-  bootstrap. How much the lead varies among those is the test set's part. We add the seeds' parts as before.
-- **Ten folds.** We take the lead in each fold. If the ten leads were independent, the noise² of their mean would be
-  their variance × 1/10. But the folds share most of their training graphs, so that is too hopeful. The usual correction
-  makes it their variance × (1/10 + 1/8), where 1/8 is the ratio of test graphs to training graphs.
-
-ZINC's score is an error, so we turn its sign: a positive lead is always good.
-"""
-
-
-# %%
-def fair_lead(dataset, first, second):
-    a, b = (fair[(fair.dataset == dataset) & (fair.model == m)] for m in (first, second))
-    sign = -1 if a.metric.iloc[0] == "mae" else 1
-    if a.fold.nunique() == 10:
-        variance = (a.test.to_numpy() - b.test.to_numpy()).var(ddof=1) * (1 / 10 + 1 / 8)
-    else:
-        draws = [own.resampled.str.split(expand=True).astype(float).mean() for own in (a, b)]
-        variance = (draws[0] - draws[1]).var() + a.test.var() / len(a) + b.test.var() / len(b)
-    return sign * (a.test.mean() - b.test.mean()), math.sqrt(variance)
-
-
-def verdicts(datasets, first, second):  # as `judge`, on the fair table
-    return judge(datasets, first, second, lead=fair_lead)
-
-
-def show_both(comparisons, title):
-    rows = {(d, a, b): fair_lead(d, a, b) for datasets, a, b in comparisons for d in datasets}
-    before = {(d, a, b): lead(d, a, b) for d, a, b in rows if d in facts.index}
-    return figure("07.gaps", rows, before=before, title=title)
-
-
-# %% [markdown]
-r"""
 The claims are in our words. We read the paper's prose, but not its displayed equations, tables or
 figures, which our copy lacked, and it has no public code. So our models follow its text, and we quote none
 of its scores. "Does not hold" means that the claim fails *here*, and not that the paper's own numbers are
-wrong. Where the small budget had the same data set, a faint line shows what it said. Guess each verdict before you run its cell.
+wrong. Guess each verdict before you run its cell.
 
 **Claim 1. LSAT and SAPDGT lose little against the exact models, SAT and Graphormer.**
 """
 
 # %%
-both_ran = [*fair_sets, "cora", "citeseer"]
-assert verdicts(both_ran, "lsat", "sat") == [0] * 8
-assert verdicts(both_ran, "sapdgt", "graphormer") == [0, 0, 0, -1, 0, -1, -1, -1]
-assert all(
-    gap - 2 * noise > -0.04 for gap, noise in (fair_lead(d, "lsat", "sat") for d in both_ran[2:])
-)
+both_ran = [*graph_sets, "cora", "citeseer"]
+assert verdicts(both_ran, "lsat", "sat") == [0, 0, 0, 0, 1, 0, 0, 1]
+assert verdicts(both_ran, "sapdgt", "graphormer") == [1, 0, -1, -1, 0, -1, -1, -1]
+assert all(gap - 2 * noise > -0.05 for gap, noise in (lead(d, "lsat", "sat") for d in both_ran[1:]))
 no_edges = smoothing.query("model == 'mlp'").groupby("dataset").test_plain.mean()
-assert all(fair_means[d][["sat", "lsat"]].max() < no_edges[d] + 0.01 for d in ("cora", "citeseer"))
+assert all(means[d][["sat", "lsat"]].max() < no_edges[d] for d in ("cora", "citeseer"))
 
 pairs = [(both_ran, "lsat", "sat"), (both_ran, "sapdgt", "graphormer")]
-show_both(pairs, "LSAT is never clearly behind SAT, but SAPDGT is often behind Graphormer")
+show(pairs, "LSAT is never clearly behind SAT, but SAPDGT is often behind Graphormer")
 
 # %% [markdown]
 r"""
-**For LSAT it holds.** Every row is unclear about who leads, but "unclear" now says something. On all but
-the two smallest sets, the margins rule out a loss of more than 0.04. That is remarkable,
-since lesson 6 showed that this LSAT is a poor *approximation* of SAT. Two cautions remain. COX2_MD may still hide a
-large loss. And on Cora and Citeseer both models do no better than an MLP that sees no edges, so their tie there says little.
+**For LSAT it holds.** Most rows are unclear about who leads, but here "unclear" says something. On all but
+MUTAG, the margins rule out a loss of more than 0.05. That is remarkable, since lesson 6 showed that this
+LSAT is a poor *approximation* of SAT. One caution remains. On Cora and Citeseer both models do worse than
+an MLP that sees no edges, so those two rows say little.
 
-**For our SAPDGT it does not hold**, since it loses clearly on four sets. On three of them it lacks more than
+**For our SAPDGT it does not hold**, since it loses clearly on five sets. On three of them it lacks more than
 exactness. On ZINC, Graphormer also sees the kinds of bond. And our cap of 8 anchors is harsh on Cora and Citeseer, which fall into
-many pieces, of which the largest get one anchor each. NCI1's graphs are small and have no kinds of bond, so it has neither excuse.
+many pieces, of which the largest get one anchor each. The graphs of NCI1 and PROTEINS are small and have no kinds of bond, so they have neither excuse.
 
 **Claim 2. SAPDGT beats Graphormer on MUTAG, PROTEINS and NCI1.**
 
-**Claim 3. LSAT beats SAT on Cora, Citeseer and LastFM-Asia.**
+**Claim 3. LSAT beats SAT on Cora, Citeseer and LastFM-Asia.** We did not run SAT on LastFM-Asia. A run takes
+a quarter of an hour, and without the real features it could not settle the claim.
 """
 
 # %%
 claim_2 = (["mutag", "proteins", "nci1"], "sapdgt", "graphormer")
-claim_3 = (["cora", "citeseer", "lastfm_asia_structure"], "lsat", "sat")
-assert judge(*claim_2) == [0, 0, 0] and verdicts(*claim_2) == [0, 0, -1]
-assert judge(*claim_3) == verdicts(*claim_3) == [0, 0, 0]
+claim_3 = (["cora", "citeseer"], "lsat", "sat")
+assert verdicts(*claim_2) == [1, -1, -1] and verdicts(*claim_3) == [0, 1]
 
-show_both([claim_2, claim_3], "Of six claimed wins, five are unclear and one is a loss")
+show([claim_2, claim_3], "Of five claimed wins, two are wins, one is unclear and two are losses")
 
 # %% [markdown]
 r"""
-**Claim 2 does not hold**, because SAPDGT is behind on NCI1. (Its lead on MUTAG is well within the noise.) Here the fair table has changed a verdict: on the
-small budget, all three sets were unclear.
+**Claim 2 does not hold.** SAPDGT is ahead on MUTAG, but behind on NCI1, and just so on PROTEINS. Had we run
+MUTAG alone, we would have confirmed the paper.
 
-**Claim 3 cannot be told**, on either budget. If there is a difference, it is one of a few points at most. Remember
-that our LastFM-Asia lacks its real features.
+**Claim 3 cannot be told** as a whole, though the evidence leans its way. LSAT is ahead on Citeseer, and nearly
+so on Cora. But those are three or four points between two models that are both thirty behind GCN.
 
 **Claim 4. GPS drops sharply without its GNN, and both new models then beat it on every graph
 task.**
 """
 
 # %%
-assert verdicts(fair_sets, "gps", "gps-no-gnn") == [0, 0, 0, 0, 0, 1]
-assert verdicts(fair_sets, "sapdgt", "gps-no-gnn") == [0, 0, 0, -1, 0, -1]
-assert judge(["nci1"], "sapdgt", "gps-no-gnn") == [-1]
-assert verdicts(fair_sets, "lsat", "gps-no-gnn") == [0, 0, 0, 0, 0, -1]
+assert verdicts(graph_sets, "gps", "gps-no-gnn") == [0, 0, 0, 0, 0, 1]
+assert verdicts(graph_sets, "lsat", "gps-no-gnn") == [0, 1, 0, 1, 1, 1]
+assert verdicts(graph_sets, "sapdgt", "gps-no-gnn") == [0, 0, -1, -1, 0, -1]
 
-pairs = [(fair_sets, model, "gps-no-gnn") for model in ("gps", "lsat", "sapdgt")]
-show_both(
-    pairs,
-    "Without its GNN, GPS clearly drops only on ZINC, and no new model is clearly ahead of it",
-)
+pairs = [(graph_sets, model, "gps-no-gnn") for model in ("gps", "lsat", "sapdgt")]
+show(pairs, "Against GPS without its GNN, LSAT is often ahead, and SAPDGT is often behind")
 
 # %% [markdown]
 r"""
-**It does not hold.** The drop is clear only on ZINC, though COX2_MD comes close. And a claim about *every* data set falls with one
-counterexample, of which there are three.
+**It does not hold.** The drop is clear only on ZINC, though NCI1 comes close. And a claim about *every* data
+set falls with one counterexample, of which SAPDGT has three. For LSAT alone the evidence is good, with four
+wins and no loss.
 
-But only one of them is LSAT's, and it should make us suspicious. On the small budget's stand-in for ZINC, LSAT was
-clearly *ahead* of this rival. Since then we have changed the steps, the data and the models. One change helped only
-GPS: the BatchNorm on its random-walk encoding. ZINC's label punishes large rings, which show in that encoding only as very small numbers,
-and a norm scales those up. So we ran a control that takes out just this norm. What do you expect?
+How much do such verdicts depend on the way we built the rival? Our GPS puts its random-walk encoding through a
+BatchNorm, as its authors do. It is a detail that is easy to miss. But ZINC's label punishes large rings, which show in
+that encoding only as very small numbers, and a norm scales those up. So we ran a control that takes out just this norm. What do you expect?
 """
 
 # %%
-with_norm = ("zinc_subset", "lsat", "gps-no-gnn")
-without = ("zinc_subset", "lsat", "gps-no-gnn, no norm")
-assert judge(["zinc_12k"], *with_norm[1:]) == verdicts(["zinc_subset"], *without[1:]) == [1]
+no_norm = "gps-no-gnn, no norm"
+gain_of_gnn, _ = lead("zinc_subset", "gps", "gps-no-gnn")
+gain_of_norm, _ = lead("zinc_subset", "gps-no-gnn", no_norm)
+assert gain_of_norm > 2 * gain_of_gnn
 
-rows = {key: fair_lead(*key) for key in (with_norm, without)}
-figure(
-    "07.gaps", rows, title="One BatchNorm decides whether LSAT is clearly behind or clearly ahead"
-)
+pairs = [(["zinc_subset"], "gps", "gps-no-gnn"), (["zinc_subset"], "gps-no-gnn", no_norm)]
+pairs += [(["zinc_subset"], "lsat", rival) for rival in ("gps-no-gnn", no_norm)]
+show(pairs, "On ZINC, one BatchNorm is worth more than the whole GNN")
 
 # %% [markdown]
 r"""
-So LSAT's one clear loss hangs on a part that has nothing to do with attention. Against a rival with no such norm it wins, as the paper says,
-and LSAT with a norm of its own might do so too. Neither margin gave any warning. **A margin covers the seeds and the test set, and
-never your own choices.**
+The first row is what the GNN adds, and the second what the norm adds. Had we missed the norm, LSAT's lead would be the
+last row in place of the third: four times as large, because of a part that has nothing to do with attention. No margin
+would have warned us. **A margin covers the seeds and the test set, and never your own choices.**
 
 **Claim 5. SAT and Graphormer do poorly on the citation graphs.** We take GCN as the measure. Both refuse PubMed as
 too large.
@@ -854,10 +770,10 @@ too large.
 
 # %%
 pairs = [(["cora", "citeseer"], exact, "gcn") for exact in ("sat", "graphormer")]
-assert all(judge(*pair) == verdicts(*pair) == [-1, -1] for pair in pairs)
-assert all(verdicts(alike[:3], new, "gcn") == [-1] * 3 for new in ("lsat", "sapdgt"))
+assert all(verdicts(*pair) == [-1, -1] for pair in pairs)
+assert all(verdicts(node_sets[:3], new, "gcn") == [-1] * 3 for new in ("lsat", "sapdgt"))
 
-show_both(pairs, "The exact models are far behind GCN on both citation graphs")
+show(pairs, "The exact models are far behind GCN on both citation graphs")
 
 # %% [markdown]
 r"""
@@ -900,20 +816,18 @@ whichever of the paper's baselines has the best *validation* score on that data 
 
 # %%
 four = ["molhiv", "cox2_md", "proteins", "nci1"]
-validated = fair.pivot_table(index="model", columns="dataset", values="valid")
-best = validated.loc[["sat", "graphormer", "gps", "gkat", "dgt"], four].idxmax()
+best = valid.loc[["sat", "graphormer", "gps", "gkat", "dgt"], four].idxmax()
 claim_9 = [([name], new, best[name]) for new in ("lsat", "sapdgt") for name in four]
-assert [verdicts(*pair) for pair in claim_9[:4]] == [[0]] * 4 and verdicts(*claim_9[-1]) == [-1]
-assert judge(*claim_9[-1]) == [-1]
-assert best["molhiv"] == "dgt" and 0 < fair_lead("molhiv", "lsat", "gps")[0] < 0.015
+assert [verdicts(*pair)[0] for pair in claim_9] == [1, 0, 0, 0, 0, 0, 0, -1]
+assert best["molhiv"] == "dgt" and means.molhiv.nlargest(2).index.tolist() == ["lsat", "sat"]
 
-show_both(claim_9, "The new models never clearly lead the field")
+show(claim_9, "LSAT clearly leads on one set of the four, and SAPDGT on none")
 
 # %% [markdown]
 r"""
-**It does not hold**, since SAPDGT is clearly behind on NCI1. For LSAT alone it cannot be told. It has the best
-mean of all on molhiv and NCI1, but by less than the noise. Its row for molhiv flatters it, since DGT validates best there and
-then tests badly. Over GPS, its lead is one point.
+**It does not hold**, since SAPDGT is clearly behind on NCI1. For LSAT alone it cannot be told, with one win and three
+unclear rows. Its row for molhiv flatters it, since DGT validates best there and then tests badly. Over the next best
+model, which is SAT, its lead is half as large.
 
 **Claim 10. LSAT suits graphs whose neighbours seldom share a label, and LastFM-Asia is such a graph.** The second
 half fell in section 1, where LastFM-Asia had the *highest* homophily of all. To test the first half we need other
@@ -922,8 +836,8 @@ many neighbours agree by luck alone. What counts is how far the homophily is abo
 """
 
 # %%
-more = load_results("lesson07_low_homophily").set_index("dataset")
-six = pd.concat([nodes, more.loc[unlike]])
+unlike = ["minesweeper", "tolokers"]
+six = measured.loc[node_sets + unlike]
 above = six.homophily - six.by_chance
 assert above[unlike].max() < 0.05 and above.drop(unlike).min() > 0.4
 
@@ -938,38 +852,36 @@ We set LSAT against GCN on both kinds of graph, and against GPS on the new kind.
 """
 
 # %%
-assert verdicts(alike + unlike, "lsat", "gcn") == [-1, -1, -1, 0, 1, 0]
+assert verdicts(node_sets + unlike, "lsat", "gcn") == [-1, -1, -1, 0, 1, 0]
 assert verdicts(unlike, "lsat", "gps") == [0, 0]
-assert judge(["lastfm_asia_structure"], "lsat", "gcn") == [1]
 
-pairs = [(alike + unlike, "lsat", "gcn"), (unlike, "lsat", "gps")]
-show_both(pairs, "On the fair budget, LSAT is clearly ahead of GCN only on minesweeper")
+pairs = [(node_sets + unlike, "lsat", "gcn"), (unlike, "lsat", "gps")]
+show(pairs, "LSAT is clearly ahead of GCN only on minesweeper")
 
 # %% [markdown]
 r"""
 **The first half cannot be told.** The pattern leans its way, for LSAT loses to GCN on three graphs with high homophily and wins on one without.
 But those three also have very few labels. Among the graphs with many labels there are one win and two unclear rows, and one graph makes no rule.
 GPS does as well as LSAT on it, too. So the win may say less about LSAT than about our
-plain GCN, which mixes a node's own features into its neighbours' and cannot get them back. Look at LastFM-Asia's faint line as well: on the small budget LSAT was clearly
-ahead there, because GCN had not finished learning.
+plain GCN, which mixes a node's own features into its neighbours' and cannot get them back.
 
-| | claim | verdict | on the small budget |
-|---|---|---|---|
-| 1 | the linear models lose little | **holds** for LSAT; **does not hold** for our SAPDGT | the same, with wider margins |
-| 2 | SAPDGT beats Graphormer on three sets | **does not hold** | *could not be told* |
-| 3 | LSAT beats SAT on three node tasks | **cannot be told** | the same |
-| 4 | GPS needs its GNN, and both beat it everywhere without | **does not hold**; for LSAT, that hangs on one norm | *failed only for SAPDGT* |
-| 5 | SAT and Graphormer do poorly on citation graphs | **holds**, unless they are smoothed | the same |
-| 6 | the speed-up grows linearly | **holds** | needs no table |
-| 7 | $c_{\max}$ is small | **does not hold** for our LSAT | needs no table |
-| 8 | SAPD is within $k$ | **does not hold**, by proof | needs no table |
-| 9 | the new models are the best on four sets | **does not hold** for SAPDGT; **cannot be told** for LSAT | the same |
-| 10 | LSAT suits low homophily, as in LastFM-Asia | **cannot be told**; LastFM-Asia is no such graph | *had no graph to test it on* |
+| | claim | verdict |
+|---|---|---|
+| 1 | the linear models lose little | **holds** for LSAT; **does not hold** for our SAPDGT |
+| 2 | SAPDGT beats Graphormer on three sets | **does not hold**, except on MUTAG |
+| 3 | LSAT beats SAT on three node tasks | **cannot be told**, except that it holds on Citeseer |
+| 4 | GPS needs its GNN, and both beat it everywhere without | **does not hold**, though LSAT wins on four sets of six |
+| 5 | SAT and Graphormer do poorly on citation graphs | **holds**, unless they are smoothed |
+| 6 | the speed-up grows linearly | **holds** |
+| 7 | $c_{\max}$ is small | **does not hold** for our LSAT |
+| 8 | SAPD is within $k$ | **does not hold**, by proof |
+| 9 | the new models are the best on four sets | **does not hold** for SAPDGT; **cannot be told** for LSAT |
+| 10 | LSAT suits low homophily, as in LastFM-Asia | **cannot be told**; LastFM-Asia is no such graph |
 
-The fairer experiment settled claim 2, changed a part of claim 4, and let us try claim 10. A still larger one might change more. Do not read the table as a
+A larger experiment might change some of these. Do not read the table as a
 score out of ten. The paper's central idea is that a bias of the right form can ride along with linear attention, at a
 large gain in speed and a small loss in accuracy. For LSAT, none of our data sets contradicts that, and most put a tight bound on the loss. What did not
-survive is mostly the ranking of models, and that is the most fragile kind of claim in any paper.
+survive is mostly SAPDGT's place in the ranking, and a ranking is the most fragile kind of claim in any paper.
 
 ## What to remember
 
@@ -981,8 +893,8 @@ survive is mostly the ranking of models, and that is the most fragile kind of cl
 - A score is noisy because of the seed *and* the test set. More seeds cure only the first.
 - Somebody always wins. A lead counts when it is larger than its noise, and "unclear" does not mean
   "equal".
-- A verdict holds for the models and the budget that were tried. Say what they were, since a fairer
-  experiment can settle an unclear lead, and one small part can turn a clear one round.
+- A verdict holds for the models and the budget that were tried. Say what they were, since a larger
+  experiment can settle an unclear lead, and one small part can outweigh a clear one.
 """
 
 # %%

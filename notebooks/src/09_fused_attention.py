@@ -692,7 +692,7 @@ figure("lines", factors, curves, log="x", title="The rest of the step sets a cei
 # %% [markdown]
 r"""
 Let us test the law on lesson 3's `gt`, with a batch of 128 molecules. We time its attention alone on
-both back ends, with its bond vectors. (Bonds come in few kinds, so with `bond_table` it keeps one vector for each kind,
+both back ends, with its bond vectors. (Bonds come in few kinds, so it keeps one vector for each kind,
 and not one for each edge.) That gives $p$ and $a$, and so a forecast. Only then do we
 time the whole step with the kernel. Expect a smaller $a$ than in section 6. An atom has three
 edges and not 16, so the kernel's work for each node is shared among fewer. And this batch's tensors take 4 MB and not 134,
@@ -701,7 +701,7 @@ which may help the three steps.
 
 # %% tags=["nbval-ignore-output"]
 bace = load("bace")
-model = build_model("gt", bace, bond_table=True)
+model = build_model("gt", bace)
 molecules = model.prepare(bace.graph.select(torch.arange(128)))
 layers = [module for module in model.modules() if hasattr(module, "backend")]
 table, bond_kinds = model.body.bond.by_kind(molecules.edge_features)  # a vector for each kind
@@ -748,7 +748,6 @@ kinds = {  # and how their operations' names end
     "matrix products": ("::mm", "::addmm"),
     "the fused kernel": ("_Attention", "_AttentionBackward"),
     "BatchNorm": ("batch_norm", "batch_norm_backward"),
-    "drawing dropout's masks": ("bernoulli_",),
 }
 spent = dict.fromkeys([*kinds, "all else"], 0.0)
 for entry in profile.key_averages():

@@ -295,7 +295,7 @@ def l06_swap(you, data):
 
 @walk
 def l07_lottery(you, data):
-    luck = [torch.rand(13, 28, generator=torch.Generator().manual_seed(seed)) for seed in range(3)]
+    luck = [torch.rand(9, 28, generator=torch.Generator().manual_seed(seed)) for seed in range(3)]
     scores = (torch.stack(luck) < 0.8).float().mean(dim=2)
     you.choose_point("models", 5)
     you.press("New test set")
@@ -311,7 +311,7 @@ def l07_table(you, data):
     def order():
         return you.root.locator("[data-model] th").all_inner_texts()
 
-    runs = load_results("comparison").query("dataset == 'nci1' and status == 'ok'")
+    runs = load_results("lesson07_fair").query("dataset == 'nci1'")
     means = runs.groupby("model")[["test", "cpu_seconds"]].mean()
     you.press("nci1")
     assert means.test[order()].round(6).is_monotonic_decreasing and len(order()) == len(means)
@@ -322,7 +322,7 @@ def l07_table(you, data):
     if type(you).__name__ == "Keyboard":
         you.root.locator("tbody").press("ArrowDown")
     else:
-        you.root.locator('[data-run="gcn 0"]').hover(position={"x": 5, "y": 2})
+        you.root.locator('[data-run="gcn seed 0"]').hover(position={"x": 5, "y": 2})
     first = runs.query("model == 'gcn' and seed == 0").iloc[0]
     assert f"gcn, seed 0: valid {first.valid:.3f}, test {first.test:.3f}" in you.text()
 

@@ -1,4 +1,4 @@
-"""The figures of lesson 7. A `table` has the columns that `gtutor compare` writes."""
+"""The figures of lesson 7. A `table` is `lesson07_fair`, or one from `gtutor compare`."""
 
 from collections.abc import Mapping, Sequence
 
@@ -30,8 +30,15 @@ Leads = Mapping[tuple[str, str, str], tuple[float, float]]
 
 def label(dataset: str, gap: str = " ") -> str:
     """A data set's name, which says so if it is a stand-in."""
-    name = "zinc_12k (not ZINC)" if dataset == "zinc_12k" else dataset
-    return name.replace("_structure", " (no features)").replace(" (", f"{gap}(")
+    return dataset.replace("_structure", f"{gap}(no features)")
+
+
+def finished(table: DataFrame, dataset: str) -> DataFrame:
+    """The runs on this data set that have a score."""
+    runs = table[table.dataset == dataset].dropna(subset="test")
+    if runs.empty:
+        raise ValueError(f"The table has no finished run on {dataset!r}. Leave that name out.")
+    return runs
 
 
 @keyed
@@ -58,8 +65,7 @@ def grid(
     picture, (ax,) = canvas(title, shows, (9.6, 1.9 + 0.3 * len(models)))
     heads, colours = [], np.ones((len(models) + 1, len(datasets), 4))
     for x, dataset in enumerate(datasets):
-        rows = table[table.dataset == dataset]
-        ok = rows[rows.status == "ok"]
+        ok = finished(table, dataset)
         trivial = ok.trivial.mean()  # each fold has its own
         metric = ok.metric.iloc[0]
         means = ok.groupby("model").test.mean()
@@ -70,13 +76,12 @@ def grid(
         ax.text(x, len(models), f"{trivial:.3f}", ha="center", va="center", fontsize=9)
         for y, model in enumerate(models):
             if model not in means:
-                text, ink = next(iter(rows[rows.model == model].status), ""), GREY  # or not run
-            else:
-                gain = (means[model] - trivial) / (best - trivial)
-                colours[y, x] = colormaps[AMOUNTS](0.55 * max(gain, 0) ** 2)
-                text = f"{means[model]:.3f} ± {ok[ok.model == model].test.std():.3f}"
-                ink = ink_on(colours[y, x])
-            weight = "bold" if means.get(model) == best else "normal"
+                continue
+            gain = (means[model] - trivial) / (best - trivial)
+            colours[y, x] = colormaps[AMOUNTS](0.55 * max(gain, 0) ** 2)
+            text = f"{means[model]:.3f} ± {ok[ok.model == model].test.std():.3f}"
+            ink = ink_on(colours[y, x])
+            weight = "bold" if means[model] == best else "normal"
             ax.text(x, y, text, ha="center", va="center", fontsize=9, color=ink, weight=weight)
     ax.imshow(colours, aspect="auto")
     ax.set_xticks(range(len(datasets)), heads, fontsize=9)
@@ -88,31 +93,25 @@ def grid(
     return picture
 
 
-def tradeoff(table: DataFrame, dataset: str, part: str = "test", *, title: str) -> Picture:
+def tradeoff(table: DataFrame, dataset: str, *, title: str) -> Picture:
     """Each model's runs on one data set, beside the time that they took."""
-    rows = table[table.dataset == dataset]
-    ok = rows[rows.status == "ok"]
-    metric, means = ok.metric.iloc[0], ok.groupby("model")[[part, "cpu_seconds"]].mean()
-    order = means[part].sort_values(ascending=metric != "mae").index.tolist()
+    ok = finished(table, dataset)
+    metric, means = ok.metric.iloc[0], ok.groupby("model")[["test", "cpu_seconds"]].mean()
+    order = means.test.sort_values(ascending=metric != "mae").index.tolist()
     shows = f"The models from worst to best, with their scores and times: {', '.join(order)}."
     picture, (left, right) = canvas(title, shows, (9.6, 4.4), 2, sharey=True, width_ratios=(5, 2))
-    left.scatter(ok[part], [order.index(model) for model in ok.model], color=BLUE, alpha=0.55)
+    left.scatter(ok.test, [order.index(model) for model in ok.model], color=BLUE, alpha=0.55)
     places = np.arange(len(order))
-    left.vlines(means[part][order], places - 0.3, places + 0.3, color=INK)
-    if part == "test":
-        left.axvline(ok.trivial.iloc[0], color=GREY, linestyle="--", label="trivial answer")
-        left.legend(fontsize=9, loc="best")
+    left.vlines(means.test[order], places - 0.3, places + 0.3, color=INK)
+    left.axvline(ok.trivial.mean(), color=GREY, linestyle="--", label="trivial answer")
+    left.legend(fontsize=9, loc="best")
     left.set_yticks(places, order)
-    left.set(
-        xlabel=f"{part} {METRICS[metric]} (a dot per seed, a bar at their mean)", axisbelow=True
-    )
+    left.set(xlabel=f"test {METRICS[metric]} (a dot per run, a bar at their mean)", axisbelow=True)
     left.grid(axis="y", color="#EAEAEA")
     bars = right.barh(places, means.cpu_seconds[order], 0.6, color=GREY)
     right.bar_label(bars, fmt="%.0f", fontsize=9, padding=2)
     right.set_xlabel("seconds on one core")
     right.margins(x=0.15)
-    if absent := sorted(set(rows.model) - set(order)):
-        picture.supxlabel(f"no result: {', '.join(absent)}", fontsize=9)
     return picture
 
 
@@ -121,7 +120,7 @@ def frontier(table: DataFrame, datasets: Sequence[str], *, title: str) -> Pictur
     shows = f"Each model's mean test score against its time, on {' and '.join(datasets)}."
     picture, axes = canvas(title, shows, (9.6, 4.2), len(datasets))
     for ax, dataset in zip(axes, datasets, strict=True):
-        ok = table[(table.dataset == dataset) & (table.status == "ok")]
+        ok = finished(table, dataset)
         means = ok.groupby("model")[["cpu_seconds", "test"]].mean().sort_values("test")
         ax.scatter(means.cpu_seconds, means.test, color=BLUE, zorder=3)
         ax.set(
@@ -148,17 +147,11 @@ def frontier(table: DataFrame, datasets: Sequence[str], *, title: str) -> Pictur
 
 
 @keyed
-def gaps(rows: Leads, *, title: str, before: Leads | None = None) -> Picture:
-    """For each (data set, model, other model): the first one's lead, and the noise of that.
-
-    `before` has the same from the small budget, for some of the rows.
-    """
+def gaps(rows: Leads, *, title: str) -> Picture:
+    """For each (data set, model, other model): the first one's lead, and the noise of that."""
     shows = "Differences between pairs of models, each with a margin of twice its noise."
-    picture, (ax,) = canvas(title, shows, (9.0, 1.2 + (0.32 if before else 0.24) * len(rows)))
-    for y, (key, (lead, noise)) in enumerate(rows.items()):
-        if before and key in before:
-            old, old_noise = before[key]
-            ax.errorbar(old, y - 0.32, xerr=2 * old_noise, color="#C4C4C4", marker=".", linewidth=1)
+    picture, (ax,) = canvas(title, shows, (9.0, 1.2 + 0.24 * len(rows)))
+    for y, (lead, noise) in enumerate(rows.values()):
         colour = GREY if abs(lead) <= 2 * noise else BLUE if lead > 0 else RED
         ax.errorbar(lead, y, xerr=2 * noise, color=colour, marker="o", markersize=5, capsize=2)
         word = {GREY: "unclear", BLUE: "ahead", RED: "behind"}[colour]
@@ -172,8 +165,6 @@ def gaps(rows: Leads, *, title: str, before: Leads | None = None) -> Picture:
         xlabel="the first model's lead in test score, ± twice the noise",
         ylim=(len(rows) - 0.4, -0.6),
     )
-    if before:
-        picture.supxlabel("the faint line above a row is the small budget's", fontsize=9)
     return picture
 
 

@@ -7,8 +7,8 @@ import { brief, clamp, fixed, mean } from "../../widgets/js/numbers.js";
 import { GREY, KEY, QUERY } from "../../widgets/js/theme.js";
 
 /** @typedef {"valid" | "test" | "seconds"} Column */
-/** @typedef {Record<Column, number> & { model: string, seed: number }} Run */
-/** @typedef {{ name: string, metric: string, lowIsGood: boolean, trivial: number, runs: Run[], absent: string[] }} Dataset */
+/** @typedef {Record<Column, number> & { model: string, name: string }} Run */
+/** @typedef {{ name: string, metric: string, lowIsGood: boolean, trivial: number, runs: Run[] }} Dataset */
 /** @typedef {{ datasets: Dataset[] }} Data */
 
 /** @type {Column[]} */
@@ -80,7 +80,7 @@ export default explorable(
             cy: 4 + (18 * (place + 0.5)) / own.length, // so that equal scores do not hide each other
 
             ...look,
-            "data-run": `${each.model} ${each.seed}`,
+            "data-run": `${each.model} ${each.name}`,
             onpointerenter: choose,
             onclick: choose,
           });
@@ -147,14 +147,13 @@ export default explorable(
       ),
       formula(
         run
-          ? `${run.model}, seed ${run.seed}: valid ${fixed(run.valid, 3)}, test ${fixed(run.test, 3)}, ${brief(run.seconds)} s on one core.`
+          ? `${run.model}, ${run.name}: valid ${fixed(run.valid, 3)}, test ${fixed(run.test, 3)}, ${brief(run.seconds)} s on one core.`
           : "Point at a dot to see that run.",
       ),
       caption(
-        `The score is ${dataset.metric}, as a mean over seeds. `,
+        `The score is ${dataset.metric}, as a mean over the runs. `,
         narrow && `The dots show ${legend}. `,
         part === "test" && "The dashed line is the trivial answer. ",
-        dataset.absent.length > 0 && `No result: ${dataset.absent.join(", ")}.`,
       ),
     ];
   },

@@ -24,22 +24,21 @@ def lottery(measure: Callable[[int, int], Sequence[float]], truth: float) -> Exp
 
 @keyed
 def table(results: DataFrame, datasets: Sequence[str]) -> Explorable:
-    """`results` has the columns that `gtutor compare` writes."""
+    """`results` is `lesson07_fair`, or a table from `gtutor compare`."""
     listed = []
     for name in datasets:
-        rows = results[results.dataset == name]
-        ok = rows[rows.status == "ok"]
-        if ok.empty:
-            raise ValueError(f"The table has no finished run on {name!r}. Leave that name out.")
-        runs = ok[["model", "seed", "valid", "test"]].assign(seconds=ok.cpu_seconds)
+        ok = figures.finished(results, name)
+        varies = "fold" if "fold" in ok and ok.fold.nunique() > 1 else "seed"
+        runs = ok[["model", "valid", "test"]].assign(
+            name=f"{varies} " + ok[varies].astype(str), seconds=ok.cpu_seconds
+        )
         listed.append(
             {
                 "name": figures.label(name),
                 "metric": figures.METRICS[ok.metric.iloc[0]],
                 "lowIsGood": ok.metric.iloc[0] == "mae",
-                "trivial": ok.trivial.iloc[0],
+                "trivial": ok.trivial.mean(),
                 "runs": runs.to_dict("records"),
-                "absent": sorted(set(rows.model) - set(ok.model)),
             }
         )
     title = f"{figures.label(datasets[0])}: the models in the order of their test scores"
