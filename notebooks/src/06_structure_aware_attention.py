@@ -477,7 +477,7 @@ r"""
 With a fixed length, more features bring LSAT steadily closer to SAT, with some luck in the draws.
 That attention is gentle, since no weight is more than about twice another, and yet the model relies
 on it: plain averaging changes its outputs a lot. The free model is another story. Its queries and
-keys are long, and even 512 features do little or no better than plain averaging.
+keys are long, and even with 512 features it errs more than half as much as plain averaging does.
 
 So you cannot, in general, train SAT and then run it as LSAT. Yet the free LSAT that we trained
 *as* LSAT did learn. The next section looks at what it is doing.

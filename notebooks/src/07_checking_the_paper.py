@@ -377,7 +377,7 @@ First, a check of our own work. GCN's published accuracies are 0.815 on Cora and
 and ours are about two points lower after a fifth of its training steps. So the data and the loop
 are sound. Always reproduce one known number before you doubt someone else's.
 
-Every transformer is far behind it there, and the likely reason is the homophily. With 20 labels for
+Every transformer is behind it there, most of them by far, and the likely reason is the homophily. With 20 labels for
 each class, a model with residual connections can memorise the training papers by their words, and
 then has no reason to learn to use the neighbours. GCN has no choice but to average. We will
 put that explanation to the test at the end of this section.
@@ -719,7 +719,7 @@ show([claim_2, claim_3], "Of five claimed wins, two are wins, one is unclear and
 
 # %% [markdown]
 r"""
-**Claim 2 does not hold.** SAPDGT is ahead on MUTAG, but behind on NCI1, and just so on PROTEINS. Had we run
+**Claim 2 does not hold.** SAPDGT is ahead on MUTAG, but behind on NCI1, and narrowly behind on PROTEINS. Had we run
 MUTAG alone, we would have confirmed the paper.
 
 **Claim 3 cannot be told** as a whole, though the evidence leans its way. LSAT is ahead on Citeseer, and nearly
