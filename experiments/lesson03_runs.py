@@ -16,9 +16,12 @@ ARMS: dict[str, tuple[str, Row]] = {
 
 def jobs(done: list[Row]) -> list[Row]:
     datasets = ["bace", "molhiv"]
-    three_seeds = grid(dataset=datasets, experiment=[*ARMS, "forest"], seed=range(3))
-    variants = grid(dataset=["molhiv"], experiment=list(ARMS)[2:], seed=range(3, 10))
-    return three_seeds + grid(dataset=datasets, experiment=["gt"], seed=range(3, 10)) + variants
+    ablations = ["gt, Laplacian", "gt, no positions"]
+    return [
+        *grid(dataset=datasets, experiment=[*ARMS, "forest"], seed=range(3)),
+        *grid(dataset=datasets, experiment=["gt"], seed=range(3, 10)),
+        *grid(dataset=["molhiv"], experiment=ablations, seed=range(3, 10)),
+    ]
 
 
 def row(dataset: str, experiment: str, seed: int) -> Row:
