@@ -1,6 +1,7 @@
 """Run an answer on a test's cases. In grading this is all that the student's process does."""
 
 import inspect
+import re
 import traceback
 from collections.abc import Callable, Sequence
 from types import FunctionType
@@ -77,9 +78,9 @@ def _returned(result: object, answer: object) -> "Value | Failure":
     frames = traceback.extract_tb(result.__traceback__)
     where = ""
     for frame in frames:
-        in_grading = frame.filename.startswith("cell ")
+        in_grading = re.fullmatch(r"<ipython-(cell \d+)>", frame.filename)
         if frame.line and (in_grading or frame.filename in files):
-            cell = f"{frame.filename}, " if in_grading else ""
+            cell = f"{in_grading[1]}, " if in_grading else ""
             where = f" in {cell}line {frame.lineno}, at `{frame.line}`"
     return Failure(f"Your function raised {type(result).__name__}{where}: {result}"[:1000])
 

@@ -1,6 +1,7 @@
 """The `gtutor` command: argument parsing and printing, and nothing else."""
 
 import argparse
+import io
 import sys
 
 from gtutor import __version__
@@ -46,6 +47,8 @@ def main(argv: list[str] | None = None) -> int:
         module.add_arguments(command)
         command.set_defaults(run=module.run)
     args = parser.parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, redirected output lacks most letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return args.run(args)
     except Exception as error:

@@ -20,7 +20,8 @@ def run(args: Namespace) -> int:
     from gtutor.classroom.running.supervisor import Limits
 
     master = Master(args.name)
-    export(master, args.out, Limits(args.timeout, args.memory))
+    seconds, megabytes = args.timeout or Limits.seconds, args.memory or Limits.megabytes
+    export(master, args.out, Limits(seconds, megabytes, "none" if args.no_sandbox else "container"))
     points = sum(points for name, points in master.points.items() if name not in master.written)
     print(
         f"Wrote {args.out}, which holds the solutions. Set the autograder's points to {points:g}."

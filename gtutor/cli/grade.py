@@ -1,10 +1,11 @@
-"""Grade a folder or zip of notebooks. This runs students' code, and is no sandbox."""
+"""Grade a folder or zip of notebooks. Students' code runs in a sandbox."""
 
 import json
 import math
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from collections import Counter
+from dataclasses import fields
 from datetime import datetime
 from pathlib import Path
 
@@ -28,14 +29,10 @@ def _moment(text: str) -> datetime:
 def add_limits(parser: ArgumentParser) -> None:
     add = parser.add_argument
     about = "of processor time for one submission; a statement gets half the rest; default: 120"
-    add("--timeout", default=120, type=_positive, metavar="SECONDS", help=about)
-    add(
-        "--memory",
-        default=2000,
-        type=_positive,
-        metavar="MB",
-        help="for one submission; default: 2000",
-    )
+    add("--timeout", type=_positive, metavar="SECONDS", help=about)
+    add("--memory", type=_positive, metavar="MB", help="for one submission; default: 2000")
+    about = "let students' code read your files, the master too, change them, and use the network"
+    add("--no-sandbox", action="store_true", help=about)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -50,11 +47,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="the platform's grade book, or a table with an id column",
     )
     add(
-        "--export", type=Path, metavar="FILE.csv", help="write the roster with the grades filled in"
+        "--export", type=Path, metavar="FILE.csv", help="write the grades for the platform's import"
     )
     add(
         "--column", metavar="TITLE", help="the roster's column for them; default: the one with NAME"
     )
+    add("--scale", action=BooleanOptionalAction, help="export onto the platform's own maximum")
     about = "a file saved from the report, if it does not lie beside --out"
     add("--marks", type=Path, action="append", default=[], metavar="FILE.json", help=about)
     add("--due", type=_moment, metavar="TIME", help="flag work whose name has a later time")
@@ -66,20 +64,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from gtutor.classroom.reporting.whole_class import Options, grade_class
-    from gtutor.classroom.running.supervisor import Limits
+    from gtutor.classroom.reporting.gradebook import summary
+    from gtutor.classroom.reporting.options import Options
+    from gtutor.classroom.reporting.whole_class import grade_class
 
-    options = Options(
-        Limits(args.timeout, args.memory),
-        roster=args.roster,
-        export=args.export,
-        column=args.column,
-        marks=args.marks,
-        due=args.due,
-        fresh=args.fresh,
-        jobs=args.jobs,
-        encoding=args.encoding,
-    )
+    options = Options(**{field.name: getattr(args, field.name) for field in fields(Options)})
     result = grade_class(args.name, args.submissions, args.out, options)
     rows = result.rows
     graded = result.graded_now
@@ -100,8 +89,7 @@ def run(args: Namespace) -> int:
             )
         )
         return 0
-    summary = ", ".join(f"{count} {status}" for status, count in statuses.items())
-    print(f"{args.out}: {summary} ({graded} graded now)")
+    print(f"{args.out}: {summary(rows)} ({graded} graded now)")
     if missing:
         print(f"Missing: {', '.join(missing)}")
     if result.unmarked:

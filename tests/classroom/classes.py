@@ -1,17 +1,19 @@
 """Make submissions and grade them, for the tests of the classroom."""
 
+import contextlib
 import csv
 import functools
 import html
 import json
 import re
+import time
 import zipfile
 from pathlib import Path
 
 import jupytext
 import nbformat
+import psutil
 
-from gtutor.classroom import notebook_code
 from gtutor.classroom.authoring.master import Master
 from gtutor.classroom.authoring.notebooks import handout as make_handout
 from gtutor.classroom.authoring.solutions import without_solutions
@@ -49,7 +51,7 @@ def solved(name, student=""):
 
 
 def run(notebook):
-    namespace = notebook_code.new_namespace()
+    namespace = {"__name__": "__main__"}
     for cell in notebook.cells:
         if cell.cell_type == "code":
             exec(cell.source, namespace)
@@ -139,3 +141,15 @@ def lost(name, row):
     """The automatically graded problems in which a row lacks points."""
     points, written = master(name).points, master(name).written
     return {p for p, most in points.items() if p not in written and float(row[p]) != most}
+
+
+def submission_with(file, grader):
+    """The process of the submission that has made this file in its folder, once there is one."""
+    deadline = time.time() + 180
+    while time.time() < deadline:
+        for process in grader.children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                if Path(process.cwd(), file).exists():
+                    return process
+        time.sleep(0.01)
+    raise TimeoutError(file)

@@ -31,6 +31,7 @@ from tests.classroom.classes import (
     read_csv,
     refused,
     solved,
+    submission_with,
     with_cell,
 )
 
@@ -310,9 +311,7 @@ def test_marks_count_and_survive_and_only_what_changed_is_graded_again(tmp_path,
 
 
 def test_killed_run_resumes_with_nothing_lost_and_leaves_no_process(tmp_path, mine, capsys):
-    gate, mark = tmp_path / "gate", tmp_path / "pid"
-    wait = f"import os, pathlib\npathlib.Path({str(mark)!r}).write_text(str(os.getpid()))\n"
-    wait += f"while not os.path.exists({str(gate)!r}): pass"
+    wait = "open('is running', 'w').close()\nwhile True: pass"
     files = {f"{s}.ipynb": solved(mine, s) for s in "ab"} | {
         "c.ipynb": with_cell(solved(mine), wait)
     }
@@ -320,15 +319,15 @@ def test_killed_run_resumes_with_nothing_lost_and_leaves_no_process(tmp_path, mi
     command = [sys.executable, "-m", "gtutor", "grade", mine, folder, "--out", out, "--jobs", "1"]
     process, deadline = subprocess.Popen(command, stderr=subprocess.DEVNULL), time.time() + 180
     cache = out.with_name("grades-cache")
-    while not (mark.exists() and mark.read_text() and len(list(cache.glob("*.json"))) == 2):
+    worker = submission_with("is running", psutil.Process(process.pid))
+    while len(list(cache.glob("*.json"))) < 2:
         assert time.time() < deadline and process.poll() is None
         time.sleep(0.1)
-    worker = psutil.Process(int(mark.read_text()))
     process.kill()
     while worker.is_running() and worker.status() != psutil.STATUS_ZOMBIE:
         assert time.time() < deadline
         time.sleep(0.1)
-    gate.touch()
+    hand_in(folder, {"c.ipynb": solved(mine)})
     assert [row["total"] for row in graded(mine, folder, "--json")] == ["4"] * 3
     assert json.loads(capsys.readouterr().out)["graded"] == 1
 

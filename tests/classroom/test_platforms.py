@@ -7,12 +7,9 @@ from tests.classroom.classes import (
     CASES,
     answering,
     by_student,
-    give_marks,
     graded,
     hand_in,
     handout,
-    read_csv,
-    refused,
     replacing,
     solved,
     totals,
@@ -96,44 +93,6 @@ def test_the_instructor_places_a_notebook_by_naming_it_after_the_student(tmp_pat
     for download in ("102.ipynb", "in.zip"):
         rows = graded(mine, tmp_path / download, "--roster", roster)
         assert totals(rows) == {"101": "0", "102": "4"} and not by_student(rows)["102"]["flags"]
-
-
-def test_export_asks_which_column_and_never_writes_over_the_roster(tmp_path, mine, capsys):
-    text = (
-        "Student,ID,Section,Homework 1 (11),Homework 2 (12)\nPoints Possible,,,7,10\nAda,5,A,6,\n"
-    )
-    (roster := tmp_path / "r.csv").write_text(text)
-    download = zipped(tmp_path / "in.zip", {"ada_5_1_mine.ipynb": solved(mine)})
-    command = ["grade", mine, download, "--out", tmp_path / "g.csv", "--roster", roster, "--export"]
-    assert "Choose another --export" in refused(capsys, *command, roster)
-    up = tmp_path / "up.csv"
-    assert "'Homework 2 (12)'" in refused(capsys, *command, up)
-    graded(mine, download, "--roster", roster, "--export", up, "--column", "Homework 2")
-    assert up.read_text() == text.replace("6,\n", "6,4\n") and roster.read_text() == text
-    assert "out of 10, but it is worth 7" in capsys.readouterr().err
-
-
-def test_export_of_a_plain_table_adds_a_column_in_its_own_dialect(tmp_path, mine):
-    (roster := tmp_path / "r.csv").write_bytes("id;name\r\n007;Jörg\r\n8;Bo\r\n".encode("cp1252"))
-    folder = hand_in(tmp_path / "in", {"007.ipynb": handout(mine)})
-    (tmp_path / "out").mkdir()
-    (tmp_path / "out" / "grades-marks.csv").write_text("student,why\n007,2.5\n")
-    graded(mine, folder, "--roster", roster, "--export", up := tmp_path / "up.csv")
-    assert up.read_bytes() == "id;name;mine\r\n007;Jörg;2,5\r\n8;Bo;\r\n".encode("cp1252")
-    assert read_csv(tmp_path / "out" / "grades.csv")[0]["total"] == "2.5"
-
-
-def test_export_risks_no_other_assignments_grades_and_says_what_it_changes(tmp_path, mine, capsys):
-    (roster := tmp_path / "r.csv").write_text("Student,ID,Section,mine survey (11)\nAda,5,A,6\n")
-    download = zipped(tmp_path / "in.zip", {"ada_5_1_mine.ipynb": solved(mine)})
-    options = ["--roster", roster, "--export", tmp_path / "up.csv"]
-    assert "--column" in refused(capsys, "grade", mine, download, "--out", tmp_path / "g", *options)
-    graded(mine, download, *options, "--column", "mine survey")
-    said = capsys.readouterr().err
-    assert "fills the column 'mine survey (11)'" in said and "5 from 6 to 4" in said
-    give_marks(tmp_path, {"5": {"adjustment": "-5"}})
-    graded(mine, download, *options, "--column", "mine survey")
-    assert "not from 0 to 7: 5" in capsys.readouterr().err
 
 
 def test_an_essay_that_is_anywhere_else_waits_for_a_mark(tmp_path, mine):

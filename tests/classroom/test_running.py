@@ -21,6 +21,7 @@ from tests.classroom.classes import (
     replacing,
     run,
     solved,
+    submission_with,
     totals,
     with_cell,
 )
@@ -127,17 +128,14 @@ def test_a_master_whose_cases_come_from_a_file_grades_again_when_it_changes(tmp_
 
 def test_time_that_other_programs_take_does_not_count(tmp_path, mine):
     """The answer needs 1 s of the 3 s that a statement may have, and is held up for 5 s."""
-    mark = tmp_path / "pid"
-    slow = f"import os, pathlib, time\npathlib.Path({str(mark)!r}).write_text(str(os.getpid()))\n"
+    slow = "import time\nopen('is running', 'w').close()\n"
     slow += "until = time.process_time() + 1\n"
     slow += "while time.process_time() < until:\n    pass\nelse:\n    double = lambda x: 2 * x"
     folder = hand_in(tmp_path / "in", {"a.ipynb": with_cell(handout(mine), slow, "def double")})
     held = []
 
     def hold_up():
-        while not (mark.exists() and mark.read_text()):
-            time.sleep(0.01)
-        (process := psutil.Process(int(mark.read_text()))).suspend()
+        (process := submission_with("is running", psutil.Process())).suspend()
         time.sleep(5)
         held.append(process.is_running())
         process.resume()

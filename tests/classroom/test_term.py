@@ -20,6 +20,7 @@ from tests.classroom.classes import (
     totals,
     zipped,
 )
+from tests.classroom.importers import IMPORTERS
 
 
 class Course(NamedTuple):
@@ -112,7 +113,10 @@ def test_a_term(platform, tmp_path, mine, capsys):
         return by_student(graded(mine, download, *options))
 
     def exports(*grades):
-        return upload.read_bytes().decode() == course.roster.format(*grades)
+        given = {id_: grade for id_, grade in zip(course.ids, grades, strict=True) if grade != ""}
+        keys = dict(zip(course.ids, range(7001, 7005), strict=True)) if platform == "Moodle" else {}
+        wanted = {(str(keys.get(id_, id_)), "mine"): grade for id_, grade in given.items()}
+        return IMPORTERS[platform](upload.read_bytes()) == wanted
 
     in_time = {
         course.files[0]: work(nkem, "2 * x", "Sums and multiples."),
@@ -138,7 +142,7 @@ def test_a_term(platform, tmp_path, mine, capsys):
     rows = grade(again := zipped(tmp_path / "again.zip", everything))
     assert [student for student, row in rows.items() if "resubmitted" in row["flags"]] == [jorg]
     assert (rows[jorg]["double"], rows[jorg]["why"]) == ("3", "1.5")
-    assert exports(7, 5.5, 3, "") and f"older work: {jorg}" in capsys.readouterr().err
+    assert exports(7, "", 3, "") and "marks are for older work" in capsys.readouterr().err
 
     give_marks(tmp_path, {jorg: {"why": "3"}})
     rows = grade(again)
@@ -166,17 +170,15 @@ def test_marks_alone_are_not_exported_when_their_work_is_gone(tmp_path, capsys):
     def exported(download, *options):
         options = ["--roster", CASES / "late-batch" / "roster.csv", "--export", upload, *options]
         graded(CASES / "mine.py", CASES / "late-batch" / download, *options, under=tmp_path)
-        return [row["mine"] for row in read_csv(upload)]
+        return {row["id"]: row["mine"] for row in read_csv(upload)}
 
     upload = tmp_path / "upload.csv"
     exported("ontime.zip")
     give_marks(tmp_path, {"40101": {"why": "2"}, "40102": {"why": "0"}})
-    assert exported("ontime.zip") == ["6", "0"]
-    assert exported("late.zip", "--fresh")[0] == ""
+    assert exported("ontime.zip") == {"40101": "6", "40102": "0"}
+    assert exported("late.zip", "--fresh") == {}
     assert "Not exported, as the work that you marked is gone: 40101" in capsys.readouterr().err
-    assert exported("ontime.zip")[0] == "6" and "40101: resub" not in capsys.readouterr().err
-    graded(CASES / "mine.py", CASES / "late-batch" / "late.zip", under=tmp_path)
-    assert "Give --roster" in capsys.readouterr().err
+    assert exported("ontime.zip") == {"40101": "6"}
 
 
 def test_work_of_one_who_has_left_does_not_pass_for_their_namesakes(tmp_path, mine):

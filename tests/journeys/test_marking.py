@@ -94,15 +94,51 @@ def test_a_mark_given_in_two_places_stops_the_run(page, folder, capsys):
     assert "why of ada is '1'" in said and "'3'" in said
 
 
-def test_marks_are_kept_for_a_resubmission_with_one_click(page, folder):
+def test_marks_are_kept_for_each_resubmission_with_one_click(page, folder):
     give_marks(folder.parent, {"ada": {"why": "2"}})
-    hand_in(folder, {"ada.ipynb": answering(solved(MINE), "A new answer.")})
-    assert "resubmitted" in by_student(graded(MINE, folder))["ada"]["flags"]
+    for attempt in (1, 2):
+        hand_in(folder, {"ada.ipynb": answering(solved(MINE), f"Answer {attempt}.")})
+        assert "resubmitted" in by_student(graded(MINE, folder))["ada"]["flags"]
+        page.reload()
+        assert "0 of 2 marked" in page.get_by_role("status").inner_text()
+        page.get_by_label("Keep these marks").check()
+        assert "1 of 2 marked" in page.get_by_role("status").inner_text()
+        save(page, folder.parent / "out" / f"grades-marks ({attempt}).json")
+        row = by_student(graded(MINE, folder))["ada"]
+        assert (row["total"], row["flags"]) == ("6", "")
+
+
+def test_a_mark_that_was_typed_for_earlier_work_is_shown_and_does_not_count(page, folder):
+    page.get_by_label("points of ada").fill("1")
+    page.get_by_label("points of bo").fill("2")
+    hand_in(folder, {"ada.ipynb": answering(solved(MINE), "A better answer.")})
+    graded(MINE, folder)
     page.reload()
-    page.get_by_label("Keep these marks").check()
+    assert page.get_by_label("points of ada").input_value() == ""
+    assert "“1” for their earlier work" in page.locator("article").first.inner_text()
+    assert "1 of 2 marked" in page.get_by_role("status").inner_text()
     save(page, folder.parent / "out" / "grades-marks.json")
-    row = by_student(graded(MINE, folder))["ada"]
-    assert (row["total"], row["flags"]) == ("6", "")
+    assert [row["why"] for row in graded(MINE, folder)] == ["", "2"]
+    page.get_by_label("points of ada").fill("3")
+    assert "earlier work" not in page.locator("article").first.inner_text()
+
+
+def test_work_that_follows_a_0_for_missing_is_marked_in_the_report(page, folder):
+    (roster := folder.parent / "r.csv").write_text("id,name\nada,Ada A\nbo,Bo B\ncy,Cy C\ndi,Di D")
+    hand_in(folder, {"di.ipynb": solved(MINE)})  # with no answer, and so nothing to mark
+    graded(MINE, folder, "--roster", roster)
+    give_marks(folder.parent, {"ada": {"why": "1"}, "bo": {"why": "1"}, "cy": {"why": "0"}})
+    graded(MINE, folder)
+    graded(MINE, hand_in(folder, {"cy.ipynb": answering(solved(MINE), "Late, but right.")}))
+    page.reload()
+    assert "why: cy Cy C" in page.locator("article").nth(2).inner_text()
+    assert "4 so far, with 3 points to mark" in page.locator("table").last.inner_text()
+    assert "2 of 3 marked" in page.get_by_role("status").inner_text()
+    page.get_by_label("points of cy").fill("3")
+    assert "3 of 3 marked" in page.get_by_role("status").inner_text()
+    save(page, folder.parent / "out" / "grades-marks.json")
+    row = by_student(graded(MINE, folder))["cy"]
+    assert (row["total"], row["flags"]) == ("7", "")
 
 
 def test_a_spreadsheet_that_stayed_open_undoes_no_mark(page, folder, capsys):

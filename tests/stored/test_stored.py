@@ -129,6 +129,7 @@ def test_term_goes_on_with_the_same_grades_and_takes_saved_marks(remembered, tmp
     if not remembered:
         shutil.rmtree("grades-cache")
     grade = ["grade", "mine.py", "later.zip", "--roster=roster.csv", "--out=grades.csv"]
+    assert main([word for word in grade if "roster" not in word]) == 2  # it kept no copy of that
     assert main(grade) == 0  # ada's work is only in grades-term/
     for name in ("grades.csv", "grades-marks.csv"):
         assert read_csv(folder / name) == read_csv(SECOND / "class" / name)

@@ -16,6 +16,7 @@ from gtutor.classroom.authoring.data_files import DataFiles
 from gtutor.classroom.authoring.problems import Assignment, Problem, Written, points_of
 from gtutor.classroom.authoring.solutions import without_solutions
 from gtutor.classroom.digest import digest
+from gtutor.classroom.shell import Shell
 from gtutor.classroom.trial import Trial
 from gtutor.core.files import shipped
 from gtutor.exercises import progress
@@ -80,6 +81,13 @@ class Master:
             self.files = self.data.for_students(self.cells, opened, self.assignment._files)
         self.edition = digest(*sources, *self.files.values())
 
+    def question(self, name: str) -> str:
+        """The text above a written answer's cell."""
+        place = [source.startswith(ANSWER_MARK.format(name)) for _, source in self.cells].index(
+            True
+        )
+        return next((text for kind, text in self.cells[:place][::-1] if kind == "markdown"), "")
+
     @cached_property
     def fingerprint(self) -> str:
         """It changes with anything that could change a grade."""
@@ -104,7 +112,7 @@ class Master:
     @_own_generator(0)
     def _run(self, student: str) -> tuple[Assignment, dict[int, list[str]]]:
         """Also gives, for each of the instructor's cells, the problems that it declares."""
-        namespace = notebook_code.new_namespace()
+        shell = Shell()
         declared = {}
         assignment: Assignment | None = None
         for number, cell in enumerate(self._cells, 1):
@@ -113,8 +121,8 @@ class Master:
             before = _declarations(assignment)
             # Students do not run the instructor's cells, so those must not move the generator.
             with _own_generator() if _is_instructors(cell) else contextlib.nullcontext():
-                self._execute(number, cell.source, namespace)
-            made = namespace.get("assignment")
+                self._execute(number, cell.source, shell)
+            made = shell.user_ns.get("assignment")
             if assignment is None and isinstance(made, Assignment):
                 assignment = made
                 assignment._student = student
@@ -137,18 +145,17 @@ class Master:
         return assignment, declared
 
     @progress.switched_off()
-    def _execute(
-        self, number: int, source: str, namespace: dict[str, object], of: str = ""
-    ) -> None:
-        label = f"<{self.path.name}{of}, cell {number}>"
+    def _execute(self, number: int, source: str, shell: Shell, of: str = "") -> None:
+        label = f"<ipython-{self.path.name}{of}, cell {number}>"
         with (
             self._as_own_error(f"cell {number}{of}"),
             contextlib.redirect_stdout(io.StringIO()),
         ):
+            value = None
             for statement in notebook_code.statements(source, label):
                 # Once, as students get it, is enough to see that a figure can be drawn.
-                code = statement if of else notebook_code.undrawn(statement, namespace)
-                notebook_code.run(code, label, namespace)
+                value = shell.run(statement, label, draw=bool(of))
+            shell.keep(value, number)
 
     @contextlib.contextmanager
     def _as_own_error(self, where: str) -> Iterator[None]:
@@ -181,10 +188,12 @@ class Master:
     @_own_generator(0)
     def _check_that_nothing_leaks(self) -> None:
         """Run what students get. It must run to its end, and answer nothing."""
-        namespace = notebook_code.new_namespace() | {"assignment": self.assignment}
+        shell = Shell()
+        namespace = shell.user_ns
+        namespace["assignment"] = self.assignment
         for number, (kind, source) in enumerate(self.cells, 1):
             if kind == "code" and not source.startswith("assignment.check("):
-                self._execute(number, source, namespace, " of the students' notebook")
+                self._execute(number, source, shell, " of the students' notebook")
         solutions = {name: problem._solution for name, problem in self.problems.items()}
         for trial in self.trials(""):
             if trial.name not in namespace:

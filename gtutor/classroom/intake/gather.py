@@ -8,9 +8,14 @@ from pathlib import PurePosixPath
 from gtutor.classroom.intake.by_path import name_by_path
 from gtutor.classroom.intake.downloads import Download
 from gtutor.classroom.intake.files_in import File
-from gtutor.classroom.intake.latest import choose_latest, lateness, without_replaced
+from gtutor.classroom.intake.latest import (
+    choose_latest,
+    lateness,
+    ungradable_after,
+    without_replaced,
+)
 from gtutor.classroom.intake.owners import find_owners
-from gtutor.classroom.intake.paper import Stamp, read_paper
+from gtutor.classroom.intake.paper import Paper, read_paper
 from gtutor.classroom.intake.platforms import PLATFORMS, Upload
 from gtutor.classroom.intake.roster import Roster
 from gtutor.classroom.intake.submission import Submission, safe_path
@@ -26,8 +31,7 @@ def gather(
 ) -> tuple[list[Submission], list[str]]:
     """The submissions by student, and the names of the files that are nobody's."""
     everything = _each_file_once(downloads, assignment, roster)
-    find_owners(everything, roster)
-    everything = _without_renamed(everything)
+    everything = _without_renamed(find_owners(everything, roster))
     groups = defaultdict(list)
     for s in everything:
         if not (roster and s.upload and s.upload.account in roster.others):
@@ -44,6 +48,8 @@ def gather(
             choose_latest(notebooks, assignment, downloads)
         for s in notebooks:
             s.flags += lateness(s, downloads, due)
+            if not s.superseded and (later := ungradable_after(s, group)):
+                s.followed_by = later.file.name
         kept += notebooks
     for s in kept:
         if upload := s.sent.upload:
@@ -56,6 +62,7 @@ def gather(
             s.beside = _from_folder(s.sent, everything, kept)
 
     used = {file.name for s in kept for file in (s.file, *s.beside.values())}
+    used |= {s.followed_by for s in kept}
     accounts = {s.upload.account for s in kept if s.upload}
     used |= {s.file.name for s in everything if s.upload and s.upload.account in accounts}
     used |= {s.file.name for group in groups.values() for s in group if s.is_notebook}
@@ -73,9 +80,9 @@ def _each_file_once(
         for file in download.files:
             s = Submission(file, uploads.get(file.name), download=number, arrived=number)
             if earlier := found.get((file.name, file.digest)):
-                s.arrived, s.stamp, s.problem = earlier.arrived, earlier.stamp, earlier.problem
+                s.arrived, s.paper, s.problem = earlier.arrived, earlier.paper, earlier.problem
             else:
-                s.stamp, s.problem = _look_at(file)
+                s.paper, s.problem = _read(file)
             found[file.name, file.digest] = s
             own.append(s)
         name_by_path([s for s in own if not s.upload], assignment)
@@ -83,22 +90,17 @@ def _each_file_once(
 
 
 def _uploads(paths: list[str], assignment: str, roster: Roster | None) -> dict[str, Upload]:
+    students = roster.students if roster else []
+    listed = {id_: student.names for student in students for id_ in student.ids.values()}
     found: dict[str, Upload] = {}
     for platform in PLATFORMS:
-        found |= platform.uploads([path for path in paths if path not in found])
-    ids = {student.id for student in roster.students} if roster else set()
-
-    def is_students_own(upload: Upload) -> bool:
-        """As `graphs_2_710001_ada.ipynb` is, where 710001 is on the roster."""
-        has_id = upload.serial > 999 and str(upload.serial) in ids and upload.account not in ids
-        return has_id or upload.name == assignment.casefold()
-
-    return {path: upload for path, upload in found.items() if not is_students_own(upload)}
+        found |= platform.uploads([path for path in paths if path not in found], assignment, listed)
+    return found
 
 
-def _look_at(file: File) -> tuple[Stamp | None, str]:
+def _read(file: File) -> tuple[Paper | None, str]:
     try:
-        return read_paper(file.read(), file.name).stamp, ""
+        return read_paper(file.read(), file.name), ""
     except ValueError as error:
         return None, str(error)
 
@@ -150,7 +152,8 @@ def _from_folder(
     s: Submission, everything: list[Submission], notebooks: list[Submission]
 ) -> dict[str, File]:
     """The other files in the widest folder around it that holds nobody else's notebook."""
-    others = [o.file.name for o in notebooks if o.student != s.student and o.download == s.download]
+    theirs = [o for o in notebooks if o.student != s.student and o.file is not s.file]
+    others = [o.file.name for o in theirs if o.download == s.download]
     folders = [f"{folder}/".removeprefix("./") for folder in PurePosixPath(s.file.name).parents]
     own = [folder for folder in folders if not any(name.startswith(folder) for name in others)]
     if not own:

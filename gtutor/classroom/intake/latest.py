@@ -54,6 +54,24 @@ def choose_latest(
             s.flags.append(f"one of {len(notebooks)} files from this student")
 
 
+def ungradable_after(counting: Submission, files: list[Submission]) -> Submission | None:
+    """The student's latest file, if it came in a later attempt and is no readable notebook."""
+
+    def order(s: Submission) -> Rank:
+        sent = _sent(s) if all(each.upload for each in files) else ()
+        return sent, s.arrived, bool(s.upload and s.upload.inner), rank(s, "")[1:]
+
+    def is_another_attempt(s: Submission) -> bool:
+        """Or else it came with the notebook, as a figure or an essay may."""
+        own, other = counting.upload, s.upload
+        was_sent_apart = own and other and (own.time, own.late) != (other.time, other.late)
+        return s.is_notebook or s.arrived > counting.download or bool(was_sent_apart)
+
+    bad = [s for s in files if s.problem and not s.file.name.lower().endswith(".py")]
+    later = [s for s in bad if is_another_attempt(s) and order(s) > order(counting)]
+    return max(later, key=order) if later and counting.paper else None
+
+
 def rank(s: Submission, assignment: str) -> Rank:
     """Within one download. A file put in beside a platform's is taken to be later."""
     is_ipynb = not s.file.name.lower().endswith(".py")

@@ -1,15 +1,21 @@
 """Whose is each file? A platform's own id decides, and a name never overrules it."""
 
+import re
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from gtutor.classroom.intake.by_path import BY_VARIANT, find_by_path
+from gtutor.classroom.intake.groups import members, one_for_each_member
 from gtutor.classroom.intake.platforms import Platform, Upload
 from gtutor.classroom.intake.roster import Roster, Student
 from gtutor.classroom.intake.submission import Submission
 from gtutor.classroom.names import file_name, squash
 
 UNPLACED = "not on the roster"
+ODD_NAME = (
+    "the account's number fits the roster, but its name does not; if it is a group's work, give "
+    "the roster a column `group`"
+)
 BY_ID, BY_NAME, BY_NOTEBOOK = 3, 2, 1
 
 
@@ -24,8 +30,11 @@ class Match(NamedTuple):
     flag: str = ""
 
 
-def find_owners(submissions: list[Submission], roster: Roster | None) -> None:
-    """Those that no platform has named come with a `student` from their path."""
+def find_owners(submissions: list[Submission], roster: Roster | None) -> list[Submission]:
+    """Returns them with a group's files once for each member.
+
+    Those that no platform has named come with a `student` from their path.
+    """
     students = roster.students if roster else []
     taken = {student.id.casefold() for student in students}
     files: dict[tuple[Platform, str], Account] = {}
@@ -34,7 +43,9 @@ def find_owners(submissions: list[Submission], roster: Roster | None) -> None:
             earlier = files.get(key := (s.upload.platform, s.upload.account))
             files[key] = Account(s.upload, [*earlier.files, s] if earlier else [s])
         elif roster:
-            s.listed = find_by_path(s, students)
+            stem = s.copy["stem"]
+            s.group = [] if _called(stem, students) else members([stem], None, students)
+            s.listed = None if s.group else find_by_path(s, students)
     accounts = list(files.values())
     if roster:
         _place(accounts, roster)
@@ -44,12 +55,14 @@ def find_owners(submissions: list[Submission], roster: Roster | None) -> None:
         is_clear = upload.name and labels[upload.name] == 1 and upload.name.casefold() not in taken
         for s in own:
             s.student = upload.name if is_clear else f"{upload.name} {upload.account}".strip()
+    submissions = one_for_each_member(submissions)
     for s in submissions:
         if s.listed:
             s.student = s.listed.id
         elif roster:
             s.flags.append(UNPLACED)
             s.student += " (not placed)" if s.student.casefold() in taken else ""
+    return submissions
 
 
 def flag_former_namesakes(submissions: list[Submission], shared_names: set[str]) -> None:
@@ -71,7 +84,11 @@ def _place(accounts: list[Account], roster: Roster) -> None:
             namesakes = _called(account.upload.name, roster.students)
             for s in account.files:
                 s.namesakes = len(namesakes)
-            if match := _match(account, known, namesakes, groups[account.upload.group] > 1):
+            match = _match(account, known, namesakes, groups[account.upload.group] > 1)
+            if group := _group(account.upload, match, roster):
+                for s in account.files:
+                    s.group = group
+            elif match:
                 claims[match.student].append((account, match))
             elif namesakes:
                 ids = ", ".join(student.id for student in namesakes)
@@ -87,6 +104,13 @@ def _place(accounts: list[Account], roster: Roster) -> None:
                     s.flags += [match.flag] if match.flag else []
                 else:
                     s.flags.append(f"another account also matches {student.id}")
+
+
+def _group(upload: Upload, match: Match | None, roster: Roster) -> list[Student]:
+    """A group's name stands where a student's would. Canvas puts a member's id beside it."""
+    names = [upload.name] if upload.name else [upload.account, *upload.longer_accounts]
+    uploader = match.student if match and match.sureness > BY_NOTEBOOK else None
+    return members(names, uploader, roster.students)
 
 
 def _known_accounts(
@@ -119,6 +143,9 @@ def _login(cell: str) -> str:
 def _resembles(upload: Upload, student: Student) -> bool:
     """A nickname or a middle name still leaves a word in common."""
     name = squash(upload.name)
+    if upload.platform.numbers_groups:  # it keeps the spaces, and "Team 3" is not Tea
+        words = set(map(squash, [*upload.name.split(), *re.split(r"\W", upload.name)]))
+        return name in student.names or any(map(str.isalpha, words & student.words))
     return name in student.names or any(len(word) > 2 and word in name for word in student.words)
 
 
@@ -128,11 +155,15 @@ def _match(
     upload = account.upload
     for reading in (*upload.longer_accounts, upload.account):
         if found := [student for student, ids in known.items() if reading in ids]:
-            is_odd = upload.name and found[0].names and not _resembles(upload, found[0])
-            flag = "the account's number fits the roster, but its name does not" if is_odd else ""
+            is_odd = bool(upload.name) and not _resembles(upload, found[0])
+            if is_odd and upload.platform.numbers_groups:  # the number may be a group's
+                is_theirs = found[0].id in {s.variant for s in account.files}
+                return Match(found[0], BY_NOTEBOOK, ODD_NAME) if is_theirs else None
+            flag = ODD_NAME if is_odd and found[0].names else ""
             return Match(found[0], BY_ID, flag) if len(found) == 1 else None
 
-    free = [student for student, ids in known.items() if not ids]  # the others have another id
+    # The others have another id.
+    free = [student for student, ids in known.items() if not ids or upload.is_anonymous]
     flag = ""
     if upload.group and not namesakes:
         namesakes = _called(upload.name.removeprefix(upload.group), list(known))

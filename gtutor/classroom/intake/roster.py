@@ -8,7 +8,8 @@ from pathlib import Path
 from gtutor.classroom.intake.platforms import PLAIN, PLATFORMS, Platform
 from gtutor.classroom.intake.platforms.base import Fields
 from gtutor.classroom.names import ROUNDED, composed, squash
-from gtutor.datasets.reading.files import Row
+from gtutor.datasets.reading.delimited import Delimited
+from gtutor.datasets.reading.files import Row, Text, is_workbook
 from gtutor.datasets.reading.rows import read_rows
 
 _ID_COLUMNS = {"id", *(column for platform in PLATFORMS for column in platform.id_columns)}
@@ -23,6 +24,7 @@ class Student:
     words: frozenset[str]  # of those names
     ids: dict[str, str]  # by column, in lower case: the id, a login, an address, a number
     late: bool
+    group: str  # "" if the roster gives none
 
     @property
     def aliases(self) -> set[str]:
@@ -33,7 +35,7 @@ class Student:
 @dataclass(frozen=True)
 class Roster:
     path: Path
-    encoding: str | None
+    delimiter: str
     platform: Platform
     rows: list[Row]  # from the header on
     students: list[Student]
@@ -82,7 +84,10 @@ def read_roster(path: Path, encoding: str | None = None) -> Roster:
             students.append(_student(id_, line, fields, platform))
     if not students:
         raise ValueError(f"{path} lists no students under its header.")
-    return Roster(path, encoding, platform, rows[start:], students, others - {""})
+    delimiter = (
+        "," if is_workbook(path) else Delimited(Text(path, encoding), is_id_column).delimiter
+    )
+    return Roster(path, delimiter, platform, rows[start:], students, others - {""})
 
 
 def _student(id_: str, line: int, fields: Fields, platform: Platform) -> Student:
@@ -104,4 +109,6 @@ def _student(id_: str, line: int, fields: Fields, platform: Platform) -> Student
     }
     late = platform.is_late(fields)
     shown = next(filter(None, whole), " ".join(parts))
-    return Student(id_, line, shown, frozenset(names - {""}), frozenset(words - {""}), ids, late)
+    group = next((v for k, v in fields.items() if re.fullmatch("(group|team)(name)?", k)), "")
+    spelt = frozenset(names - {""}), frozenset(words - {""})
+    return Student(id_, line, shown, *spelt, ids, late, group)

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from gtutor.classroom.intake.files_in import File
-from gtutor.classroom.intake.paper import Stamp
+from gtutor.classroom.intake.paper import Paper, Stamp
 from gtutor.classroom.intake.platforms import Upload
 from gtutor.classroom.intake.roster import Student
 
@@ -19,15 +19,17 @@ class Submission:
     upload: Upload | None = None
     download: int = 0  # the last that holds it
     arrived: int = 0  # and the first
-    stamp: Stamp | None = None
-    problem: str = ""  # why it cannot be read
+    paper: Paper | None = None
+    problem: str = ""  # why there is no `paper`
     student: str = ""
     listed: Student | None = None  # on the roster
+    group: list[Student] = field(default_factory=list)  # the members, if it is a group's work
     by_name: bool = False  # only the name that the platform gave it says so
     namesakes: int = 0  # how many on the roster have that name
     typed: list[str] = field(default_factory=list)  # the platform's files of text typed into it
     flags: list[str] = field(default_factory=list)
     superseded: bool = False  # by a later file of the same student
+    followed_by: str = ""  # the name of a later file that cannot be graded
     tied: bool = False  # it came at once with another, and the better of them is to count
     original: "Submission | None" = None  # if this is the instructor's renamed copy of that
     beside: dict[str, File] = field(default_factory=dict)  # the files that came with it, by path
@@ -42,6 +44,10 @@ class Submission:
     @property
     def is_notebook(self) -> bool:
         return not self.problem or self.file.name.lower().endswith(".ipynb")
+
+    @property
+    def stamp(self) -> Stamp | None:
+        return self.paper.stamp if self.paper else None
 
     @property
     def variant(self) -> str:

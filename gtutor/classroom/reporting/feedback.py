@@ -23,14 +23,9 @@ def write_feedback(folder: Path, master: Master, rows: list[Row]) -> list[Path]:
             name += f"%{taken[name.casefold()]}"
         paths.append(path := folder / f"{name}.html")
         if KEPT not in row.flags or not path.exists():
-            write_whole(path, _feedback(master, row))
+            write_whole(path, page("feedback.html", master=master, row=row))
     names = {path.name.casefold() for path in paths}
     for path in folder.glob("*.html"):  # ours, under a name that no row has any more
         if path.name.casefold() not in names and POLICY.encode() in path.read_bytes():
             path.unlink()
     return paths
-
-
-def _feedback(master: Master, row: Row) -> bytes:
-    waiting = sum(most for name, most in master.points.items() if row.points(name) is None)
-    return page("feedback.html", master=master, row=row, waiting=waiting)

@@ -6,6 +6,7 @@ import json
 import sys
 import zipfile
 from pathlib import Path
+from typing import cast
 
 import gtutor
 from gtutor.classroom.authoring.data_files import inside
@@ -17,7 +18,7 @@ from gtutor.classroom.intake.latest import rank
 from gtutor.classroom.intake.submission import safe_path
 from gtutor.classroom.reporting.gradebook import handout_flags
 from gtutor.classroom.running.grader import grade
-from gtutor.classroom.running.supervisor import Limits
+from gtutor.classroom.running.supervisor import Limits, Sandbox
 from gtutor.core.files import shipped, write_whole
 
 # Gradescope takes output for HTML unless it is told otherwise.
@@ -47,7 +48,10 @@ cd "$(dirname "$0")"
 python=source/env/bin/python
 [ -x "$python" ] || python=python3  # on an image that has the requirements already
 export PYTHONPATH="$PWD/source"
-"$python" -m gtutor.classroom.reporting.gradescope "$PWD" {seconds:g} {megabytes:g}
+# Where the container has no Landlock, students' code runs as nobody, to whom these are closed.
+mkdir -p results
+chmod go-rwx source/master submission results
+"$python" -m gtutor.classroom.reporting.gradescope "$PWD" {seconds:g} {megabytes:g} {sandbox}
 """
 
 
@@ -71,12 +75,10 @@ def export(master: Master, path: Path, limits: Limits) -> None:
             )
         files[f"master/{name}"] = content
     package = Path(gtutor.__file__).parent
-    for root, prefix, pattern in [
-        (package, "gtutor", "*.py"),
-        (shipped("data"), "gtutor/data", "*.*"),
-    ]:
-        for file in sorted(root.rglob(pattern)):
-            files[f"{prefix}/{file.relative_to(root).as_posix()}"] = file.read_bytes()
+    for root, prefix in [(package, "gtutor"), (shipped("data"), "gtutor/data")]:
+        for file in sorted(root.rglob("*.*")):
+            if file.is_file() and "__pycache__" not in file.parts:
+                files[f"{prefix}/{file.relative_to(root).as_posix()}"] = file.read_bytes()
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, content in files.items():
@@ -103,7 +105,8 @@ def results(root: Path, limits: Limits) -> dict[str, object]:
     notebooks = {each.file.name for each in submissions}  # all else here is this student's
     submission.upload = None  # the names are the student's own, whatever they look like
     submission.beside = {safe_path(f.name): f for f in handed_in.files if f.name not in notebooks}
-    ((_, record, _),) = grade(master, [submission], None, limits, 1)
+    secrets = [root / "submission", root / "results"]
+    ((_, record, _),) = grade(master, [submission], None, limits, 1, secrets)
     notes = [f"Graded {submission.file.name}.", *record.notes]
     if not submission.problem:
         notes += [f"Note: {flag}." for flag in handout_flags(master, submission, False)]
@@ -129,6 +132,6 @@ def results(root: Path, limits: Limits) -> dict[str, object]:
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
-    outcome = results(folder, Limits(*map(float, sys.argv[2:4])))
-    (folder / "results").mkdir(exist_ok=True)
+    seconds, megabytes, sandbox = sys.argv[2:]
+    outcome = results(folder, Limits(float(seconds), float(megabytes), cast(Sandbox, sandbox)))
     write_whole(folder / "results" / "results.json", json.dumps(outcome, indent=1).encode())

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from gtutor.classroom.reporting.marks import CHECKED, Marks, normal
+from gtutor.classroom.reporting.marks import Marks, normal
 from gtutor.classroom.stored import read_stored, write_stored
 
 FORMAT_VERSION = 1
@@ -34,8 +34,21 @@ class History:
         """For work that was graded before there was a history, of which only the name is known."""
         self._works.setdefault(student, [f"file {name}"])
 
-    def update(self, student: str, name: str, work: str | None, marks: Marks) -> str:
-        """Note the work that counts now. Returns a flag if a mark was given to another."""
+    def last_works(self) -> dict[str, str]:
+        return {student: works[-1] for student, works in self._works.items() if works}
+
+    def rename(self, old: str, new: str) -> None:
+        self._works[new] = self._works.pop(old)
+        self._given[new] = self._given.get(new, {}) | self._given.pop(old, {})
+
+    def was_for_nothing(self, student: str, column: str) -> bool:
+        """Whether a mark was given for missing work."""
+        _, version = self._given[student][column]
+        return [NOTHING, *self._works[student]][version : version + 1] == [NOTHING]
+
+    def update(self, student: str, name: str, work: str | None, marks: Marks) -> list[str]:
+        """Note the work that counts now. Returns the columns whose marks were given to another."""
+        was_missing = self._works.get(student) == []
         works = self._works.setdefault(student, [])
         seen = len(works)  # a new mark was given to what the last run showed
         if works and not name:
@@ -50,19 +63,13 @@ class History:
         for column, value in marks.numbers().items():
             old, version = before.get(column, ("", 0))
             if old != normal(str(value)):
-                version = seen or len(works)
+                version = 0 if was_missing and value == 0 else seen or len(works)
             if marks.checked == len(works):
                 version = len(works)
             self.give(student, column, str(value), version)
             if works[version - 1 : version] != works[-1:]:
                 stale.append(column)
-        if not stale:
-            return ""
-        what = "the work is gone" if work == NOTHING else "resubmitted"
-        return (
-            f"{what} since you marked {', '.join(stale)}: change the marks, or keep them in "
-            f"the report or with {len(works)} under '{CHECKED}'"
-        )
+        return stale
 
     def save(self) -> None:
         content = {"works": self._works, "given": self._given, "changes": self.changes}

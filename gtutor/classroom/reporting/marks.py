@@ -67,6 +67,7 @@ class MarksFile:
     ) -> None:
         self.path = path
         self.warnings: list[str] = []
+        self.problems = list(master.points)
         self._master = master
         self._students = list(dict.fromkeys(students))
         self._by_key = {_key(student): student for student in self._students}
@@ -80,8 +81,7 @@ class MarksFile:
     @property
     def columns(self) -> list[str]:
         """Those in which marks are given."""
-        problems = self._master.points
-        return [*problems, "adjustment", "comment", *map(comment_on, problems), CHECKED]
+        return [*self.problems, "adjustment", "comment", *map(comment_on, self.problems), CHECKED]
 
     def knows(self, student: str) -> bool:
         return student in self._students
@@ -110,8 +110,8 @@ class MarksFile:
 
     def save(self, copies: Path, revisions: Mapping[str, int]) -> None:
         """With a row for each student. The file as it was is kept in the folder `copies`."""
-        written, problems = self._master.written, self._master.points
-        for column in [*written, "adjustment", "comment", *problems, "format_version"]:
+        written = self._master.written
+        for column in [*written, "adjustment", "comment", *self.problems, "format_version"]:
             self.need(column)
         for student in self._students:
             key = f"{_key(student)}-{revisions.get(student, 0)}"

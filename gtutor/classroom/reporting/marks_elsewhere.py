@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gtutor.classroom.reporting.history import History
-from gtutor.classroom.reporting.marks import MarksFile, normal
+from gtutor.classroom.reporting.marks import CHECKED, MarksFile, normal
 from gtutor.classroom.stored import read_stored
 
 FORMAT_VERSION = 1  # of what marking.js saves
@@ -97,7 +97,10 @@ def _take(
 ) -> str | None:
     """Returns what stood there, or None if nothing had to change."""
     present = marks.get(student, column)
-    if normal(present) not in map(normal, ["", value, *was]):
+    if column == CHECKED:  # two numbers there do not disagree: the later version is the one to keep
+        if value.isdecimal() and normal(present).isdecimal() and int(normal(present)) > int(value):
+            return None
+    elif normal(present) not in map(normal, ["", value, *was]):
         raise ValueError(
             f"{column} of {student} is {present!r} in {marks.path}, but {value!r} in {source}. "
             f"Make the two agree, or empty that cell of the first to take the second."

@@ -1,32 +1,30 @@
 """The page about the class: what to look at, and the written answers to mark."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from pathlib import Path
 
 from gtutor.classroom.authoring.master import Master
 from gtutor.classroom.intake.owners import UNPLACED
-from gtutor.classroom.reporting.gradebook import Row
+from gtutor.classroom.reporting.gradebook import Row, summary
 from gtutor.classroom.reporting.history import History
-from gtutor.classroom.reporting.marks import CHECKED, comment_on
-from gtutor.classroom.reporting.outputs import Outputs
+from gtutor.classroom.reporting.marks import CHECKED, MarksFile, comment_on
 from gtutor.classroom.reporting.page import TEMPLATES, page
 
 MOST_MISTAKES = 25
 
 
 def report(
-    outputs: Outputs,
     master: Master,
     rows: list[Row],
     feedback: list[Path],
     left_out: list[str],
     history: History,
+    marks: MarksFile,
 ) -> bytes:
     addresses = {id(row): "/".join(p.parts[-2:]) for row, p in zip(rows, feedback, strict=True)}
     counting = [row for row in rows if row.status != "superseded"]
     handed_in = [row for row in counting if row.status != "missing"]
     graded = [row for row in handed_in if row.record.tests]
-    statuses = Counter(row.status for row in rows)
     needs_marks = master.written or any(row.has_old_marks for row in rows)
     return page(
         "report.html",
@@ -34,17 +32,18 @@ def report(
         master=master,
         rows=rows,
         address_of=lambda row: addresses[id(row)],
-        summary=", ".join(f"{count} {status}" for status, count in statuses.items()),
+        summary=summary(rows),
         unplaced=[row for row in rows if UNPLACED in row.flags],
         left_out=left_out,
         odd=[row for row in counting if row.flags or row.status != "ok"],
         earned={name: _points(graded, name) for name in master.points},
         mistakes=_mistakes(graded),
-        answered_first={name: _answered_first(handed_in, name) for name in master.written},
+        cards={name: _cards(handed_in, name) for name in master.written},
+        unmarked=[row for row in counting if row.waiting(master)],
         history=history,
         checked=CHECKED,
         comment_on=comment_on,
-        marks_file=outputs.marks,
+        marks=marks,
     )
 
 
@@ -52,8 +51,11 @@ def _points(rows: list[Row], problem: str) -> list[float]:
     return [points for row in rows if (points := row.points(problem)) is not None]
 
 
-def _answered_first(rows: list[Row], question: str) -> list[Row]:
-    return sorted(rows, key=lambda row: not row.answers.get(question))
+def _cards(rows: list[Row], question: str) -> list[tuple[Row, list[Row]]]:
+    """Each answer to mark, with the other members who get that mark. The empty ones come last."""
+    own = [row for row in rows if question not in row.marked_as]
+    own.sort(key=lambda row: not row.answers.get(question))
+    return [(row, [r for r in rows if r.marked_as.get(question) == row.student]) for row in own]
 
 
 def _mistakes(rows: list[Row]) -> list[tuple[tuple[str, str], list[Row]]]:

@@ -1,9 +1,7 @@
 """Grade a class from its download to its table and pages, as `gtutor grade` does."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 
 import psutil
@@ -14,39 +12,19 @@ from gtutor.classroom.intake.downloads import Download, Term
 from gtutor.classroom.intake.files_in import files_in
 from gtutor.classroom.intake.gather import gather
 from gtutor.classroom.intake.owners import flag_former_namesakes
-from gtutor.classroom.intake.roster import read_roster
+from gtutor.classroom.intake.roster import Roster, read_roster
 from gtutor.classroom.reporting.earlier import earlier_rows
 from gtutor.classroom.reporting.export import Export
 from gtutor.classroom.reporting.feedback import write_feedback
 from gtutor.classroom.reporting.gradebook import Row, missing_row, rows_of
 from gtutor.classroom.reporting.history import History
-from gtutor.classroom.reporting.marks import CHECKED, MarksFile
-from gtutor.classroom.reporting.marks_elsewhere import (
-    take_again,
-    take_from_pages,
-    take_from_workbook,
-)
+from gtutor.classroom.reporting.marking import give_marks, read_marks, renamed
+from gtutor.classroom.reporting.options import Options, remember, with_remembered
 from gtutor.classroom.reporting.outputs import Outputs
 from gtutor.classroom.reporting.report import report
 from gtutor.classroom.running.grader import grade
-from gtutor.classroom.running.supervisor import Limits
 from gtutor.core.counts import as_count
 from gtutor.core.files import write_whole
-
-
-@dataclass(frozen=True)
-class Options:
-    """Those of `gtutor grade`."""
-
-    limits: Limits
-    roster: Path | None = None
-    export: Path | None = None
-    column: str | None = None
-    marks: Sequence[Path] = ()
-    due: datetime | None = None
-    fresh: bool = False
-    jobs: int | None = None
-    encoding: str | None = None
 
 
 @dataclass(frozen=True)
@@ -59,20 +37,24 @@ class GradedClass:
 
 
 def grade_class(name: str, source: Path, out: Path, options: Options) -> GradedClass:
-    roster = read_roster(options.roster, options.encoding) if options.roster else None
     master = Master(name)
     outputs = Outputs(out)
-    outputs.check(master)
+    outputs.check(master)  # before the lock leaves a folder beside it
+    with outputs.locked():
+        outputs.check(master)
+        return _grade_class(master, source, outputs, with_remembered(options, outputs.term))
+
+
+def _grade_class(master: Master, source: Path, outputs: Outputs, options: Options) -> GradedClass:
+    roster = read_roster(options.roster, options.encoding) if options.roster else None
+    export = _export(roster, master, outputs, options)
     jobs = _jobs(options)
-    if options.export and not roster:
-        raise ValueError("--export fills in the platform's own table. Give that as --roster.")
-    export = None
-    if options.export and roster:
-        export = Export(options.export, roster, master, outputs, options.column)
 
     term = Term(outputs.term, options.fresh)
+    if term.had_roster and not roster:
+        raise ValueError("Earlier runs had a roster, and your marks go by its ids. Give --roster.")
+    term.had_roster = bool(roster)
     term.due = options.due or term.due
-    term.had_roster |= bool(roster)
     download = _download(source, outputs, [master.path, options.roster, options.export])
     term.add(download)
     submissions, left_out = gather(term.downloads, master.name, roster, term.due)
@@ -83,42 +65,54 @@ def grade_class(name: str, source: Path, out: Path, options: Options) -> GradedC
     earlier = earlier_rows(outputs, master, options.fresh)
     present = {name for s in submissions for name in (s.student, s.file.name)}
     kept = [row for row in earlier if not {row.student, row.file} & present]
-    students = [s.student for s in submissions] + [row.student for row in kept]
-    students += [student.id for student in roster.students] if roster else []
-    _read_marks(outputs, master, students, options)  # a mistake in them should not wait
+    names = {student.id: student.name for student in roster.students} if roster else {}
+    students = [*(s.student for s in submissions), *(row.student for row in kept), *names]
+    # Only to check them: a mistake in the marks should not wait until all is graded.
+    read_marks(outputs, master, students, History(outputs.history), options)
     term.save(left_out)
+    remember(options, outputs.term)
 
-    results = grade(master, submissions, outputs.cache, options.limits, jobs)
-    bar = tqdm(results, f"grading {master.name}", len(submissions), mininterval=1)
-    done = sorted(bar, key=lambda result: result[0])
-    rows = rows_of(master, submissions, [record for _, record, _ in done]) + kept
+    secrets = [source, outputs.term, outputs.marks]
+    results = grade(master, submissions, outputs.cache, options.limits, jobs, secrets)
+    done = list(tqdm(results, f"grading {master.name}", len(submissions), mininterval=1))
+    rows = rows_of(master, {submission: record for submission, record, _ in done}) + kept
     handed_in = {row.student for row in rows}
     rows += [missing_row(student) for student in students if student not in handed_in]
-
-    names = {student.id: student.name for student in roster.students} if roster else {}
     for row in rows:
         row.name = names.get(row.student, "")
 
-    marks, history = _read_marks(outputs, master, students, options)
+    counting = [row for row in rows if row.status != "superseded"]
+    history = History(outputs.history)
     for row in earlier:
         history.had_file(row.student, row.file)
-    _give_marks(rows, marks, history)
+    heirs = renamed(counting, history)
+    marks = read_marks(outputs, master, [*students, *heirs], history, options)
+    give_marks(counting, marks, history, heirs)
     marks.save(outputs.term / "marks", {s: len(each) for s, each in history.changes.items()})
     history.save()
 
     warnings = marks.warnings + [f"No notebook of a student, so left out: {f}" for f in left_out]
-    counting = [row for row in rows if row.status != "superseded"]
     warnings += [f"{row.student}: {flag}" for row in counting for flag in row.flags]
-    if term.had_roster and not roster:
-        warnings.append("Earlier runs had a roster, and your marks go by its ids. Give --roster.")
     if edited := outputs.write_table(master, rows):
-        warnings.append(f"Your edits to {out} are kept in {edited}. Put marks in {outputs.marks}.")
+        warnings.append(
+            f"Your edits to {outputs.table} are in {edited}. Put marks in {marks.path}."
+        )
     feedback = write_feedback(outputs.feedback, master, rows)
-    write_whole(outputs.report, report(outputs, master, rows, feedback, left_out, history))
+    write_whole(outputs.report, report(master, rows, feedback, left_out, history, marks))
     warnings += export.write(rows) if export else []
     unmarked = [row.student for row in counting if None in map(row.points, master.written)]
     graded_now = sum(is_new for _, _, is_new in done)
     return GradedClass(outputs, rows, graded_now, unmarked, list(dict.fromkeys(warnings)))
+
+
+def _export(
+    roster: Roster | None, master: Master, outputs: Outputs, options: Options
+) -> Export | None:
+    if not options.export:
+        return None
+    if not roster:
+        raise ValueError("--export needs the platform's own table. Give that as --roster.")
+    return Export(options.export, roster, master, outputs, options.column, bool(options.scale))
 
 
 def _download(source: Path, outputs: Outputs, others: list[Path | None]) -> Download:
@@ -129,36 +123,6 @@ def _download(source: Path, outputs: Outputs, others: list[Path | None]) -> Down
         paths = {file.name: (source / file.name).resolve() for file in files}
         files = [f for f in files if paths[f.name] not in own and not outputs.holds(paths[f.name])]
     return Download(str(source.resolve()), source.is_dir(), files)
-
-
-def _read_marks(
-    outputs: Outputs, master: Master, students: list[str], options: Options
-) -> tuple[MarksFile, History]:
-    """With those that were saved elsewhere. Nothing is written yet."""
-    marks = MarksFile(outputs.marks, master, students, options.encoding)
-    history = History(outputs.term / "history.json")
-    take_again(marks, history)
-    pages = list(options.marks)
-    for path in outputs.like_marks():
-        if path == outputs.workbook:
-            take_from_workbook(marks, MarksFile(path, master, students, None), history)
-        elif path.suffix == ".json":
-            pages.append(path)
-        else:
-            marks.warnings.append(f"{path} is not read. Marks count only in {outputs.marks}.")
-    take_from_pages(marks, pages, master.name, history)
-    return marks, history
-
-
-def _give_marks(rows: list[Row], marks: MarksFile, history: History) -> None:
-    given = marks.marks()
-    for row in rows:
-        if row.status != "superseded":
-            row.marks = given[row.student]
-            if flag := history.update(row.student, row.file, row.work, row.marks):
-                row.flags.append(flag)
-                row.has_old_marks = True
-                marks.need(CHECKED)
 
 
 def _jobs(options: Options) -> int:

@@ -6,33 +6,44 @@ import multiprocessing
 import os
 import signal
 import sys
+import tempfile
 import threading
 from collections.abc import Callable
-from multiprocessing.connection import Connection
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
+import psutil
 import torch
 
 from gtutor.classroom import codec, notebook_code
 from gtutor.classroom.attempt import attempt
 from gtutor.classroom.handout import Handout
-from gtutor.exercises import progress
+from gtutor.classroom.running.sandbox import inside
+from gtutor.classroom.shell import Shell
 
-Statement = tuple[str, str, ast.stmt]  # a step's name, its cell's, and the code
 Questions = dict[str, tuple[str, dict[str, Any]]]  # by step: an answer's name, and what to try
 END = "the end"  # in place of a statement, for the tests that follow them all
+SANDBOX = "the sandbox"  # in place of a statement, if it cannot be entered
+JOB, MESSAGES = "job.json", "messages.jsonl"  # in the scratch folder
 
 
-def main(pipe: Connection, order: bytes) -> None:
+class Statement(NamedTuple):
+    step: str
+    label: str  # of its cell, in a traceback
+    code: ast.stmt
+    out: int  # the n of the `Out[n]` that it sets, or 0
+
+
+def main(scratch: Path) -> None:
     """Announce each step first, so that one that kills us can be left out next time."""
-    job = codec.loads(order)
-    _settle_in(job["folder"], job["seconds"])
-    sys.path = [*job["path"], job["folder"]]  # last, so that no file hides a library
+    job = codec.loads((scratch / JOB).read_bytes())
+    messages = (scratch / MESSAGES).open("ab")
     skip = set(job["skip"])
     waiting: dict[str, Questions] = job["questions"]  # by the statement that they follow
 
     def tell(*message: object) -> None:
-        pipe.send_bytes(codec.dumps(message))
+        messages.write(codec.dumps(message) + b"\n")
+        messages.flush()
 
     def ask(questions: Questions, answers: dict[str, object]) -> None:
         for step, (name, question) in questions.items():
@@ -55,13 +66,18 @@ def main(pipe: Connection, order: bytes) -> None:
         tell("done")
         os._exit(0)  # without waiting for threads that the submission started
 
+    try:
+        shell = _settle_in(job, scratch)
+    except (OSError, RuntimeError, ImportError) as cause:
+        tell("error", SANDBOX, str(cause))
+        finish()
     Handout._grading = True
-    namespace = notebook_code.new_namespace()
+    namespace = shell.user_ns
     tell("begin", "the set-up")
-    given, unset = _restore_given(job["given"], namespace)
+    given, unset = _restore_given(job["given"], shell)
     blanks = dict(namespace)
     torch.manual_seed(0)
-    errors = _run_statements(_parse(job["cells"], given, skip, tell), namespace, tell, after)
+    errors = _run_statements(_parse(job["cells"], given, skip, tell), shell, tell, after)
     for step, error in errors.items():
         # An unanswered problem is no error. Nor is a line that needs Colab, or a figure's cell.
         absent = getattr(error, "name", None) in unset | {"google", "google.colab"}
@@ -71,35 +87,42 @@ def main(pipe: Connection, order: bytes) -> None:
     finish()
 
 
-def _settle_in(folder: str, seconds: float) -> None:
-    os.chdir(folder)
-    os.environ.update(MPLBACKEND="agg", TMPDIR=folder, CUDA_VISIBLE_DEVICES="", GTUTOR_OFFLINE="1")
-    os.environ[progress.SWITCH] = "off"
-    nothing = os.open(os.devnull, os.O_RDWR)
-    for stream in (0, 1, 2):
-        os.dup2(nothing, stream)
-    torch.set_num_threads(1)
-    torch.manual_seed(0)  # as for the master
+def _settle_in(job: dict[str, Any], scratch: Path) -> Shell:
+    """Make this process as like a Jupyter kernel as its limits allow."""
+    (home := scratch / "home").mkdir()
+    tempfile.tempdir = str(home)
+    os.environ.update(dict.fromkeys(["HOME", "USERPROFILE", "TMPDIR", "TEMP"], str(home)))
+    os.environ.update(job["variables"])
+    os.chdir(job["folder"])
     if sys.platform != "win32":
         import resource
 
-        os.setsid()  # whatever the submission starts is then stopped with it
-        # Even if the grader is killed, and a loop inside one call keeps the thread below waiting:
-        resource.setrlimit(resource.RLIMIT_CPU, (int(4 * seconds) + 10,) * 2)
+        # In case the grader is killed, and a loop inside one call keeps us from noticing:
+        resource.setrlimit(resource.RLIMIT_CPU, (int(4 * job["seconds"]) + 10,) * 2)
         resource.setrlimit(resource.RLIMIT_FSIZE, (500_000_000,) * 2)
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    threading.Thread(target=_die_with_the_grader, daemon=True).start()
+        multiprocessing.set_start_method("fork", force=True)  # as on Colab
+    if job["sandbox"] == "none":
+        sys.path = job["path"]
+    else:
+        inside.enter(job["readable"], scratch, as_nobody=job["sandbox"] == "container")
+    sys.path.append(job["folder"])  # last, so that no file hides a library
+    sys.argv = ["ipykernel_launcher.py"]
+    torch.set_num_threads(1)
+    torch.manual_seed(0)  # as for the master
+    shell = Shell.instance()
+    sys.modules["__main__"] = shell.user_module  # also for the tests, and between statements
+    return shell
 
 
-def _die_with_the_grader() -> None:
-    if grader := multiprocessing.parent_process():
-        grader.join()
-        if sys.platform != "win32":
-            os.killpg(0, signal.SIGKILL)
-        os._exit(1)
+def _die_with(grader: int) -> None:
+    psutil.Process(grader).wait()
+    if sys.platform != "win32":
+        os.killpg(0, signal.SIGKILL)
+    os._exit(1)
 
 
-def _restore_given(given: list[str], namespace: dict[str, object]) -> tuple[set[str], set[str]]:
+def _restore_given(given: list[str], shell: Shell) -> tuple[set[str], set[str]]:
     """Run the handout's cells, in case one was deleted or moved.
 
     Returns the statements that are not to be run again, and the names that are never set.
@@ -107,7 +130,7 @@ def _restore_given(given: list[str], namespace: dict[str, object]) -> tuple[set[
     idle = set()
     unset = set()
     for number, source in enumerate(given):
-        for statement in notebook_code.statements(source, label := f"<given {number}>"):
+        for statement in notebook_code.statements(source, label := f"<ipython-given {number}>"):
             text = ast.unparse(statement)
             if text.startswith("if assignment.passed("):  # it only draws, and may be slow
                 idle.add(ast.dump(statement))
@@ -117,7 +140,8 @@ def _restore_given(given: list[str], namespace: dict[str, object]) -> tuple[set[
                 if "raise NotImplementedError" in text or text.endswith(" = None"):
                     idle.add(ast.dump(statement))
                 with contextlib.suppress(Exception):
-                    notebook_code.run(statement, label, namespace)
+                    shell.run(statement, label)
+    shell.user_ns.pop("_", None)  # IPython leaves it alone once a loop has set it
     return idle, unset
 
 
@@ -125,21 +149,25 @@ def _parse(
     cells: dict[str, str], idle: set[str], skip: set[str], tell: Callable[..., None]
 ) -> list[Statement]:
     found = []
-    for label, source in cells.items():
+    typed = {cell: source for cell, source in cells.items() if source.strip()}
+    for count, (cell, source) in enumerate(typed.items(), 1):
         try:
-            parsed = notebook_code.statements(source, label)
+            parsed = notebook_code.statements(source, label := f"<ipython-{cell}>")
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-            place = f"{label}, line {getattr(error, 'lineno', None) or 1}"
+            place = f"{cell}, line {getattr(error, 'lineno', None) or 1}"
             tell("error", place, f"{type(error).__name__}: {getattr(error, 'msg', error)}")
             continue
-        steps = [(f"{label}, line {statement.lineno}", label, statement) for statement in parsed]
-        found += [each for each in steps if each[0] not in skip and not _matches(each[2], idle)]
+        for code in parsed:
+            step = f"{cell}, line {code.lineno}"
+            is_shown = code is parsed[-1] and not source.rstrip().endswith(";")
+            if step not in skip and not _matches(code, idle):
+                found.append(Statement(step, label, code, count if is_shown else 0))
     return found
 
 
 def _run_statements(
     statements: list[Statement],
-    namespace: dict[str, object],
+    shell: Shell,
     tell: Callable[..., None],
     after: Callable[[str], None],
 ) -> dict[str, BaseException]:
@@ -150,14 +178,16 @@ def _run_statements(
     while waiting:  # what lacks a name may stand above the cell that it needs, so it is tried again
         again = []
         for i in waiting:
-            step, label, statement = statements[i]
-            names = notebook_code.stored_names(statement)
+            step, label, code, out = statements[i]
+            names = notebook_code.stored_names(code)
             if any(set_by.get(name, i) > i for name in names):  # a later line has done better
                 continue
             tell("begin", step)
             errors.pop(step, None)
             try:
-                notebook_code.run(notebook_code.undrawn(statement, namespace), label, namespace)
+                value = shell.run(code, label, draw=False)
+                if out:
+                    shell.keep(value, out)
                 set_by |= dict.fromkeys(names, i)
             except BaseException as error:
                 errors[step] = error.with_traceback(None)
@@ -173,3 +203,8 @@ def _matches(statement: ast.stmt, dumps: set[str]) -> bool:
         return ast.dump(statement) in dumps
     except RecursionError:
         return False
+
+
+if __name__ == "__main__":  # where forks.py cannot be used
+    threading.Thread(target=_die_with, args=[int(sys.argv[2])], daemon=True).start()
+    main(Path(sys.argv[1]))

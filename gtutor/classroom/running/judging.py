@@ -84,12 +84,16 @@ def _questions(work: Work, name: str, moment: str) -> Questions:
     return {_step(n, trial, moment): (name, trial.question()) for n, trial in work.numbered(name)}
 
 
-def _job(work: Work, questions: dict[str, Questions]) -> dict[str, Any]:
-    given = [
-        stamp(work.master, work.student, "") if kind == "stamp" else source
-        for kind, source in work.master.cells
-        if kind != "markdown"
+def given_cells(master: Master, student: str) -> list[str]:
+    return [
+        stamp(master, student, "") if kind == "stamp" else source
+        for kind, source in master.cells
+        if kind in ("code", "stamp")
     ]
+
+
+def _job(work: Work, questions: dict[str, Questions]) -> dict[str, Any]:
+    given = given_cells(work.master, work.student)
     cells = {f"cell {i}": c.source for i, c in enumerate(work.paper.cells, 1) if c.kind == "code"}
     about = {"problems": list(work.master.items), "path": work.search_path}
     return {"given": given, "cells": cells, "questions": questions} | about

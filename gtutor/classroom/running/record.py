@@ -7,7 +7,7 @@ from pathlib import Path
 from gtutor.classroom.running.supervisor import Limits
 from gtutor.core.files import write_whole
 
-FORMAT_VERSION = 2  # a record of any other is made anew
+FORMAT_VERSION = 3  # a record of any other is made anew
 STOPPED = {
     "timeout": "took too long, and was stopped",
     "out of memory": "took too much memory, and was stopped",

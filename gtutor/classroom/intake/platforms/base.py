@@ -1,13 +1,15 @@
 """What gtutor must know of a learning platform: its roster, its download, and its way back."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from gtutor.classroom.names import squash
 
 Fields = dict[str, str]  # a roster's row, by squashed column name
+Listed = Mapping[str, frozenset[str]]  # by each id on the roster: that student's `names`
+GRADE = "the grade"  # its place among the columns of an export
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Upload:
     longer_accounts: tuple[str, ...] = ()  # other readings, where it is unclear where the id starts
     group: str = ""  # a start of `name` that may be a group's
     first_called: str = ""  # `inner` before the platform numbered it
+    is_anonymous: bool = False  # `account` is then on no roster
 
 
 class Platform:
@@ -32,6 +35,7 @@ class Platform:
     account_columns: Sequence[str] = ()  # those that hold the id which is in the files' names
     id_is_account = False  # whether that is the column `id` of the platform's own roster
     shows_accounts = False  # whether an instructor sees those ids, and so may list them as `id`
+    numbers_groups = False  # whether a group's number stands where a student's id would
     grade_column = re.compile(r"(?P<title>.+)")
 
     def wrote(self, header: Sequence[str]) -> bool:
@@ -48,7 +52,7 @@ class Platform:
         """The id that a cell of any roster declares for this platform, or ""."""
         return cell if column in self.account_columns else ""
 
-    def uploads(self, paths: Sequence[str]) -> dict[str, Upload]:
+    def uploads(self, paths: Sequence[str], assignment: str, listed: Listed) -> dict[str, Upload]:
         """Those of a download's files that this platform has named."""
         return {}
 
@@ -62,9 +66,16 @@ class Platform:
         found = self.grade_column.fullmatch(rows[0][column])
         return found.groupdict().get("most") or "" if found else ""
 
-    def new_column(self, header: Sequence[str], title: str) -> tuple[int, str]:
-        """Where a column for this title goes, and its heading."""
-        return len(header), title
+    def heading(self, title: str) -> str:
+        """That of the grades in an export, from the roster's heading or from a new title."""
+        return title
+
+    def export_columns(self, header: Sequence[str], key: str) -> dict[str, str]:
+        """The fewest that an import needs, each with what stands for an empty cell.
+
+        `header` is the roster's, squashed, and `key` is the heading of its ids.
+        """
+        return {key: "", GRADE: ""}
 
 
 class Plain(Platform):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from itertools import takewhile
 
-from gtutor.classroom.intake.platforms.base import Fields, Platform, Upload
+from gtutor.classroom.intake.platforms.base import Fields, Listed, Platform, Upload
 
 _FILE = re.compile(
     r"(?:.*?/)??(?P<head>[^/]+?_[^/]+?)_attempt_(?P<time>\d{4}(?:-\d\d){5})(?:\.txt|_(?P<inner>.+))"
@@ -28,7 +28,7 @@ class Blackboard(Platform):
     def is_student(self, fields: Fields) -> bool:
         return not fields.get("username", "").endswith("_previewuser")
 
-    def uploads(self, paths: Sequence[str]) -> dict[str, Upload]:
+    def uploads(self, paths: Sequence[str], assignment: str, listed: Listed) -> dict[str, Upload]:
         matches = {path: match for path in paths if (match := _FILE.fullmatch(path))}
         # Both a title and a user name may hold `_`. The title is within what all files start with.
         columns = zip(*(match["head"] for match in matches.values()), strict=False)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 
-from gtutor.classroom.intake.platforms.base import Platform, Upload
+from gtutor.classroom.intake.platforms.base import GRADE, Listed, Platform, Upload
 
 _FILE = re.compile(
     r"(?:.*?/)??(?P<user>\d+)-\d+ ?- (?P<name>[^/]+?) ?- "
@@ -20,22 +20,25 @@ class Brightspace(Platform):
     id_columns = ("orgdefinedid", "username")
     account_columns = ("userid",)
     grade_column = re.compile(
-        r"(?P<title>.+?) Points Grade(?: <.*?MaxPoints:(?P<most>[\d.]+).*>| <.*>)?"
+        r"(?P<title>.+?) Points Grade(?: <.*?MaxPoints:(?P<most>[\d.,]+).*>| <.*>)?"
     )
 
     def wrote(self, header: Sequence[str]) -> bool:
         return "endoflineindicator" in header or "orgdefinedid" in header
 
-    def uploads(self, paths: Sequence[str]) -> dict[str, Upload]:
+    def uploads(self, paths: Sequence[str], assignment: str, listed: Listed) -> dict[str, Upload]:
         return {
             path: Upload(self, match["user"], match["name"], match["inner"], _time(match["time"]))
             for path in paths
             if (match := _FILE.fullmatch(path))
         }
 
-    def new_column(self, header: Sequence[str], title: str) -> tuple[int, str]:
-        last = header[-1] == "End-of-Line Indicator"
-        return len(header) - last, f"{title} Points Grade"
+    def heading(self, title: str) -> str:
+        found = self.grade_column.fullmatch(title)
+        return f"{found['title'] if found else title} Points Grade"
+
+    def export_columns(self, header: Sequence[str], key: str) -> dict[str, str]:
+        return {key: "", GRADE: "", "End-of-Line Indicator": "#"}
 
 
 def _time(text: str) -> datetime | None:

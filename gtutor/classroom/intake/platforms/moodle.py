@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from gtutor.classroom.intake.platforms.base import Fields, Platform, Upload
+from gtutor.classroom.intake.platforms.base import GRADE, Fields, Listed, Platform, Upload
 from gtutor.classroom.names import squash
 
 _FILE = re.compile(
@@ -16,6 +16,7 @@ class Moodle(Platform):
 
     name = "Moodle"
     id_columns = ("idnumber", "emailaddress", "identifier")
+    numbers_groups = True
     grade_column = re.compile(r"Assignment: (?P<title>.+) \(Real\)")
 
     def wrote(self, header: Sequence[str]) -> bool:
@@ -29,7 +30,7 @@ class Moodle(Platform):
         found = re.fullmatch(r"participant ?(\d+)", cell)
         return found[1] if found else ""
 
-    def uploads(self, paths: Sequence[str]) -> dict[str, Upload]:
+    def uploads(self, paths: Sequence[str], assignment: str, listed: Listed) -> dict[str, Upload]:
         found = {}
         for path in paths:
             if match := _FILE.fullmatch(path):
@@ -46,3 +47,10 @@ class Moodle(Platform):
 
     def most(self, rows: Sequence[Sequence[str]], column: int) -> str:
         return dict(zip(map(squash, rows[0]), rows[-1], strict=False)).get("maximumgrade", "")
+
+    def export_columns(self, header: Sequence[str], key: str) -> dict[str, str]:
+        """By the time in the last column, Moodle leaves a newer grade alone."""
+        if "identifier" in header:
+            return {"Identifier": "", GRADE: "", "Last modified (grade)": "-"}
+        time = "Last downloaded from this course"
+        return {key: "", GRADE: ""} | ({time: ""} if squash(time) in header else {})

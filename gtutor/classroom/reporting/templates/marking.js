@@ -54,6 +54,10 @@ function restore() {
       stored(keyOf(field), null);
       continue;
     }
+    if (entry.version !== Number(field.dataset.version)) {
+      if (!isBox(field)) tellOfOlder(field, entry.value);
+      continue;
+    }
     entries.set(field, entry);
     if (isBox(field)) field.checked = entry.value === field.value;
     else if (field.value !== entry.value) field.value = entry.value;
@@ -61,10 +65,22 @@ function restore() {
   show();
 }
 
+/** @type {Map<Field, HTMLElement>} */
+const notices = new Map();
+
+/** @type {(field: Field, value: string) => void} What was typed for earlier work is only shown. */
+function tellOfOlder(field, value) {
+  const notice = notices.get(field) ?? document.createElement("p");
+  const what = field.dataset.most === undefined ? "comment" : "mark";
+  notice.textContent = `You typed the ${what} “${value}” for their earlier work. It does not count for this answer.`;
+  field.closest(".fields")?.before(notice);
+  notices.set(field, notice);
+}
+
 /** @param {Field} field */
 function note(field) {
   const before = entries.get(field);
-  const was = before?.was ?? [isBox(field) ? "" : field.defaultValue];
+  const was = before?.was ?? [field.dataset.stored ?? ""];
   const entry = {
     time: Math.max(Date.now(), savedAt + 1, (before?.time ?? 0) + 1),
     author,
@@ -75,17 +91,26 @@ function note(field) {
     version: Number(field.dataset.version),
   };
   entries.set(field, entry);
+  notices.get(field)?.remove();
   stored(keyOf(field), JSON.stringify(entry));
   show();
 }
 
 const unsaved = () => [...entries.values()].filter(({ time }) => time > savedAt).length;
 
+/** @param {Field} field An old mark counts once it is typed again, or kept. */
+function isMarked(field) {
+  const { student, old } = field.dataset;
+  const kept = fields.some((box) => isBox(box) && box.checked && box.dataset.student === student);
+  if (old !== undefined && !entries.has(field)) return kept;
+  return field.value.trim() !== "";
+}
+
 function show() {
   for (const field of fields) field.setAttribute("aria-invalid", String(isWrong(field)));
   const wrong = fields.find(isWrong);
-  const points = fields.filter(({ dataset }) => dataset.most !== undefined);
-  const marked = `${points.filter(({ value }) => value.trim()).length} of ${points.length} marked.`;
+  const needed = fields.filter(({ dataset }) => dataset.needed !== undefined);
+  const marked = `${needed.filter(isMarked).length} of ${needed.length} marked.`;
   const kept = canStore ? "kept in this browser, but" : "lost if you close this page, and";
   if (wrong) {
     status.textContent = `The points of ${wrong.dataset.student} must be a number from 0 to ${wrong.dataset.most}.`;
