@@ -12,6 +12,8 @@ _BARE_COMMAND = re.compile(r"^(pip3?|conda|mamba|micromamba|uv) +(pip +)?(un)?in
 def statements(source: str, label: str) -> list[ast.stmt]:
     """Raises SyntaxError. Compiled under `label`, they show their lines in a traceback."""
     source = _BARE_COMMAND.sub("", source)
+    if re.fullmatch(r"(cd|ls|pwd)( [\w./~-]+)?\s*", source):  # alone in a cell, they need no %
+        source = f"%{source}"
     blank = source[: len(source) - len(source.lstrip())].count("\n")  # IPython drops these lines
     python = "\n" * blank + TransformerManager().transform_cell(source)
     linecache.cache[label] = (len(python), None, python.splitlines(keepends=True), label)

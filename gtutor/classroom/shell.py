@@ -72,10 +72,7 @@ class Shell(InteractiveShell):
     def run_cell_magic(self, magic_name: str, line: str, cell: str) -> Any:
         if magic_name in SKIPPED:
             return None
-        try:
-            return super().run_cell_magic(magic_name, _once(magic_name, line), cell)
-        except UsageError:
-            return None
+        return super().run_cell_magic(magic_name, _once(magic_name, line), cell)
 
     def system(self, cmd: str) -> None:
         pass

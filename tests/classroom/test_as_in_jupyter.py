@@ -42,7 +42,8 @@ PLAIN = {
     "helper": ["%%writefile own.py\nk = 1", "%run own.py", "import own\ntwo = k + own.k"],
     "files": [
         "import os, pathlib, shutil, tempfile\nos.makedirs('a/b')\nopen('a/x', 'w').write('2')",
-        "shutil.copy2('a/x', 'y')\nos.rename('y', 'a/b/z')\n%cd a",
+        "shutil.copy2('a/x', 'y')\nos.rename('y', 'a/b/z')",
+        "cd a",
         "with tempfile.TemporaryDirectory() as d:\n"
         "    two = int(pathlib.Path(shutil.copy('b/z', d)).read_text())",
     ],

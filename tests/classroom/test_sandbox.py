@@ -126,6 +126,13 @@ def test_it_gets_no_secret_of_the_environment_and_leaves_no_process(tmp_path, mi
     assert not [line for line in lines if str(tmp_path) in line]
 
 
+def test_what_is_refused_is_flagged_and_shown(tmp_path, mine):
+    notebook = with_cell(solved(mine), f"open({str(tmp_path / 'model.pt')!r}, 'w'); x = 1")
+    (row,) = graded(mine, hand_in(tmp_path / "in", {"a.ipynb": notebook}))
+    assert (row["total"], row["flags"]) == ("4", "it was refused a file or a connection")
+    assert "Permission denied" in feedback(tmp_path, "a")
+
+
 def test_with_no_sandbox_to_be_had_it_stops_and_names_the_ways_out(tmp_path, mine):
     notebook = with_cell(solved(mine), f"open({str(tmp_path / 'ran')!r}, 'w')")
     folder = hand_in(tmp_path / "in", {"a.ipynb": notebook})

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 import urllib.error
 import urllib.request
 import zipfile
@@ -10,6 +11,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
+from tests.classroom.classes import hand_in, lost, read_csv, solved
 from tests.journeys.hands import Pointer
 from tests.journeys.lab import open_notebook, run_all, run_cell, running_lab, save
 from tests.journeys.machines import LESSONS, ROOT, Machine
@@ -59,6 +61,20 @@ def test_copied_lesson_runs_on_the_stand_in(laptop):
     printed = laptop.execute(laptop.folder / "copies" / LESSONS[2])
     assert re.search("stand-in for DGL, because.*graphbolt", printed)
     assert "Lesson 02: " in printed
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no sandbox")
+def test_the_six_solutions_earn_full_marks_in_the_sandbox(laptop):
+    names = [f"a{number}" for number in range(1, 7)]
+    code = "from gtutor.cli import main\n"
+    for name in names:
+        hand_in(laptop.folder / name, {"ada.ipynb": solved(name, "ada")})
+        command = ["grade", str(ROOT / "instructor" / f"{name}.py"), name, f"--out={name}.csv"]
+        code += f"assert main({command}) == 0\n"
+    laptop.run("-c", code)
+    for name in names:
+        (row,) = read_csv(laptop.folder / f"{name}.csv")
+        assert (row["status"], lost(name, row)) == ("ok", set())
 
 
 def test_lab_listens_on_loopback_only_and_wants_its_token(lab):

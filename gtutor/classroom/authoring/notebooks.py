@@ -33,7 +33,8 @@ This assignment is worth {points}.
    needs. Do not print it to a PDF.
 
 The grader runs your code again, on other cases than the checks above. Saved outputs do not count.
-Keep the names of the functions and variables. Lines that start with `!` or `%pip` are skipped."""
+Keep the names of the functions and variables. Lines that start with `!` or `%pip` are skipped. The
+grader has no network, and your code can write only into the notebook's folder."""
 MAX_INSIDE = 5_000_000  # bytes of data files that travel inside each notebook
 
 

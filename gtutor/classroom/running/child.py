@@ -172,7 +172,7 @@ def _run_statements(
     after: Callable[[str], None],
 ) -> dict[str, BaseException]:
     """One by one, so that a bad line costs as little as possible. Returns the errors."""
-    errors: dict[str, BaseException] = {}
+    errors: dict[int, BaseException] = {}
     set_by: dict[str, int] = {}
     waiting = list(range(len(statements)))
     while waiting:  # what lacks a name may stand above the cell that it needs, so it is tried again
@@ -183,19 +183,19 @@ def _run_statements(
             if any(set_by.get(name, i) > i for name in names):  # a later line has done better
                 continue
             tell("begin", step)
-            errors.pop(step, None)
+            errors.pop(i, None)
             try:
                 value = shell.run(code, label, draw=False)
                 if out:
                     shell.keep(value, out)
                 set_by |= dict.fromkeys(names, i)
             except BaseException as error:
-                errors[step] = error.with_traceback(None)
+                errors[i] = error.with_traceback(None)
                 if isinstance(error, NameError | NotImplementedError):
                     again.append(i)
             after(step)
         waiting = again if len(again) < len(waiting) else []
-    return errors
+    return {statements[i].step: error for i, error in errors.items()}
 
 
 def _matches(statement: ast.stmt, dumps: set[str]) -> bool:

@@ -15,6 +15,9 @@ def explain(record: Record, paper: Paper, run: Run) -> None:
         line = _line_at(paper, step)
         faults[step] = f"{step.capitalize()}{f', at `{line}`' if line else ''}: {error}"
     record.notes = list(faults.values())[:50]
+    told = [*record.notes, *(test.message for test in record.tests)]
+    if any("PermissionError" in text for text in told):
+        record.flags.append("it was refused a file or a connection")
     saved = paper.saved_checks()
     for name in dict.fromkeys(test.problem for test in record.tests):
         tests = [test for test in record.tests if test.problem == name]
