@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -41,6 +41,7 @@ class Graph:
     node_features: Tensor | None  # [nodes, ...]
     edge_features: Tensor | None  # [edges, ...]
     positions: Tensor | None  # [nodes, ...]: a positional encoding
+    coordinates: Tensor | None  # [nodes, dims]: places in space, which nothing rescales
     sizes: Tensor  # [graphs]: the number of nodes in each
     # What a model's `prepare` found that has no row per node or edge, such as subgraphs. It is a
     # second batch, with one graph for each of ours, so the two are selected and moved together.
@@ -57,6 +58,7 @@ class Graph:
         node_features: Tensor | None = None,
         edge_features: Tensor | None = None,
         positions: Tensor | None = None,
+        coordinates: Tensor | None = None,
         sizes: Indices | None = None,
         derived: Graph | None = None,
     ) -> None:
@@ -79,6 +81,7 @@ class Graph:
             node_features=_one_row_each("node_features", node_features, num_nodes, "node"),
             edge_features=_one_row_each("edge_features", edge_features, len(src), "edge"),
             positions=_one_row_each("positions", positions, num_nodes, "node"),
+            coordinates=_one_row_each("coordinates", coordinates, num_nodes, "node"),
             sizes=sizes,
             derived=derived,
             _checked=CheckedEdges(src.clone(), dst.clone(), sizes.clone()),
@@ -118,17 +121,27 @@ class Graph:
         return from_arrays(chemistry.featurise([chemistry.parse(smiles)], [smiles]), cls)
 
     @classmethod
-    def from_networkx(cls, g: networkx.Graph) -> Graph:
-        """Nodes are numbered in g's order. An undirected edge becomes two, a self-loop one."""
+    def from_networkx(cls, g: networkx.Graph, weight: str | None = "weight") -> Graph:
+        """Nodes are numbered in g's order. An undirected edge becomes two, a self-loop one.
+
+        If any edge has the attribute `weight`, that is the edges' feature. The others weigh 1.
+        """
         if not hasattr(g, "is_directed"):
             raise ValueError(f"Expected a networkx graph, not {type(g).__name__}.")
         number = {node: i for i, node in enumerate(g)}
         edges = []
-        for u, v in g.edges():
-            edges.append((number[u], number[v]))
+        for u, v, about in g.edges(data=True):
+            edges.append((number[u], number[v], about))
             if not g.is_directed() and u != v:
-                edges.append((number[v], number[u]))
-        return cls([u for u, _ in edges], [v for _, v in edges], len(number))
+                edges.append((number[v], number[u], about))
+        weights = None
+        if any(weight in about for _, _, about in edges):
+            try:
+                weights = torch.tensor([[float(about.get(weight, 1))] for _, _, about in edges])
+            except (TypeError, ValueError):
+                raise ValueError(f"Each edge's {weight!r} must be a number.") from None
+        src, dst = [u for u, _, _ in edges], [v for _, v, _ in edges]
+        return cls(src, dst, len(number), edge_features=weights)
 
     @classmethod
     def from_dgl(cls, g: dgl.DGLGraph) -> Graph:
@@ -169,14 +182,20 @@ class Graph:
 
     @classmethod
     def from_pyg(cls, data: pyg.Data) -> Graph:
-        """The edges of a PyG `Data` or `Batch`, with `x` and `edge_attr` as the features."""
+        """The edges of a PyG `Data` or `Batch`, with `x` and `edge_attr` as the features.
+
+        `edge_weight` is the last of the edges' features, and `pos` gives the coordinates.
+        """
         if not hasattr(data, "is_node_attr") or hasattr(data, "edge_types"):
             raise ValueError(
                 f"Expected a PyG Data or Batch with one type of node and edge, not this "
                 f"{type(data).__name__}. For a list or a data set, use gtutor.datasets.from_pyg."
             )
-        if data.edge_index is None and ("adj_t" in data or "adj" in data):
-            raise ValueError("This Data has its edges in a sparse matrix. Give it an edge_index.")
+        is_matrix = getattr(data.edge_index, "layout", None) != torch.strided
+        if is_matrix and any(name in data for name in ("edge_index", "adj_t", "adj")):
+            raise ValueError(
+                "This Data has its edges in a sparse matrix. Give it an edge_index of [2, edges]."
+            )
         src, dst = ([], []) if data.edge_index is None else data.edge_index
         sizes = None
         if "ptr" in data:
@@ -187,7 +206,15 @@ class Graph:
             sizes = data.batch.bincount()
         x = None if data.x is None else data.x.to_dense()
         nodes = data.num_nodes or 0
-        return cls(src, dst, nodes, node_features=x, edge_features=data.edge_attr, sizes=sizes)
+        e = data.edge_attr
+        if data.edge_weight is not None:
+            if e is not None and not e.is_floating_point():
+                raise ValueError(
+                    "Beside an edge_weight, edge_attr must be floats, such as one-hot."
+                )
+            e = torch.column_stack([*([] if e is None else [e]), data.edge_weight.float()])
+        features = {"node_features": x, "edge_features": e, "coordinates": data.pos}
+        return cls(src, dst, nodes, sizes=sizes, **features)
 
     def to_pyg(self) -> pyg.Data:
         """A PyG `Data`. Several graphs give a `Batch`, whose edges come graph by graph."""
@@ -206,6 +233,8 @@ class Graph:
                 part.x = self.node_features[first : first + size]
             if self.edge_features is not None:
                 part.edge_attr = self.edge_features[own]
+            if self.coordinates is not None:
+                part.pos = self.coordinates[first : first + size]
             parts.append(part)
             first += size
         return parts[0] if len(parts) == 1 else Batch.from_data_list(parts)
@@ -251,13 +280,14 @@ class Graph:
             node_features=pick(self.node_features, nodes),
             edge_features=pick(self.edge_features, edges),
             positions=pick(self.positions, nodes),
+            coordinates=pick(self.coordinates, nodes),
             sizes=sizes,
             derived=None if self.derived is None else self.derived.select(chosen),
         )
 
     def to(self, device: torch.device | str) -> Graph:
         """The same graph on another device."""
-        names = ("src", "dst", "sizes", "derived", "node_features", "edge_features", "positions")
+        names = [field.name for field in fields(self) if field.name != "num_nodes"]
         tensors = {name: t for name in names if (t := getattr(self, name)) is not None}
         moved = {name: t.to(device) for name, t in tensors.items()}
         return self if all(moved[n] is tensors[n] for n in moved) else self.replace(**moved)
@@ -296,6 +326,7 @@ def batch(graphs: Iterable[Graph]) -> Graph:
         node_features=_joined("node_features", [graph.node_features for graph in graphs]),
         edge_features=_joined("edge_features", [graph.edge_features for graph in graphs]),
         positions=_joined("positions", [graph.positions for graph in graphs]),
+        coordinates=_joined("coordinates", [graph.coordinates for graph in graphs]),
     )
 
 

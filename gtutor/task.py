@@ -31,6 +31,7 @@ class Features:
     # The rest is how a model should take the numbers. Other data of the same form still fits it.
     # With `words`, a node's numbers are like a paper's words: many, and only their ratios matter.
     words: bool = field(default=False, compare=False)
+    weighted: bool = field(default=False, compare=False)  # an edge has one number, from 0 up
     # If these are given, a model's `prepare` standardises the numbers with them.
     node_mean: tuple[float, ...] = field(default=(), compare=False, repr=False)
     node_std: tuple[float, ...] = field(default=(), compare=False, repr=False)
@@ -69,6 +70,7 @@ class Reading:
     units: tuple[str, ...]  # of each target; "" where the file names none
     strip_salts: bool = False
     split: str = ""  # the column that gave the split; "" for one by scaffold
+    ones: tuple[str, ...] = ()  # of each of several targets: the word that counts as 1, if any
 
     def describe(self, task: Task) -> str:
         """What was taken as the structure, the target and the unit, a line each."""

@@ -1,12 +1,13 @@
 """What `gtutor train` does, for Python to call: open the data, train, score and save."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from gtutor.core.digits import readable
-from gtutor.core.files import free_name
+from gtutor.core.files import free_name, keeping
 from gtutor.datasets import Dataset, load
 from gtutor.datasets.catalogue import DOWNLOADED, EMBEDDED, canonical, is_own
 from gtutor.datasets.reading.reader import read_molecules
@@ -25,6 +26,8 @@ from gtutor.training.recipe import check_recipe
 from gtutor.training.similarity import remember_molecules
 
 __all__ = ["Interrupted", "Outcome", "open_dataset", "train_and_score"]
+
+MOST_LINES = 200  # of skipped rows, and of notes
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,22 @@ def open_dataset(name_or_file: str | Path, **options: Any) -> Dataset:
     return dataset
 
 
+def tell_of_reading(dataset: Dataset, stream: TextIO) -> None:
+    """For a table: what was taken as what, and what was left out."""
+    if not (reading := dataset.reading):
+        return
+    parts = " / ".join(f"{len(ids):,}" for ids in dataset.split.values())
+    by = f"the column {reading.split!r}" if reading.split else "scaffold"
+    print(f"Read {len(dataset):,} molecules, split by {by} into {parts}.", file=stream)
+    print(reading.describe(dataset.task), file=stream)
+    skipped = [f"Skipped line {row.line}: {row.reason}" for row in dataset.skipped]
+    for lines in (skipped, dataset.notes):
+        stream.writelines(f"{line}\n" for line in lines[:MOST_LINES])
+        if (more := len(lines) - MOST_LINES) > 0:
+            print(f"... and {more:,} more; `gtutor train --json` has them all.", file=stream)
+    stream.flush()
+
+
 def check_place(device: str, out: str | Path | None) -> None:
     """Refuse now what would otherwise fail after a long reading or training."""
     choose_device(device)
@@ -90,13 +109,16 @@ def train_and_score(
         data: a Dataset, a data set's name, or a file of molecules.
         model: one from `build_model`, which is trained in place; or a name, or FILE.py:CLASS.
         recipe, seed, device, loss, callback: as for `train`. `epochs` changes only that setting.
-        out: where to save the model. After Ctrl-C, the best so far is saved in any case.
+        out: where to save the model. One that is there is kept as NAME-before-1. After Ctrl-C, the
+            best so far is saved in any case, and never in the place of another model.
         similarity: keep the training molecules' fingerprints, as `remember_molecules` does.
     """
     check_place(device, out)
     if isinstance(model, str):
         model, _ = resolve_model(model)
     dataset = data if isinstance(data, Dataset) else open_dataset(data)
+    if dataset is not data:
+        tell_of_reading(dataset, sys.stdout)
     check_enough(dataset)
     if isinstance(model, str):
         model = build_model(model, dataset, seed=seed)
@@ -119,7 +141,8 @@ def train_and_score(
     except KeyboardInterrupt:
         if not history:
             raise
-        out = out or free_name(Path(f"{Path(dataset.name).stem}.safetensors"), "-interrupted-")
+        if not out or Path(out).exists():
+            out = free_name(Path(out or f"{Path(dataset.name).stem}.safetensors"), "-interrupted-")
         save_model(model, out)  # before anything else, in case of a second Ctrl-C
         if recipe.calibrate:
             calibrate(model, dataset)
@@ -128,7 +151,8 @@ def train_and_score(
         about = f"epoch {top.epoch}, validation {readable(top.valid or 0.0)}"
         raise Interrupted(f"The best model so far ({about}) is in {out}") from None
     if out:
-        save_model(model, out)
+        with keeping(Path(out)):
+            save_model(model, out)
 
     network = check_network(model).to(choose_device(device))
     verdict = report(network, dataset, seed=seed % 2**32) if is_own(dataset) else None

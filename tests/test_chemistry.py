@@ -3,6 +3,7 @@
 import copy
 import functools
 import pickle
+import re
 
 import pytest
 import torch
@@ -14,6 +15,7 @@ from torch.testing import assert_close
 
 from gtutor import Graph, batch
 from gtutor.compat.guarded_ogb import import_ogb
+from gtutor.datasets import load
 from gtutor.datasets.molecules import read_smiles
 from gtutor.models import build_model
 from gtutor.models.registry import MODELS
@@ -36,7 +38,6 @@ SKELETONS = [
     "C[C?]12CC[C?H]3c4ccc(O)cc4CC[C?H]3[C?H]1CC[C?H]2O",
     "C[C?H]([NH3+])c1ccccn1.[Cl-].C[C?H](O)C(=O)O",
     "C1CC1.C1CCCCC1.C[C?H](F)Cl",
-    "[2H][C?H](C)O",
 ]
 ODD = ["[Na+]", "*C", "[CH3]", "[H][H]", "N[Pt](N)(Cl)Cl", "N->[Cu+2]", "FS(F)(F)(F)(F)F", "[Os+8]"]
 ODD += ["Cl[Pt@SP1](Cl)(N)N", "O=C1CCC(=NO)CC1", "C1CCCC1C1CCCC1", "C1CCC2CCCCC2C1", "C#CC=C=C"]
@@ -92,6 +93,39 @@ def test_two_molecules_count_as_one_just_when_their_inchis_are_equal(texts):
     texts = [text for text in texts if text.count("O") < 6]  # some inositols differ only as r and R
     ours, theirs = read_smiles(texts).identities, list(map(inchi, texts))
     assert len(set(ours)) == len(set(theirs)) == len(set(zip(ours, theirs, strict=True)))
+
+
+@functools.cache
+def drugs():
+    return load("bace").smiles
+
+
+@settings(max_examples=200)
+@given(data=st.data())
+def test_map_numbers_isotopes_and_hydrogens_change_no_graph(data):
+    text = data.draw(st.sampled_from([*drugs()[::10], "CC(C)=CCC/C(C)=C/CO"]) | stereoisomers())
+    molecule = Chem.AddHs(Chem.MolFromSmiles(text))
+    some_atoms = st.sets(st.integers(0, molecule.GetNumAtoms() - 1), max_size=6)
+    for i in data.draw(some_atoms):
+        molecule.GetAtomWithIdx(i).SetAtomMapNum(i + 1)
+    for atom in map(molecule.GetAtomWithIdx, data.draw(some_atoms)):
+        atom.SetIsotope(round(atom.GetMass()) + 1)
+    other = data.draw(spellings(Chem.MolToSmiles(molecule)))
+    assume(inchi(re.sub(r"(?<=\[)\d+", "", other)) == inchi(text))  # as for inositol, above
+    assert len(set(read_smiles([text, other]).identities)) == 1
+
+
+@pytest.mark.parametrize(
+    ("salt", "drug"),
+    [
+        ("CC(=O)Oc1ccccc1C(=O)O.NCCCC[C@H](N)C(=O)O", "CC(=O)Oc1ccccc1C(=O)O"),
+        ("Oc1c(Cl)cc(Cl)cc1Cl.CCCCNCCCC", "Oc1c(Cl)cc(Cl)cc1Cl"),  # more hydrogens, fewer atoms
+        ("CCCC(CCC)C(=O)O[Na]", "CCCC(CCC)C(=O)O"),
+        ("[NH3][Pt]1([NH3])OC(=O)C2(CCC2)C(=O)O1.O", "[NH3][Pt]1([NH3])OC(=O)C2(CCC2)C(=O)O1"),
+    ],
+)
+def test_stripping_keeps_the_drug_whole(salt, drug):
+    assert read_smiles([salt], strip_salts=True).identities == read_smiles([drug]).identities
 
 
 def test_alanine_gets_one_answer_from_every_model_and_its_mirror_image_another(tiny, tmp_path):

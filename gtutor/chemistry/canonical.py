@@ -41,8 +41,7 @@ def _ranks(molecule: Mol, smiles: str, marks: np.ndarray) -> list[int]:
     if "." in smiles:
         for part in Chem.GetMolFrags(molecule):
             marks[list(part)] += 64 * len(part)
-    has_own_numbers = ":" in smiles  # as in [CH3:1]
-    for atom in range(len(marks)) if has_own_numbers else marks.nonzero()[0].tolist():
+    for atom in marks.nonzero()[0].tolist():
         molecule.GetAtomWithIdx(atom).SetAtomMapNum(int(marks[atom]))
     return list(Chem.CanonicalRankAtoms(molecule, includeChirality=False, includeIsotopes=False))
 

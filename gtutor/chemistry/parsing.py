@@ -12,11 +12,16 @@ MAX_ATOMS = 1_000  # in a molecule of someone's table; encodings cost atoms³
 # What CXSMILES adds after a SMILES, as in "C[C@H](N)CC |&1:1|" for a racemate.
 CX_BLOCK = re.compile(r" \|(?:[$(]|\^\d:|&\d+:|[A-Za-z][\w.]{0,8}:|r(?=[,|]))[^|]*\|")
 MIXTURE = re.compile(r"[|,][&o]\d+:")  # in such a block: these centres have no one configuration
+_ISOTOPE = re.compile(r"(?<=\[)\d+")
+_MAP_NUMBER = re.compile(r":\d+(?=])")
 
 
 def parse(text: str, max_atoms: int | None = None) -> Mol:
-    """RDKit's molecule for a SMILES or a CXSMILES, without its hydrogens."""
-    return _parse(ordinary(text, max_atoms), max_atoms)
+    """RDKit's molecule for a SMILES or a CXSMILES, without hydrogens, isotopes or map numbers.
+
+    Those go before RDKit reads it, or they would keep a hydrogen, and rank a stereocentre's groups.
+    """
+    return _parse(_MAP_NUMBER.sub("", _ISOTOPE.sub("", ordinary(text, max_atoms))), max_atoms)
 
 
 def ordinary(text: str, max_atoms: int | None = None) -> str:
@@ -86,3 +91,15 @@ def without_stereo(text: str) -> str:
     from rdkit import Chem
 
     return Chem.MolToSmiles(parse(text), isomericSmiles=False)
+
+
+def difference(written: list[str], read: list[str]) -> str:
+    """What sets apart molecules that have one graph, or "". `read` may be without salts."""
+    if len(set(map(without_stereo, written))) > len(set(map(without_stereo, read))):
+        return "salts and charges, which are stripped"
+    if any(map(_ISOTOPE.search, written)):
+        return "isotopes, which the features lack"
+    from rdkit import Chem
+
+    is_one = len({Chem.MolToSmiles(parse(text)) for text in read}) == 1
+    return "" if is_one and not any(map(MIXTURE.search, written)) else "stereo marks that are lost"

@@ -36,7 +36,8 @@ def _encode(value: object) -> object:
     if isinstance(value, Failure):
         return {"__failure__": str(value)}
     if isinstance(value, Graph):
-        names = ("src", "dst", "num_nodes", "node_features", "edge_features", "positions", "sizes")
+        names = ["src", "dst", "num_nodes", "node_features", "edge_features", "positions", "sizes"]
+        names += ["coordinates"] * (value.coordinates is not None)
         return {"__graph__": {name: _encode(getattr(value, name)) for name in names}}
     if isinstance(value, Tensor):
         array = (value.float() if value.dtype == torch.bfloat16 else value).numpy(force=True)

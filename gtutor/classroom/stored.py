@@ -14,7 +14,7 @@ def read_stored(path: Path, version: int) -> dict[str, Any]:
     try:
         content = json.loads(path.read_bytes())
         newer = content["format_version"] > version
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         raise ValueError(
             f"{path} is damaged, or is not gtutor's. Restore it, or move it away."
         ) from None

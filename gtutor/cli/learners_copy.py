@@ -9,7 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from gtutor.core.files import free_name, shipped, write_whole
+from gtutor.core.files import free_name, locked, shipped, write_whole
 
 FORMAT_VERSION = 1  # of the "gtutor" entry in a copy's metadata
 
@@ -26,6 +26,11 @@ def copy_lessons(folder: Path) -> list[tuple[Path, bool]]:
     if folder.resolve() == lessons:
         raise ValueError(f"{folder} holds the originals. Name another folder, such as my-course.")
     folder.mkdir(parents=True, exist_ok=True)
+    with locked(folder):
+        return _copy(lessons, folder)
+
+
+def _copy(lessons: Path, folder: Path) -> list[tuple[Path, bool]]:
     present = {_edition_of(path) for path in folder.glob("*.ipynb")}
     written = []
     for lesson in sorted(lessons.glob("*.ipynb")):
@@ -50,7 +55,7 @@ def copy_lessons(folder: Path) -> list[tuple[Path, bool]]:
 def _edition_of(path: Path) -> str | None:
     try:
         return str(json.loads(path.read_bytes())["metadata"]["gtutor"]["edition"])
-    except (OSError, ValueError, KeyError, TypeError):
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
         return None  # the learner's own notebook, or a damaged one
 
 

@@ -7,6 +7,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from gtutor.cli.table_options import add_file_options
+from gtutor.core.files import keeping
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -30,7 +31,8 @@ def run(args: Namespace) -> int:
             check_output(args.out, args.file)
         rows = Predictions(model, args.file, args.smiles, args.encoding, args.sheet)
         if args.out:
-            write_csv(args.out, rows)
+            with keeping(args.out):
+                write_csv(args.out, rows)
         else:
             output.buffer.writelines(csv_lines(rows))
 

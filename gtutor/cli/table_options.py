@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, TextIO
 
 if TYPE_CHECKING:
     from gtutor.datasets import Dataset
 
-MOST_LINES = 200  # of skipped rows, and of notes
-
 
 def add_encoding(parser: ArgumentParser) -> None:
-    about = "such as cp1251, if a table's text is not UTF-8, UTF-16 or Windows-1252"
+    about = "such as cp1251, if a table's encoding is not recognised"
     parser.add_argument("--encoding", metavar="NAME", help=about)
 
 
@@ -33,6 +30,9 @@ def add_table_options(parser: ArgumentParser) -> None:
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
     add("--censored", choices=["missing", "bound"], help="what a label such as >10 counts as")
     add("--unit", metavar="UNIT", help="such as nM, where a column of units has several")
+    add("--type", metavar="TYPE", help="such as IC50, where a column of types has several")
+    about = "a column of units, relations or types that is not the target's"
+    add("--ignore", action="append", metavar="COL", help=about)
     add = parser.add_argument_group("for a table, as you choose").add_argument
     add("--log", action="store_true", help="train on the logarithm; predict in the target's units")
     add("--strip-salts", action="store_true", help="keep only each molecule's neutral parent")
@@ -41,7 +41,7 @@ def add_table_options(parser: ArgumentParser) -> None:
 
 def open_with_options(name_or_file: str, args: Namespace, stream: TextIO) -> Dataset:
     """The data set. For a table, what was read and what was left out is printed to `stream`."""
-    from gtutor.workflow import open_dataset
+    from gtutor.workflow import open_dataset, tell_of_reading
 
     dataset = open_dataset(
         name_or_file,
@@ -53,23 +53,11 @@ def open_with_options(name_or_file: str, args: Namespace, stream: TextIO) -> Dat
         encoding=args.encoding,
         sheet=args.sheet,
         unit=args.unit,
+        type=args.type,
+        ignore=args.ignore,
         log=args.log,
         strip_salts=args.strip_salts,
         split=args.split,
     )
-    if reading := dataset.reading:
-        parts = " / ".join(f"{len(ids):,}" for ids in dataset.split.values())
-        by = f"the column {reading.split!r}" if reading.split else "scaffold"
-        print(f"Read {len(dataset):,} molecules, split by {by} into {parts}.", file=stream)
-        print(reading.describe(dataset.task), file=stream)
-        _print_some([f"Skipped line {row.line}: {row.reason}" for row in dataset.skipped], stream)
-        _print_some(dataset.notes, stream)
+    tell_of_reading(dataset, stream)
     return dataset
-
-
-def _print_some(lines: Sequence[str], stream: TextIO) -> None:
-    for line in lines[:MOST_LINES]:
-        print(line, file=stream)
-    if (more := len(lines) - MOST_LINES) > 0:
-        print(f"... and {more:,} more; `gtutor train --json` has them all.", file=stream)
-    stream.flush()

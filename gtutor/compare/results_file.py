@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gtutor.core.digits import readable
-from gtutor.core.files import free_name, write_whole
+from gtutor.core.files import free_name, locked, write_whole
 
 FORMAT_VERSION = 2
 # Version 2 came with other defaults for these models, and another recipe for these node tasks.
@@ -79,7 +79,11 @@ class ResultsFile:
         return copy
 
     def add(self, cell: Cell, result: Result) -> None:
-        self._read()  # another run may be filling in other cells
+        with locked(self.path):  # another run may be filling in other cells
+            self._read()
+            self._add(cell, result)
+
+    def _add(self, cell: Cell, result: Result) -> None:
         if self.is_done(cell) and result["status"] != "ok":
             return
         new = (

@@ -1,9 +1,17 @@
-"""Where the files that ship with gtutor are, and how to write a file whole or not at all."""
+"""Where the files that ship with gtutor are, and how to write a file without losing anyone's."""
 
+import contextlib
+import filecmp
+import hashlib
 import itertools
 import os
-from collections.abc import Iterable
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+import filelock
 
 
 def shipped(folder: str) -> Path:
@@ -27,3 +35,34 @@ def free_name(path: Path, mark: str, first: int = 1) -> Path:
     """The first name that no file has, such as grades-edited-1.csv for the mark "-edited-"."""
     names = (path.with_stem(f"{path.stem}{mark}{number}") for number in itertools.count(first))
     return next(name for name in names if not name.exists())
+
+
+@contextlib.contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Wait for any other run of this user's that is writing `path`."""
+    name = hashlib.sha256(os.fsencode(f"{Path.home()} {path.resolve()}")).hexdigest()[:24]
+    lock = filelock.FileLock(Path(tempfile.gettempdir(), f"gtutor-{name}.lock"))
+    try:
+        held = lock.acquire(blocking=False)
+    except filelock.Timeout:
+        print(f"Waiting for another run that writes {path}.", file=sys.stderr)
+        held = lock.acquire()
+    with held:
+        yield
+
+
+@contextlib.contextmanager
+def keeping(path: Path) -> Iterator[None]:
+    """Around code that writes `path`. If it held something else, that stays as NAME-before-1."""
+    with locked(path):
+        if not (path.is_file() and path.stat().st_size):
+            yield
+            return
+        copy = shutil.copy2(path, free_name(path, "-before-"))
+        try:
+            yield
+        finally:
+            if filecmp.cmp(path, copy, shallow=False):
+                Path(copy).unlink()
+            else:
+                print(f"The earlier {path} is kept as {copy}.", file=sys.stderr)

@@ -17,6 +17,7 @@ from gtutor.datasets.checksums import CHECKSUMS
 from gtutor.datasets.dataset import Dataset
 
 TIMEOUT = 20  # seconds of silence from a server
+RETRIES = 2
 # What reading a cut, damaged or foreign file raises.
 _DAMAGE = (
     OSError,
@@ -144,6 +145,9 @@ def _fetch(url: str, path: Path, sha256: str | None) -> None:
     log.setLevel("WARNING")  # it would tell a learner to put the file's hash into our code
     try:
         downloader = pooch.HTTPDownloader(progressbar=True, timeout=TIMEOUT)
-        pooch.retrieve(url, sha256, path.name, path.parent, downloader=downloader)
+        place = pooch.Pooch(
+            path.parent, url, {path.name: sha256}, {path.name: url}, retry_if_failed=RETRIES
+        )
+        place.fetch(path.name, downloader=downloader)
     finally:
         log.setLevel(level)

@@ -81,24 +81,31 @@ def from_rows(name: str, task: Task, rows: Iterable[tuple[int, str, Sequence[flo
     )
 
 
-def split_families(families: Sequence[Hashable], shuffle: int = 0) -> dict[str, Tensor]:
-    """Split 80 / 10 / 10 with no family in two parts. The largest families go to training."""
+def split_families(
+    families: Sequence[Hashable], shuffle: int = 0, counted: Sequence[bool] | None = None
+) -> dict[str, Tensor]:
+    """Split 80 / 10 / 10 with no family in two parts. The largest families go to training.
+
+    The shares are of the rows that are `counted`, such as those with a label.
+    """
     members = defaultdict(list)
     for i, family in enumerate(families):
         members[family].append(i)
 
+    def size(ids: Sequence[int]) -> int:
+        return len(ids) if counted is None else sum(counted[i] for i in ids)
+
     def place(ids: list[int]) -> tuple[int, int]:
         # Tables are often sorted by label, so families of equal size are taken in a shuffled
         # order, by Knuth's multiplicative hash.
-        return -len(ids), (ids[0] + shuffle) * (2654435761 + 2 * 40503 * shuffle**3) % 2**32
+        return -size(ids), (ids[0] + shuffle) * (2654435761 + 2 * 40503 * shuffle**3) % 2**32
 
-    train: list[int] = []
-    valid: list[int] = []
-    test: list[int] = []
+    parts: dict[str, list[int]] = {"train": [], "valid": [], "test": []}
+    sizes = dict.fromkeys(parts, 0)
+    for_training = 0.8 * size(range(len(families)))
     for ids in sorted(members.values(), key=place):
-        if len(train) + len(ids) <= 0.8 * len(families):
-            train += ids
-        else:
-            min(valid, test, key=len).extend(ids)
-    parts = {"train": train, "valid": valid, "test": test}
+        fits = sizes["train"] + size(ids) <= for_training
+        part = "train" if fits else min("valid", "test", key=sizes.__getitem__)
+        parts[part] += ids
+        sizes[part] += size(ids)
     return {part: torch.tensor(sorted(ids), dtype=torch.long) for part, ids in parts.items()}

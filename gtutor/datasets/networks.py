@@ -12,6 +12,7 @@ from torch import Tensor
 
 from gtutor.datasets.dataset import Dataset
 from gtutor.datasets.nodes import node_dataset
+from gtutor.datasets.own_graphs import features_of
 from gtutor.datasets.values import MANY_COLUMNS, class_numbers, class_texts, mean_and_std
 from gtutor.graph import Graph
 
@@ -22,19 +23,24 @@ MAX_IDENTITY = 5_000  # nodes; their one-hot features are a dense matrix
 
 
 def from_networkx(
-    g: networkx.Graph, label: str, *, features: Sequence[str] = (), seed: int = 0
+    g: networkx.Graph,
+    label: str,
+    *,
+    features: Sequence[str] = (),
+    weight: str | None = "weight",
+    seed: int = 0,
 ) -> Dataset:
     """Predict the class in each node's attribute `label`, which some nodes may lack.
 
     `features` names attributes that hold a number or a vector, which are standardised. With none,
-    each node gets a vector of its own to learn. Edges run both ways. The labelled nodes are split
-    50 / 20 / 30 at random.
+    each node gets a vector of its own to learn. Edges keep their directions, and the attribute
+    `weight` is their feature. The labelled nodes are split 50 / 20 / 30 at random.
 
     >>> import networkx
     >>> from_networkx(networkx.karate_club_graph(), "club").task.class_names
     ('Mr. Hi', 'Officer')
     """
-    graph = Graph.from_networkx(g)
+    graph = Graph.from_networkx(g, weight)
     texts = class_texts([about.get(label) for _, about in g.nodes(data=True)])
     names = sorted({text for text in texts if text is not None})
     labelled = torch.tensor([i for i, text in enumerate(texts) if text is not None])
@@ -65,7 +71,32 @@ def from_networkx(
         split,
         words=not attributes or x.shape[1] > max(MANY_COLUMNS, len(split["train"])),
     )
+    if g.is_directed() or graph.edge_features is not None:
+        dataset = _with_edges(dataset, graph)
+    if others := {str(name) for *_, about in g.edges(data=True) for name in about} - {weight}:
+        note = f"These attributes of the edges are left out: {', '.join(sorted(others))}."
+        dataset = replace(dataset, notes=(f"{note} Name one with weight=.",))
     return replace(dataset, task=replace(dataset.task, targets=(label,), class_names=tuple(names)))
+
+
+def _with_edges(dataset: Dataset, graph: Graph) -> Dataset:
+    """With this graph's edges as they are, in place of one plain edge each way."""
+    weights = graph.edge_features
+    if weights is not None and not weights.isfinite().all():
+        raise ValueError("Some edges' weights are NaN or infinite. Fill them in.")
+    ours = dataset.features
+    features = replace(
+        features_of(graph, graph),
+        featuriser=ours.featuriser,
+        node_sizes=(),
+        real_columns=ours.real_columns,
+        words=ours.words,
+    )
+    whole = graph.replace(
+        node_features=dataset.graph.node_features,
+        edge_features=graph.src.new_zeros(graph.num_edges, 1) if weights is None else weights,
+    )
+    return replace(dataset, graph=whole, features=features)
 
 
 def _columns(g: networkx.Graph, name: str) -> Tensor:

@@ -53,12 +53,16 @@ def from_graphs(
 
     # A node task shows the model all the nodes in any case. A graph task shows only some graphs.
     seen = graph if level == "node" else graph.select(parts["train"])
-    features = _features(graph, seen)
+    features = features_of(graph, seen)
     x = graph.node_features
     many = features.real_columns > max(MANY_COLUMNS, len(parts["train"]))
     if level == "node" and many and x is not None and x.min() >= 0 and (x > 0).float().mean() < 0.1:
         features = replace(features, words=True, node_mean=(), node_std=())
         notes += ("The nodes' features are many and mostly 0, so they are taken as words.",)
+    if graph.coordinates is not None:
+        notes += (
+            "No built-in model reads the coordinates. docs/own-model.md shows one that does.",
+        )
     return Dataset("your graphs", graph, values, parts, features, task, notes=notes)
 
 
@@ -70,7 +74,10 @@ def _joined(graphs: Graph | Iterable[Graph]) -> Graph:
             "Graph.from_smiles or Graph.from_dgl, or give PyG's to from_pyg."
         )
     if any(graph.positions is not None for graph in listed):
-        raise ValueError("A model adds the positions itself. Join yours to the node_features.")
+        raise ValueError(
+            "A model adds the positions itself. Give places in space as `coordinates`, and join an "
+            "encoding of your own to the node_features."
+        )
     # A graph with no edge may have any edge features, or none, so it takes after the others.
     described = [g.edge_features for g in listed if g.num_edges and g.edge_features is not None]
     none = described[0][:0] if described else None
@@ -124,7 +131,8 @@ def _one_list_for_each_graph(graph: Graph, labels: list | tuple) -> bool:
     return [len(row) for row in rows] == graph.sizes.tolist() and bool((graph.sizes > 1).any())
 
 
-def _features(graph: Graph, seen: Graph) -> Features:
+def features_of(graph: Graph, seen: Graph) -> Features:
+    """Numbers are standardised by the part of the graph that is `seen` in training."""
     node_sizes = _sizes(graph.node_features)
     edge_sizes = _sizes(graph.edge_features)
     if _within(node_sizes, ATOM_SIZES) and _within(edge_sizes, BOND_SIZES):
@@ -133,12 +141,14 @@ def _features(graph: Graph, seen: Graph) -> Features:
         edge_sizes = BOND_SIZES
     node_mean, node_std = _scale(seen.node_features)
     edge_mean, edge_std = _scale(seen.edge_features)
+    e = graph.edge_features
     return Features(
         OWN_FEATURISER,
         node_sizes,
         edge_sizes,
         real_columns=len(node_mean),
         real_edge_columns=len(edge_mean),
+        weighted=len(edge_mean) == 1 and e is not None and bool((e >= 0).all()),
         node_mean=node_mean,
         node_std=node_std,
         edge_mean=edge_mean,

@@ -52,6 +52,7 @@ def pack(pieces: Sequence[Arrays]) -> Graph:
         num_nodes=len(arrays.atoms),
         sizes=torch.tensor(arrays.sizes),
         positions=None,
+        coordinates=None,
         derived=None,
     )
     return graph

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from torch_geometric.data import Data
 
 MASKS = {"train": ("train_mask",), "valid": ("val_mask", "valid_mask"), "test": ("test_mask",)}
+READ = {"x", "y", "edge_index", "edge_attr", "edge_weight", "pos", "num_nodes", "batch", "ptr"}
+READ |= {name for names in MASKS.values() for name in names}
 
 
 def from_pyg(
@@ -29,8 +31,9 @@ def from_pyg(
 ) -> Dataset:
     """A list or data set of PyG's `Data` is a graph task. One `Data` with masks is a node task.
 
-    `x` and `edge_attr` are the features, and `y` has the labels. The split is `split`, or else the
-    masks, or else the data set's `get_idx_split()`, or else random. See also `from_graphs`.
+    `x`, `edge_attr` and `edge_weight` are the features, `pos` the coordinates, and `y` the labels.
+    `.notes` names any other attribute. The split is `split`, or else the masks, or else the data
+    set's `get_idx_split()`, or else random. See also `from_graphs`.
     """
     items = _listed(data_or_dataset)
     graphs = [Graph.from_pyg(item) for item in items]
@@ -56,6 +59,8 @@ def from_pyg(
             labels = _with_gaps(labels, split)
     if split is None and hasattr(data_or_dataset, "get_idx_split"):  # as ogb's data sets have
         split = data_or_dataset.get_idx_split()
+    if others := sorted({name for item in items for name in item.keys()} - READ):  # noqa: SIM118
+        notes += (f"These attributes are left out: {', '.join(others)}.",)
     dataset = from_graphs(graphs, labels, split=split, kind=kind)
     return replace(dataset, notes=dataset.notes + notes)
 

@@ -7,6 +7,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from gtutor.datasets.reading.labels import class_key, too_rare, yes_last
 from gtutor.datasets.values import class_numbers, class_texts, is_gap, unboxed
 from gtutor.task import USUAL_METRIC, Kind, Task
 
@@ -48,11 +49,19 @@ def read_targets(table: np.ndarray, level: Literal["graph", "node"], kind: Kind 
         if kind == "regression":
             raise ValueError("A regression needs numbers, but the labels are text. Convert them.")
         texts = class_texts(cells)
-        names = sorted({text for text in texts if text}, key=lambda text: (_says_yes(text), text))
+        names = sorted({text for text in texts if text}, key=class_key)
+        if len(names) == 2:
+            names.sort(key=lambda name: yes_last(class_key(name)))
         if kind is None and len(names) > max(2, len(known) / 2):
             raise ValueError(
                 f"The labels are text, such as {names[0]!r:.40}, and few of them repeat. If they "
                 f'are amounts, convert them to floats. If they are classes, give kind="multiclass".'
+            )
+        if kind != "multiclass" and (rare := too_rare(list(filter(None, texts)))):
+            places = [i for i, text in enumerate(texts) if text == rare[0]]
+            raise ValueError(
+                f"Only the labels at {places} are {rare[0]!r:.40}, too few for a class that can be "
+                f'scored. Mend their spelling, make them None, or give kind="multiclass".'
             )
         return _classes(texts, names, table, level, kind)
 
@@ -90,10 +99,6 @@ def read_targets(table: np.ndarray, level: Literal["graph", "node"], kind: Kind 
     texts = [None if np.isnan(x) else str(int(x)) for x in numbers]
     found = _classes(texts, [str(int(x)) for x in levels], table, level, kind)
     return found._replace(notes=notes + found.notes)
-
-
-def _says_yes(text: str) -> bool:
-    return text.casefold() in ("yes", "true", "active", "positive")
 
 
 def _like_classes(levels: list[float], count: int) -> bool:

@@ -8,6 +8,8 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from gtutor.datasets.reading.labels import class_key, gaps_among
+
 MANY_COLUMNS = 100  # beyond this, and beyond the number of labels, numbers may be taken as words
 
 
@@ -34,7 +36,11 @@ def class_texts(values: Sequence[object]) -> list[str | None]:
     for value in sorted((v for v in values if isinstance(v, Real)), key=lambda v: len(str(v))):
         spellings.setdefault(value, str(value))
     texts = [spellings[v] if isinstance(v, Real) else str(v).strip() for v in values]
-    return [None if is_gap(value) else text for value, text in zip(values, texts, strict=True)]
+    known = [text for text, value in zip(texts, values, strict=True) if not is_gap(value)]
+    gaps = gaps_among(known) - {"none"}  # text means what it would in a file
+    first = {class_key(text): text for text in reversed(texts)}
+    keys = map(class_key, texts)
+    return [None if is_gap(v) or k in gaps else first[k] for v, k in zip(values, keys, strict=True)]
 
 
 def class_numbers(texts: Sequence[str | None], names: Sequence[str]) -> Tensor:

@@ -42,7 +42,7 @@ def read(folder: Path) -> Progress:
         stored = json.loads(path.read_bytes())
         is_newer = stored["format_version"] > FORMAT_VERSION
         progress = Progress() if is_newer else _checked(stored)
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise Damaged(f"{path} is damaged.") from None
     if is_newer:
         raise ValueError(f"{path} was written by a newer gtutor. Update gtutor to use it.")

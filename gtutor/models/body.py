@@ -37,6 +37,8 @@ class Body(Protocol):
     - `readout`, a `Readout`. Without it, the nodes are averaged and go through one hidden layer.
     - `epochs`, which `train` uses on a graph task when it is given no recipe.
     - `with_few_labels` and `with_many_graphs`, the `Settings` that it wants on such data.
+    - `reads_edges`: False if it ignores the edges' features, so that `build_model` can say so, or
+      "as weights" to get their numbers without standardising.
     - `excused`, from the name of one of `check_model`'s checks to the reason why it cannot hold.
     - `find_teacher(task, graph, targets, shift, seed)`, for graph tasks. `train` calls it first,
       with the prepared training graphs and what it will add to the logits. It gives a `Teacher`.

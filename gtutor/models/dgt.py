@@ -61,6 +61,7 @@ class DGT(nn.Module):
     torch.Size([3, 16])
     """
 
+    reads_edges = False
     with_few_labels = SHALLOW
 
     def __init__(

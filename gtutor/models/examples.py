@@ -38,6 +38,7 @@ def example_graph(features: Features, nodes: int, bonds: int, seed: int) -> Grap
     if features.real_edge_columns:
         e = numbers(len(ends), features.real_edge_columns, features.edge_mean, features.edge_std)
         e = e if features.edge_mean else e.float()
+        e = e.abs() if features.weighted else e
     else:
         e = categories(len(ends), features.edge_sizes)
     return Graph(

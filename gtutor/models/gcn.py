@@ -1,5 +1,6 @@
 """`gcn`: the plain baseline, with no attention at all."""
 
+import torch
 from torch import Tensor, nn
 
 from gtutor.core.counts import as_count
@@ -19,7 +20,8 @@ class GCN(nn.Module):
         h[i] = Σ_j W ReLU(h[j]) / √(degree[i] × degree[j])     [nodes, width]
 
     The first layer's W is the shared embedding, with no ReLU. Whole graphs are learned far faster
-    with `batch_norm`, which the paper does not have.
+    with `batch_norm`, which the paper does not have. If the edges have weights, each term is
+    multiplied by its edge's, and a degree is a sum of weights.
 
     >>> import torch
     >>> body = GCN(Features("plain", (1,), (1,)), width=16)
@@ -40,6 +42,7 @@ class GCN(nn.Module):
     ) -> None:
         super().__init__()
         self.width = as_count("width", width, least=1)
+        self.reads_edges = "as weights" if features.weighted else False
         self.readout = Readout(pooling, hidden=(width,), dropout=dropout)
         self.layers = nn.ModuleList([nn.Identity()])
         for _ in range(as_count("layers", layers, least=1) - 1):
@@ -52,10 +55,19 @@ class GCN(nn.Module):
         self.last = nn.ReLU() if batch_norm else nn.Identity()
 
     def prepare(self, graph: Graph) -> Graph:
-        return graph.add_self_loops()
+        if not self.reads_edges:
+            return graph.add_self_loops()
+        if graph.edge_features is None or (graph.edge_features < 0).any():
+            raise ValueError(
+                "This gcn needs a weight from 0 up on each edge, as its edge_features."
+            )
+        weights = torch.cat([graph.edge_features, graph.edge_features.new_ones(graph.num_nodes, 1)])
+        return graph.add_self_loops().replace(edge_features=weights)  # a loop weighs 1
 
     def forward(self, graph: Graph, h: Tensor) -> Tensor:
-        average = gcn_matrix(graph.src, graph.dst, h)
+        e = graph.edge_features
+        weights = e[:, 0] if self.reads_edges and e is not None else None
+        average = gcn_matrix(graph.src, graph.dst, h, weights)
         for layer, norm in zip(self.layers, self.norms, strict=True):
             h = norm(sparse_product(average, layer(h)))
         return self.last(h)

@@ -59,6 +59,7 @@ class GKAT(nn.Module):
     torch.Size([3, 16])
     """
 
+    reads_edges = False
     with_few_labels = SHALLOW
 
     def __init__(

@@ -77,6 +77,7 @@ class GPS(nn.Module):
         encoding_norm: bool = True,
     ) -> None:
         super().__init__()
+        self.reads_edges = gnn
         self.width = width
         self.features = features
         self.gnn = gnn

@@ -26,6 +26,7 @@ class GTReference(nn.Module):
     torch.Size([3, 16])
     """
 
+    reads_edges = False
     with_few_labels = SHALLOW
 
     def __init__(

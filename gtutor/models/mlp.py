@@ -20,6 +20,8 @@ class MLP(nn.Module):
     torch.Size([3, 16])
     """
 
+    reads_edges = False
+
     def __init__(
         self,
         features: Features,

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import torch
@@ -88,7 +89,10 @@ class Network(nn.Module):
             raise ValueError(
                 "This graph already has positions, so it has been prepared. Pass the raw graph."
             )
-        ready = conform(graph, self.features)
+        features = self.features
+        if getattr(self.body, "reads_edges", True) == "as weights":  # which are not standardised
+            features = replace(features, edge_mean=(), edge_std=())
+        ready = conform(graph, features)
         if (own_prepare := getattr(self.body, "prepare", None)) is not None:
             ready = own_prepare(ready)
         if not isinstance(ready, Graph) or not torch.equal(ready.sizes, graph.sizes):

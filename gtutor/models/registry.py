@@ -1,6 +1,7 @@
 """From a model's name to its class: the built-in ones, and those that you register."""
 
 import inspect
+import warnings
 from collections.abc import Callable
 from functools import partial
 
@@ -8,6 +9,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from gtutor.chemistry import BOND_SIZES
 from gtutor.core.counts import as_count
 from gtutor.models.dgt import DGT
 from gtutor.models.exphormer import Exphormer
@@ -26,7 +28,7 @@ from gtutor.models.sapdgt import SAPDGT
 from gtutor.models.sat import SAT
 from gtutor.models.settings import Described, settings_for
 from gtutor.models.sgformer import SGFormer
-from gtutor.task import Features, Task
+from gtutor.task import OWN_FEATURISER, Features, Task
 
 MODELS: dict[str, Callable[..., nn.Module]] = {
     "gt": GT,
@@ -133,6 +135,14 @@ def build_from(
     suited = {key: value for key, value in suited.items() if key in defaults}
     model = assemble(name, body, dataset.features, dataset.task, seed, suited | options)
     model.reading = getattr(dataset, "reading", None)
+    features = dataset.features
+    # On molecules such a model is a usual baseline, and a built-in data set's edges are not yours.
+    is_yours = features.featuriser == OWN_FEATURISER and features.edge_sizes not in (
+        (1,),
+        BOND_SIZES,
+    )
+    if (is_yours or features.real_edge_columns) and not getattr(model.body, "reads_edges", True):
+        warnings.warn(f"{name} ignores your edges' features. gt and gine read them.", stacklevel=3)
     return model
 
 

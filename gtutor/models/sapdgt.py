@@ -68,6 +68,7 @@ class SAPDGT(nn.Module):
     torch.Size([3, 16])
     """
 
+    reads_edges = False
     with_few_labels = SHALLOW
 
     def __init__(

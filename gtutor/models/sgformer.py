@@ -66,6 +66,8 @@ class SGFormer(nn.Module):
     torch.Size([3, 16])
     """
 
+    reads_edges = False
+
     def __init__(
         self,
         features: Features,

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 
 from torch import Tensor
@@ -46,7 +46,7 @@ class Predictions:
     def __iter__(self) -> Iterator[list[str]]:
         width = self.table.widest
         header = [x or f"column {i}" for i, x in enumerate(_padded(self.table.header, width), 1)]
-        for name in [*_columns(self.model.task), "reason", *["similarity"] * bool(self.neighbours)]:
+        for name in [*_columns(self.model), "reason", *["similarity"] * bool(self.neighbours)]:
             while name.casefold() in map(str.casefold, header):
                 name = f"new {name}"
             header.append(name)
@@ -67,7 +67,7 @@ class Predictions:
             result = _fault(self.table, row) or results[i]
             if isinstance(result, str):
                 self.failed += 1
-                blanks = [""] * len(_columns(self.model.task))
+                blanks = [""] * len(_columns(self.model))
                 yield [*blanks, result, *[""] * bool(self.neighbours)]
             else:
                 self.made += 1
@@ -91,12 +91,18 @@ def _class_names(task: Task) -> list[str]:
     return list(task.class_names or map(str, range(task.classes)))
 
 
-def _columns(task: Task) -> list[str]:
+def _columns(model: Network) -> list[str]:
+    task = model.task
     if task.kind == "multiclass":
         return ["prediction", *(f"probability of {name}" for name in _class_names(task))]
     if task.class_names:
         return [f"prediction: probability of {task.class_names[1]}"]
-    return [f"prediction: {name}" for name in task.targets] if task.targets[1:] else ["prediction"]
+    if len(task.targets) == 1:
+        return ["prediction"]
+    named = zip_longest(task.targets, model.reading.ones if model.reading else ())
+    return [
+        f"prediction: {name}" + (f", probability of {one}" if one else "") for name, one in named
+    ]
 
 
 def _cells(task: Task, values: Tensor) -> list[str]:
@@ -117,12 +123,12 @@ def _predicted(model: Network, graph: Graph) -> list[Tensor | str]:
 
 
 def check_output(path: Path, source: Path) -> None:
-    """Only earlier predictions may be replaced."""
+    """Only earlier predictions may be set aside for new ones."""
     if not path.parent.is_dir() or path.is_dir():
         raise ValueError(f"Cannot write {path}: give a file name, in a folder that exists.")
     if path.exists() and path.stat().st_size:
         with path.open("rb") as file:
             header = file.readline(1_000_000).strip()
-        ours = rb',"?(new )*prediction(: .*|,.*)?,(new )*reason(,(new )*similarity)?$'
+        ours = rb'[,;]"?(new )*prediction.*[,;](new )*reason'
         if path.samefile(source) or not re.search(ours, header):
             raise ValueError(f"{path} exists and is no earlier output. Choose another --out.")

@@ -82,5 +82,6 @@ def check_enough(dataset: Dataset, parts: tuple[str, ...] = ("train", "valid", "
             METRICS[dataset.task.metric](labels, torch.ones_like(labels))
         except ValueError as error:
             raise ValueError(
-                f"The {part} part of {dataset.name} is too small or too one-sided. {error}"
+                f"The {part} part of {dataset.name} is too small or too one-sided. {error} Add "
+                f"labelled examples, or give a split of your own (--split, or split= in Python)."
             ) from None

@@ -75,7 +75,7 @@ def _remembered() -> Path | None:
         if path.is_file():
             return path
         cause = f"{path} is no longer there."
-    except (OSError, ValueError, KeyError, TypeError):
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
         cause = f"{CHOSEN}, which names it, cannot be read."
     show_note("warning", "The table that you uploaded is not in use", f"{cause} Upload it again.")
     return None

@@ -269,14 +269,14 @@ OPTIONS = {}  # such as {"targets": ["potency"], "censored": "missing"}, which m
 embedded = not (PATH or upload.path)
 data = read_molecules(PATH or upload.path or example_table(), **OPTIONS)
 whose = "the course's example, BACE" if embedded else f"your table {PATH or upload.path}"
-print(f"All the results below are for {whose}.")
 describe(data)
 # data = data.sample(2000, 300, 300)  # for a first look at a large table
 
 labels, sizes, metric = data.labels, data.graph.sizes, data.task.metric
 train_ids, test_ids = data.split["train"], data.split["test"]
 if labels[test_ids, :1].isnan().all():
-    raise ValueError("The figures need test labels for a first target. Name one in OPTIONS.")
+    raise ValueError("The test part has no label. Add rows, or name another target in OPTIONS.")
+print(f"All the results below are for {whose}.")
 by_part = {
     f"{part}, {len(ids):,}": labels[ids, 0][~labels[ids, 0].isnan()]
     for part, ids in data.split.items()
@@ -757,12 +757,13 @@ Apart from the fingerprints, nothing in sections 4 and 5 needed chemistry. Suppo
 network, of people or papers or power stations, and know a class for some of its nodes. Put it into
 networkx, with the class as an attribute of the nodes, and `from_networkx` makes it a data set. If
 your nodes also have numeric attributes, name them with `features=[...]`. Without those, each node
-learns a vector of its own, which works for up to 5,000 nodes. The edges' directions and weights are
-ignored.
+learns a vector of its own, which works for up to 5,000 nodes. Edges keep their directions, and an
+attribute `weight` becomes their feature.
 
 Our example is Zachary's karate club, whose 34 members split into two clubs after a quarrel. An edge
-joins two members who also met outside the club. We tell the model where half of them went. Replace
-the first two lines with your own graph and its attribute.
+joins two members who also met outside the club, and its weight counts the settings in which they
+met. We tell the model where half of the members went. Replace the first two lines
+with your own graph and its attribute.
 """
 
 # %% tags=["nbval-ignore-output"]

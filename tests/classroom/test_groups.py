@@ -15,6 +15,7 @@ from tests.classroom.classes import (
     give_marks,
     graded,
     handout,
+    refused,
     replacing,
     solved,
     totals,
@@ -119,10 +120,39 @@ def test_a_groups_work_is_run_once_and_marked_once(tmp_path, mine, capsys):
     assert json.loads(capsys.readouterr().out)["missing"] == ["3"]
     assert "resubmitted" in rows["40101"]["flags"] and "Participant" not in up.read_text()
     assert len(list(report.parent.glob("grades-cache/*.json"))) == 2
-    give_marks(tmp_path, {"40101": {"why": "3", "adjustment": "-1"}})
+    give_marks(tmp_path, {"group Team 3": {"why": "3"}, "40101": {"adjustment": "-1"}})
     assert totals(graded(mine, work("More"))) == {"3": "0", "40101": "6", "40102": "7"}
-    give_marks(tmp_path, {"40102": {"why": "1"}})
-    assert totals(graded(mine, work("More")))["40102"] == "5"
+    give_marks(tmp_path, {"40101": {"double": "0", "why": "1"}})  # for that member alone
+    assert totals(graded(mine, work("More"))) == {"3": "0", "40101": "1", "40102": "7"}
+
+    # One leaves, and the roster is downloaded again, without the column.
+    roster.write_text(roster_of("Moodle", "").replace("40101", "40109"))
+    out = report.with_name("grades.csv")
+    assert "has changed" in refused(capsys, "grade", mine, work("More"), "--out", out)
+    rows = graded(mine, work("More"), "--roster", roster)
+    assert totals(rows) == {"3": "0", "40102": "7", "40109": "0"}
+
+
+def test_a_groups_mark_replaces_its_members_0_for_missing_work(tmp_path, mine):
+    (roster := tmp_path / "r.csv").write_text(roster_of("plain", "Team 3"))
+    graded(mine, zipped(tmp_path / "a.zip", {"Team 1.ipynb": solved(mine)}), "--roster", roster)
+    give_marks(tmp_path, {student: {"why": "0"} for student in BOTH})
+    late = zipped(tmp_path / "b.zip", {"Team 3.ipynb": answering(solved(mine), "Sums.")})
+    assert [row["why"] for row in graded(mine, late)] == ["0", "", ""]
+    give_marks(tmp_path, {"group Team 3": {"why": "3"}})
+    graded(mine, late, "--export", up := tmp_path / "up.csv")
+    assert up.read_text().split() == ["id,mine", "3,4", "40101,7", "40102,7"]
+
+
+def test_anonymous_files_give_way_to_the_same_with_names(tmp_path, mine):
+    (roster := tmp_path / "r.csv").write_text(roster_of("Canvas", ""))
+    work = answering(solved(mine), "Sums.")
+    graded(
+        mine, zipped(tmp_path / "a.zip", {"anon_x7Kq2_880001_w.ipynb": work}), "--roster", roster
+    )
+    give_marks(tmp_path, {"anon_x7Kq2": {"why": "2"}})
+    rows = graded(mine, zipped(tmp_path / "b.zip", {"abarankem_40101_880001_w.ipynb": work}))
+    assert totals(rows) == {"3": "0", "40101": "6", "40102": "0"}
 
 
 def test_canvas_group_with_no_members_listed_says_what_to_do(tmp_path, mine):

@@ -7,8 +7,8 @@ import threading
 
 import pytest
 
-from gtutor.classroom.reporting.outputs import Outputs
 from gtutor.cli import main
+from gtutor.core.files import locked
 from tests.classroom.classes import (
     answering,
     by_student,
@@ -71,7 +71,8 @@ def test_marks_follow_the_work_when_a_roster_is_added(tmp_path, mine, capsys):
 def test_a_second_run_waits_for_the_first_and_loses_no_download(tmp_path, mine, first, capsys):
     late = zipped(tmp_path / "late.zip", {LUCJA: solved(mine)})
     second = threading.Thread(target=graded, args=[mine, late])
-    with Outputs(table := tmp_path / "out" / "grades.csv").locked():
+    table = tmp_path / "out" / "grades.csv"
+    with locked(table.with_name("grades-term")):
         second.start()
         said = ""
         while "Waiting for another run" not in said:

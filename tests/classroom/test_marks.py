@@ -44,7 +44,7 @@ def test_marks_that_excel_has_made_ambiguous_stop_the_run_and_stay_as_they_are(f
     marks = folder.parent / "out" / "grades-marks.csv"
     shutil.copy(CASES / "marks-from-excel.csv", marks)
     content = marks.read_bytes()
-    assert "--encoding" in stopped(capsys, folder) and marks.read_bytes() == content
+    assert "has turned an id" in stopped(capsys, folder) and marks.read_bytes() == content
 
     roster = folder.parent / "r.csv"
     roster.write_text("id\n" + "\n".join(IDS), "utf-8-sig")

@@ -39,7 +39,7 @@ WHOLE = zipped({"inner/raw/a.txt": "downloaded.", "../escaped.txt": "x", "inner/
 def server(no_data, monkeypatch):
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
-            status, body, length = httpd.reply
+            status, body, length = httpd.first.pop() if httpd.first else httpd.reply
             httpd.requests += 1
             self.send_response(status)
             if length is not None:
@@ -54,6 +54,7 @@ def server(no_data, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with http.server.HTTPServer(("127.0.0.1", 0), Handler) as httpd:
         httpd.reply, httpd.requests = (200, WHOLE, len(WHOLE)), 0
+        httpd.first = []
         url = f"http://127.0.0.1:{httpd.server_port}/toy.zip"
         httpd.source = Source("toy", "toy", url, "inner", ("raw/a.txt",), read_toy)
         threading.Thread(target=httpd.serve_forever, args=(0.01,), daemon=True).start()
@@ -89,6 +90,11 @@ def test_failed_download_leaves_nothing_and_the_next_one_works(server, no_data, 
     assert list(no_data.iterdir()) == []
     server.reply = good
     assert server.source.load() == "downloaded."
+
+
+def test_a_dropped_connection_is_tried_again(server):
+    server.first = [(200, WHOLE[:10], len(WHOLE))]
+    assert server.source.load() == "downloaded." and server.requests == 2
 
 
 def test_offline_makes_no_request(server, monkeypatch):

@@ -151,7 +151,7 @@ def test_every_model_trains_saves_and_predicts_with_every_kind_of_features(
     assert_close(torch.cat(apart), predict(model, dataset.graph)[-len(torch.cat(apart)) :])
 
 
-@pytest.mark.parametrize("name", [*READ_EDGES, "gcn"])
+@pytest.mark.parametrize("name", [*READ_EDGES, "sgformer"])
 def test_label_that_only_the_edges_numbers_give_away_is_learned_by_models_that_read_them(name):
     labels = torch.arange(120) % 2
     graphs = [

@@ -10,14 +10,14 @@ from gtutor.models import GPS, GT, SAT, Exphormer, SGFormer, register_model
 SMILES = ["CCO", "c1ccncc1", "CC(=O)Nc1ccc(O)cc1", "CCC(=O)[O-].[Na+]"]
 
 
-def node_tasks():
+def node_tasks(**options):
     """The karate club, without features and with two numbers for each member."""
     g = nx.karate_club_graph()
     for node in g:
         g.nodes[node].update(age=20 + node * 7 % 31, friends=g.degree[node])
     return {
-        "identity": from_networkx(g, "club"),
-        "numbers": from_networkx(g, "club", features=["age", "friends"]),
+        "identity": from_networkx(g, "club", **options),
+        "numbers": from_networkx(g, "club", features=["age", "friends"], **options),
     }
 
 

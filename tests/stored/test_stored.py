@@ -72,7 +72,8 @@ def test_checkpoint_keeps_its_fingerprints_and_how_its_table_was_read(name, tmp_
     ],
 )
 def test_node_checkpoint_is_scored_and_trains_on_with_its_data_set_made_today(name):
-    model, dataset = load_model(FIXTURES / name), node_tasks()[Path(name).name.split("-")[0]]
+    model = load_model(FIXTURES / name)
+    dataset = node_tasks(weight=None)[Path(name).name.split("-")[0]]
     ids = dataset.split["test"]
     right = torch.tensor(PREDICTIONS[name]).argmax(1)[ids] == dataset.labels[ids, 0]
     assert evaluate(model, dataset, "test") == pytest.approx(right.float().mean().item())

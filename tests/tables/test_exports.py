@@ -239,17 +239,21 @@ def test_relation_goes_with_its_own_column_and_no_other(read, header, row):
     with pytest.raises(ValueError, match=r"'>1\.5' on line 3"):
         read(content, targets=target)
     assert labels_of(read(content, targets=target, censored="missing")) == [0.5, None, 2.5, None]
-    assert labels_of(read(content, targets="MW")) == [80.5] * 4
+    if not re.search("standard|Modifier", header):  # no name says whose it is
+        with pytest.raises(ValueError, match="--ignore"):
+            read(content, targets="MW")
+    relation = f"column {row.split(',').index('{0}' if '{0}' in row else '{}') + 2}"
+    assert labels_of(read(content, targets="MW", ignore=relation)) == [80.5] * 4
 
 
-def test_molar_units_are_converted_only_when_asked_and_mixed_measurements_are_noted(read):
+def test_molar_units_are_converted_and_measurements_pooled_only_when_asked(read):
     content = "smiles,type,value,units\nCC,IC50,1.5,µM\nCN,Ki,20,nM\nCO,IC50,3,uM\nCF,IC50,7,"
     with pytest.raises(ValueError, match=r"1 in nM.*1 in no unit"):
         read(content, targets="value")
-    dataset = read(content, targets="value", unit="nM")
-    assert labels_of(dataset) == [1500, 20, 3000, None] and "3 IC50, 1 Ki" in " ".join(
-        dataset.notes
-    )
+    with pytest.raises(ValueError, match=r"3 in IC50, 1 in Ki.*--type.*--ignore"):
+        read(content, targets="value", unit="nM")
+    assert labels_of(read(content, unit="nM", ignore="type")) == [1500, 20, 3000, None]
+    assert labels_of(read(content, unit="nM", type="ic50")) == [1500, None, 3000, None]
     assert read("smiles,y,unit\nCC,1.5,µM\nCN,2.5,uM").reading.units == ("µM",)
 
 

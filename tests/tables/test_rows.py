@@ -28,12 +28,21 @@ def test_text_in_an_encoding_that_needs_no_naming_comes_back_as_it_was(
     assert [row.cells for row in read_rows(path, "student".__eq__)] == rows
 
 
-def test_other_encoding_is_refused_until_it_is_named(tmp_path):
+def test_an_encoding_can_be_named(tmp_path):
     (path := tmp_path / "t.csv").write_bytes(RUSSIAN.encode("cp1251"))
-    for encoding, said in [(None, "--encoding"), ("klingon", "as klingon"), ("utf-8", "as utf-8")]:
+    for encoding, said in [("klingon", "as klingon"), ("utf-8", "as utf-8")]:
         with pytest.raises(ValueError, match=said):
             read_molecules(path, encoding=encoding)
     assert read_molecules(path, encoding="cp1251").task.targets == ("активность",)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "target"),
+    [("cp1251", "активность"), ("gbk", "溶解度"), ("cp932", "溶解度のデータ")],
+)
+def test_a_table_in_another_alphabet_is_recognised(read, encoding, target):
+    content = f"smiles,{target}\nCCO,1.5\nCCN,2.5\nCCC,4\n"
+    assert read(content.encode(encoding)).task.targets == (target,)
 
 
 def test_commands_take_the_encoding(tmp_path, monkeypatch, capsys):

@@ -34,6 +34,7 @@ class Term:
         self.due = datetime.fromisoformat(stored["due"]) if stored.get("due") else None
         self.had_roster: bool = stored.get("had_roster", False)
         self.shared_names: set[str] = set(stored.get("shared_names", []))  # by two on any roster
+        self.groups: dict[str, str] = stored.get("groups", {})  # by student
         self.downloads = [
             Download(each["source"], each["is_folder"], [self._stored(*f) for f in each["files"]])
             for each in stored.get("downloads", [])
@@ -68,6 +69,7 @@ class Term:
             listed.append(vars(download) | {"files": entries})
         due = self.due.isoformat() if self.due else None
         of_rosters = {"had_roster": self.had_roster, "shared_names": sorted(self.shared_names)}
+        of_rosters["groups"] = self.groups
         write_stored(self._index, FORMAT_VERSION, {"due": due, "downloads": listed, **of_rosters})
 
     def _stored(self, name: str, modified: list[int], digest: str) -> File:

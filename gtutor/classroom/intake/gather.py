@@ -86,7 +86,13 @@ def _each_file_once(
             found[file.name, file.digest] = s
             own.append(s)
         name_by_path([s for s in own if not s.upload], assignment)
-    return list(found.values())
+    # Once Canvas shows the names, it has the same files under those.
+    named = {s.upload.serial for s in found.values() if s.upload and not s.upload.is_anonymous}
+    return [
+        s
+        for s in found.values()
+        if not (s.upload and s.upload.is_anonymous and s.upload.serial in named - {0})
+    ]
 
 
 def _uploads(paths: list[str], assignment: str, roster: Roster | None) -> dict[str, Upload]:

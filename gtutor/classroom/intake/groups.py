@@ -2,9 +2,19 @@
 
 from dataclasses import replace
 
-from gtutor.classroom.intake.roster import Student
+from gtutor.classroom.intake.roster import Roster, Student
 from gtutor.classroom.intake.submission import Submission
 from gtutor.classroom.names import squash
+
+
+def with_groups(roster: Roster, known: dict[str, str]) -> Roster:
+    """A roster that is downloaded again lacks a column that was added by hand. Updates `known`."""
+    if any(student.group for student in roster.students):
+        known.clear()
+        known.update({student.id: student.group for student in roster.students})
+    return replace(
+        roster, students=[replace(s, group=known.get(s.id, "")) for s in roster.students]
+    )
 
 
 def members(names: list[str], uploader: Student | None, students: list[Student]) -> list[Student]:

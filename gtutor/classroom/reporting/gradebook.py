@@ -33,7 +33,6 @@ class Row:
     has_old_marks: bool = False  # its own, or its group's
     name: str = ""  # on the roster
     group: str = ""  # if it is a group's work
-    marked_as: dict[str, str] = field(default_factory=dict)  # by problem: whose mark it shares
 
     def points(self, name: str) -> float | None:
         """None for a written answer that is not marked yet."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from gtutor.classroom.authoring.master import Master
 from gtutor.classroom.reporting.gradebook import Row
 from gtutor.classroom.reporting.history import History
-from gtutor.classroom.reporting.marks import CHECKED, MarksFile
+from gtutor.classroom.reporting.marks import CHECKED, Marks, MarksFile
 from gtutor.classroom.reporting.marks_elsewhere import (
     take_again,
     take_from_pages,
@@ -34,6 +34,21 @@ def read_marks(
     return marks
 
 
+def group_rows(rows: list[Row]) -> list[Row]:
+    """A row for each group among those that count. It holds the marks that the members share."""
+    return list(
+        {
+            row.group: replace(row, student=_group_id(row), name="", flags=[])
+            for row in rows
+            if row.group
+        }.values()
+    )
+
+
+def _group_id(row: Row) -> str:
+    return f"group {row.group}"
+
+
 def renamed(rows: list[Row], history: History) -> dict[str, str]:
     """For each name that is gone, the student who has its work now, as after a roster is added."""
     gone = defaultdict(list)
@@ -49,7 +64,7 @@ def renamed(rows: list[Row], history: History) -> dict[str, str]:
 
 
 def give_marks(rows: list[Row], marks: MarksFile, history: History, heirs: dict[str, str]) -> None:
-    """`rows` are those that count."""
+    """`rows` are the groups', and then those that count."""
     for old, new in heirs.items():
         history.rename(old, new)
         for column in marks.columns:
@@ -62,32 +77,30 @@ def give_marks(rows: list[Row], marks: MarksFile, history: History, heirs: dict[
         row.old = history.update(row.student, row.file, row.work, own)
         unread = [column for column in row.old if history.was_for_nothing(row.student, column)]
         row.marks = replace(own, points={k: v for k, v in own.points.items() if k not in unread})
+        group = next(each for each in rows if each.student == _group_id(row)) if row.group else row
+        if group is not row:  # the group's mark takes the place of a member's 0 for missing work
+            row.old = [column for column in row.old if column not in {*unread} & {*own.points}]
         if row.old:
-            what = "handed in" if unread else "resubmitted" if row.file else "the work is gone"
+            was_missing = set(row.old) & set(unread)
+            what = "handed in" if was_missing else "resubmitted" if row.file else "the work is gone"
             row.flags.append(
                 f"{what} since you marked {', '.join(row.old)}: change the marks, or keep them in "
                 f"the report or with {history.version(row.student)} under '{CHECKED}'"
             )
             row.has_old_marks = True
             marks.need(CHECKED)
-    groups = defaultdict(list)
-    for row in rows:
-        if row.group:
-            groups[row.file, row.work].append(row)
-    for mates in groups.values():
-        for problem in marks.problems:
-            _share(mates, problem)
+        if group is not row:
+            _share(group, row)
 
 
-def _share(mates: list[Row], problem: str) -> None:
-    """A group's work is marked once. A member's own mark comes before that."""
-    marked = [row for row in mates if problem in row.marks.points or problem in row.old]
-    first = next((row for row in marked if problem in row.marks.points), (marked or mates)[0])
-    for row in mates:
-        if row is not first and not any(row is other for other in marked):
-            row.marked_as[problem] = first.student
-            row.has_old_marks |= problem in first.old
-            if problem in first.marks.points:
-                row.marks.points[problem] = first.marks.points[problem]
-            if problem in first.marks.comments:
-                row.marks.comments.setdefault(problem, first.marks.comments[problem])
+def _share(group: Row, member: Row) -> None:
+    """A member's own mark comes before the group's, and adjustments add up."""
+    shared, own = group.marks, member.marks
+    member.marks = Marks(
+        shared.points | own.points,
+        shared.adjustment + own.adjustment,
+        "\n".join(filter(None, [shared.comment, own.comment])),
+        shared.comments | own.comments,
+    )
+    member.flags += [f"{group.student}: {flag}" for flag in group.flags]
+    member.has_old_marks |= group.has_old_marks

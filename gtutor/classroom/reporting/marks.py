@@ -4,7 +4,6 @@ gtutor adds rows and columns to it, and the marks that were saved elsewhere. It 
 """
 
 import math
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,7 +12,6 @@ from gtutor.classroom.authoring.master import Master
 from gtutor.classroom.digest import digest
 from gtutor.classroom.names import ROUNDED, composed
 from gtutor.core.files import write_whole
-from gtutor.datasets.reading.files import Text, is_workbook
 from gtutor.datasets.reading.rows import read_rows
 from gtutor.tables.writing import csv_bytes
 
@@ -137,8 +135,6 @@ class MarksFile:
         if twice := [name for name in names if names.count(name) > 1]:
             raise ValueError(f"{self.path} has two columns named {twice[0]}. Merge them.")
         self._lines = [_Line(f"{self.path}, line {row.line}", row.cells) for row in rows]
-        if not encoding and not is_workbook(self.path):
-            self._refuse_another_alphabet()
         for line in self._lines:
             self._assign(line)
         ours = {name.casefold() for name in [*self.columns, "student", "format_version", KEY]}
@@ -146,16 +142,6 @@ class MarksFile:
             has_numbers = any(self._cell(line, name)[:1].isdigit() for line in self._lines)
             if name.casefold() not in ours and has_numbers:
                 self.warnings.append(f"{self.path}: {name!r} is no problem, so it does not count.")
-
-    def _refuse_another_alphabet(self) -> None:
-        """Cyrillic or Greek, taken for Windows-1252, gives words of only accented letters."""
-        if Text(self.path, None).encoding == "cp1252":
-            for line in self._lines:
-                if word := re.search(r"[^\0-\x7f]{3,}", " ".join(line.cells)):
-                    raise ValueError(
-                        f"{line.where}: {word[0]!r} looks like text in another encoding. Save the "
-                        f"file as CSV UTF-8, or give --encoding, such as cp1251."
-                    )
 
     def _assign(self, line: _Line) -> None:
         if any(line.cells[len(self._header) :]):

@@ -42,6 +42,10 @@ def with_remembered(options: Options, term: Path) -> Options:
     copy = term / stored["roster"] if stored.get("roster") else None
     if copy and options.roster and _differ(copy, options.roster):
         stored["encoding"] = None  # it was that of another file
+    if copy and not options.roster and (source := Path(stored["roster_from"])).is_file():
+        if _differ(copy, source):
+            raise ValueError(f"{source} has changed since the last run. Give it as --roster.")
+        copy = source
     not_given = [name for name in REMEMBERED if getattr(options, name) is None]
     earlier: dict[str, Any] = {name: stored.get(name) for name in not_given}
     return replace(options, roster=options.roster or copy, **earlier)
@@ -51,6 +55,7 @@ def remember(options: Options, term: Path) -> None:
     stored = {name: getattr(options, name) for name in REMEMBERED}
     if options.roster:
         stored["roster"] = f"roster{options.roster.suffix}"
+        stored["roster_from"] = str(options.roster.resolve())
         write_whole(term / stored["roster"], options.roster.read_bytes())
     write_stored(term / "options.json", FORMAT_VERSION, stored)
 

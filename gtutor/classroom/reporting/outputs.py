@@ -1,11 +1,6 @@
 """The table of grades, and the files that lie beside it."""
 
-import contextlib
-import sys
-from collections.abc import Iterator
 from pathlib import Path
-
-import filelock
 
 from gtutor.classroom.authoring.master import Master
 from gtutor.classroom.digest import digest
@@ -44,19 +39,6 @@ class Outputs:
                 f"{self.table} and its marks belong to {other}. Give {master.name} its own --out, "
                 f"such as {master.name}-grades.csv."
             )
-
-    @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
-        """Two runs at once would each write the term without the other's download."""
-        self.term.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(self.term / "lock")
-        try:
-            held = lock.acquire(blocking=False)
-        except filelock.Timeout:
-            print(f"Waiting for another run that writes {self.table}.", file=sys.stderr)
-            held = lock.acquire()
-        with held:
-            yield
 
     def claim(self, master: Master) -> None:
         self.cache.mkdir(parents=True, exist_ok=True)

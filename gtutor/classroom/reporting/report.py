@@ -16,12 +16,14 @@ MOST_MISTAKES = 25
 def report(
     master: Master,
     rows: list[Row],
+    groups: list[Row],
     feedback: list[Path],
     left_out: list[str],
     history: History,
     marks: MarksFile,
 ) -> bytes:
     addresses = {id(row): "/".join(p.parts[-2:]) for row, p in zip(rows, feedback, strict=True)}
+    addresses |= {id(g): addresses[id(next(r for r in rows if r.group == g.group))] for g in groups}
     counting = [row for row in rows if row.status != "superseded"]
     handed_in = [row for row in counting if row.status != "missing"]
     graded = [row for row in handed_in if row.record.tests]
@@ -35,10 +37,10 @@ def report(
         summary=summary(rows),
         unplaced=[row for row in rows if UNPLACED in row.flags],
         left_out=left_out,
-        odd=[row for row in counting if row.flags or row.status != "ok"],
+        odd=[g for g in groups if g.flags] + [r for r in counting if r.flags or r.status != "ok"],
         earned={name: _points(graded, name) for name in master.points},
         mistakes=_mistakes(graded),
-        cards={name: _cards(handed_in, name) for name in master.written},
+        cards={name: _cards(groups, handed_in, name) for name in master.written},
         unmarked=[row for row in counting if row.waiting(master)],
         history=history,
         checked=CHECKED,
@@ -51,11 +53,11 @@ def _points(rows: list[Row], problem: str) -> list[float]:
     return [points for row in rows if (points := row.points(problem)) is not None]
 
 
-def _cards(rows: list[Row], question: str) -> list[tuple[Row, list[Row]]]:
-    """Each answer to mark, with the other members who get that mark. The empty ones come last."""
-    own = [row for row in rows if question not in row.marked_as]
-    own.sort(key=lambda row: not row.answers.get(question))
-    return [(row, [r for r in rows if r.marked_as.get(question) == row.student]) for row in own]
+def _cards(groups: list[Row], rows: list[Row], question: str) -> list[tuple[Row, list[Row]]]:
+    """Each answer to mark, with the students who get that mark. The empty ones come last."""
+    cards = [(group, [row for row in rows if row.group == group.group]) for group in groups]
+    cards += [(row, [row]) for row in rows if not row.group]
+    return sorted(cards, key=lambda card: not card[0].answers.get(question))
 
 
 def _mistakes(rows: list[Row]) -> list[tuple[tuple[str, str], list[Row]]]:

@@ -11,6 +11,7 @@ from gtutor.classroom.authoring.master import Master
 from gtutor.classroom.intake.downloads import Download, Term
 from gtutor.classroom.intake.files_in import files_in
 from gtutor.classroom.intake.gather import gather
+from gtutor.classroom.intake.groups import with_groups
 from gtutor.classroom.intake.owners import flag_former_namesakes
 from gtutor.classroom.intake.roster import Roster, read_roster
 from gtutor.classroom.reporting.earlier import earlier_rows
@@ -18,13 +19,13 @@ from gtutor.classroom.reporting.export import Export
 from gtutor.classroom.reporting.feedback import write_feedback
 from gtutor.classroom.reporting.gradebook import Row, missing_row, rows_of
 from gtutor.classroom.reporting.history import History
-from gtutor.classroom.reporting.marking import give_marks, read_marks, renamed
+from gtutor.classroom.reporting.marking import give_marks, group_rows, read_marks, renamed
 from gtutor.classroom.reporting.options import Options, remember, with_remembered
 from gtutor.classroom.reporting.outputs import Outputs
 from gtutor.classroom.reporting.report import report
 from gtutor.classroom.running.grader import grade
 from gtutor.core.counts import as_count
-from gtutor.core.files import write_whole
+from gtutor.core.files import locked, write_whole
 
 
 @dataclass(frozen=True)
@@ -39,22 +40,22 @@ class GradedClass:
 def grade_class(name: str, source: Path, out: Path, options: Options) -> GradedClass:
     master = Master(name)
     outputs = Outputs(out)
-    outputs.check(master)  # before the lock leaves a folder beside it
-    with outputs.locked():
+    with locked(outputs.term):  # or each of two runs would write it without the other's download
         outputs.check(master)
         return _grade_class(master, source, outputs, with_remembered(options, outputs.term))
 
 
 def _grade_class(master: Master, source: Path, outputs: Outputs, options: Options) -> GradedClass:
     roster = read_roster(options.roster, options.encoding) if options.roster else None
-    export = _export(roster, master, outputs, options)
     jobs = _jobs(options)
 
     term = Term(outputs.term, options.fresh)
     if term.had_roster and not roster:
         raise ValueError("Earlier runs had a roster, and your marks go by its ids. Give --roster.")
     term.had_roster = bool(roster)
+    roster = with_groups(roster, term.groups) if roster else None
     term.due = options.due or term.due
+    export = _export(roster, master, outputs, options)
     download = _download(source, outputs, [master.path, options.roster, options.export])
     term.add(download)
     submissions, left_out = gather(term.downloads, master.name, roster, term.due)
@@ -85,9 +86,11 @@ def _grade_class(master: Master, source: Path, outputs: Outputs, options: Option
     history = History(outputs.history)
     for row in earlier:
         history.had_file(row.student, row.file)
-    heirs = renamed(counting, history)
-    marks = read_marks(outputs, master, [*students, *heirs], history, options)
-    give_marks(counting, marks, history, heirs)
+    groups = group_rows(counting)
+    heirs = renamed(groups + counting, history)
+    markable = [*students, *(group.student for group in groups), *heirs]
+    marks = read_marks(outputs, master, markable, history, options)
+    give_marks(groups + counting, marks, history, heirs)
     marks.save(outputs.term / "marks", {s: len(each) for s, each in history.changes.items()})
     history.save()
 
@@ -98,7 +101,7 @@ def _grade_class(master: Master, source: Path, outputs: Outputs, options: Option
             f"Your edits to {outputs.table} are in {edited}. Put marks in {marks.path}."
         )
     feedback = write_feedback(outputs.feedback, master, rows)
-    write_whole(outputs.report, report(master, rows, feedback, left_out, history, marks))
+    write_whole(outputs.report, report(master, rows, groups, feedback, left_out, history, marks))
     warnings += export.write(rows) if export else []
     unmarked = [row.student for row in counting if None in map(row.points, master.written)]
     graded_now = sum(is_new for _, _, is_new in done)

@@ -162,7 +162,8 @@ def _measured(
     width = len(names)
     if all(filled <= width for length, filled in shapes if length == usual):
         width = max(width, usual)  # every row ends in a delimiter
-    while any(header) and len(names) > max(candidates) + 1 and not names[-1]:
+    (_, usually_filled), _ = shapes.most_common(1)[0]
+    while any(header) and len(names) > max(max(candidates) + 1, usually_filled) and not names[-1]:
         names.pop()  # a spreadsheet's empty columns, or a stray cell beside the table
     names += [""] * (max(candidates) + 1 - len(names))
     if len(names) * lengths.total() > 100 * sum(length * n for length, n in lengths.items()):

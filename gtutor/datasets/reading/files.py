@@ -11,7 +11,8 @@ from typing import BinaryIO, NamedTuple, cast
 MAX_BYTES = 1_000_000_000  # of a table, unpacked
 MAX_CELL = 100_000  # characters
 BLOCK = 2**18  # bytes
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]  # those that need no naming
+# Those that need no naming. Of two that fit equally well, the earlier is taken.
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1251", "gb18030", "cp932"]
 ADVICE = "Save it as CSV (UTF-8), or give --encoding, such as cp1251 (encoding= in Python)."
 
 
@@ -95,9 +96,10 @@ class Text:
         fitting = [match for match in matches if "\0" not in str(match)]
         if not fitting:
             raise ValueError(self._no_text())
-        # The library's own best takes some short UTF-8 tables for Windows-1252.
-        is_utf_8 = any("utf_8" in match.could_be_from_charset for match in fitting)
-        return "utf-8" if is_utf_8 else fitting[0].encoding
+        # The library's own best goes by language, of which a table has too little.
+        if any("utf_8" in match.could_be_from_charset for match in fitting):
+            return "utf-8"
+        return min(fitting, key=lambda m: (m.chaos, ENCODINGS.index(m.encoding))).encoding
 
     def _no_text(self) -> str:
         return f"{self.path} is damaged, no text table, or in another encoding. {ADVICE}"

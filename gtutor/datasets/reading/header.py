@@ -60,7 +60,7 @@ def find_header(top: list[Row], columns: list[int], given: str | None) -> tuple[
     below = [row.cells for row in top[first:]]
     usual = Counter(map(len, below)).most_common(1)[0][0] if below else 0
     width = max((sum(map(bool, cells)) for cells in below), default=1)
-    values = {(c, text) for cells in below for c, text in enumerate(cells) if text}
+    values = {(c, _form(text)) for cells in below for c, text in enumerate(cells) if text}
     lined_up = [_lined_up(row.cells, usual, columns, given) for row in top[:first]]
     above = {i: x for i, x in enumerate(lined_up) if sum(map(bool, x)) >= min(2, width)}
 
@@ -74,7 +74,9 @@ def find_header(top: list[Row], columns: list[int], given: str | None) -> tuple[
         if attempt and not re.search("[a-z]{3}", re.sub("[cnos]", "", text)):
             return True
         others = [(c, text) for c, text in enumerate(cells) if c != column and text]
-        return any(is_number(t) or t.casefold() in MISSING or (c, t) in values for c, t in others)
+        return any(
+            is_number(t) or t.casefold() in MISSING or (c, _form(t)) in values for c, t in others
+        )
 
     named = [i for i, cells in above.items() if names_smiles(cells)]
     alone = [i for i, cells in enumerate(lined_up) if plain(_cell(cells, column)) == "smiles"]
@@ -83,6 +85,11 @@ def find_header(top: list[Row], columns: list[int], given: str | None) -> tuple[
     # In doubt the earlier one, since a header that is taken for a row is at least reported.
     place = (named or full[:1] or alone or wordy or [-1])[-1]
     return place, lined_up[place] if place >= 0 else []
+
+
+def _form(text: str) -> str:
+    """The same for "compound 1" and "compound 20"."""
+    return re.sub(r"\d+", "0", text)
 
 
 def _cell(cells: list[str], column: int) -> str:

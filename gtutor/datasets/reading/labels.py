@@ -6,7 +6,14 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gtutor.datasets.reading.numbers import MISSING, WORDS, Style, is_amount, read_numbers
+from gtutor.datasets.reading.numbers import (
+    MISSING,
+    WORDS,
+    Style,
+    is_amount,
+    list_lines,
+    read_numbers,
+)
 from gtutor.task import Kind
 
 MAX_CLASSES = 100
@@ -70,9 +77,9 @@ def read_labels(
         known
     )
     other_word = len(words) == 2 and not amounts and not words <= WORDS.keys()  # active and decoy
-    as_classes = other_word or (mostly_words and len(amounts) < 2 and not censored)
+    as_classes = other_word or (mostly_words and len(amounts) < (1 if censored else 2))
     if kind == "multiclass" or (kind != "regression" and as_classes):
-        return _classes(where, cells, kind)
+        return _classes(where, _without_doubtful(where, lines, cells, gaps, kind, censored), kind)
     if kind is None and not amounts and words & WORDS.keys() and words - WORDS.keys():
         line, cell = next((n, c) for n, c in known.items() if c.casefold() in words - WORDS.keys())
         if censored is None:
@@ -99,9 +106,57 @@ def read_labels(
     return Labels("regression", values, (), notes)
 
 
+def _without_doubtful(
+    where: str,
+    lines: Sequence[int],
+    cells: Sequence[str],
+    gaps: set[str],
+    kind: Kind | None,
+    censored: str | None,
+) -> list[str]:
+    """A word that may be a class, or else a slip or a gap, is left for an option to settle."""
+    keys = list(map(class_key, cells))
+    initials = {word[0] for key in set(keys) - gaps for word in key.split()}
+    for code in {"nt", "nd"} & gaps & set(keys):  # "not tested", or beside toxic, "not toxic"?
+        if code[1] in initials and not censored and kind != "binary":
+            raise ValueError(
+                f"{where} has {code.upper()} on line {lines[keys.index(code)]}. If that is a "
+                f"class, spell it out, or give --kind binary. If a gap, give --censored missing."
+            )
+    doubtful = too_rare([key for key in keys if key not in gaps])
+    if not doubtful or kind == "multiclass":
+        return list(cells)
+    if censored:
+        return ["" if key in doubtful else cell for key, cell in zip(keys, cells, strict=True)]
+    places = [i for i, key in enumerate(keys) if key == doubtful[0]]
+    raise ValueError(
+        f"{where} has {cells[places[0]][:40]!r} only on {list_lines([lines[i] for i in places])}, "
+        f"too seldom for a class that can be scored. Mend its spelling, make it a gap with "
+        f"--censored missing, or keep it with --kind multiclass (censored= and kind= in Python)."
+    )
+
+
+def too_rare(names: Sequence[str]) -> list[str]:
+    """The classes that are likely to be misspellings of others."""
+    counts = Counter(names)
+    most = max(counts.values(), default=0)
+    return [name for name, n in counts.items() if len(counts) > 2 and n < 5 and 5 * n <= most]
+
+
+def class_key(cell: str) -> str:
+    """The same for each way to write one class."""
+    key = " ".join(re.sub("[−–]", "-", cell).casefold().split())
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", key)
+
+
+def yes_last(key: str) -> tuple[float, bool, str]:
+    """Sorts two classes into no and yes."""
+    denies = WORDS.get(key) == 0 or key in MISSING or _DENIES.fullmatch(key)
+    return WORDS.get(key, 0), not denies, key
+
+
 def _classes(where: str, cells: Sequence[str], kind: Kind | None) -> Labels:
-    keys = [" ".join(re.sub("[−–]", "-", cell).casefold().split()) for cell in cells]
-    keys = [re.sub(r"^(-?\d+)[.,]0+$", r"\1", key) for key in keys]
+    keys = list(map(class_key, cells))
     gaps = gaps_among(keys, kind) - {"none"}
     spelling = {
         k: cell for k, cell in reversed(list(zip(keys, cells, strict=True))) if k not in gaps
@@ -110,8 +165,7 @@ def _classes(where: str, cells: Sequence[str], kind: Kind | None) -> Labels:
     def rank(key: str) -> tuple[float, bool, str]:
         if re.fullmatch(r"-?\d+", key) or len(spelling) > 2:
             return float(key) if re.fullmatch(r"-?\d+", key) else 0, key != "-", key
-        denies = WORDS.get(key) == 0 or key in MISSING or _DENIES.fullmatch(key)
-        return WORDS.get(key, 0), not denies, key
+        return yes_last(key)
 
     if len(names := sorted(spelling, key=rank)) < 2:
         raise ValueError(
@@ -127,13 +181,7 @@ def _classes(where: str, cells: Sequence[str], kind: Kind | None) -> Labels:
     number = {name: float(i) for i, name in enumerate(names)}
     values = [number.get(k, math.nan) for k in keys]
     shown = tuple(spelling[name] for name in names)
-    unsure = Counter(cell for cell, key in zip(cells, keys, strict=True) if key in ("nt", "nd"))
-    notes = tuple(
-        f"{where}: {cell!r} is taken for a gap, in {count:,} rows. If it is a class, spell it out."
-        for cell, count in unsure.items()
-        if cell.casefold() in gaps
-    )
     if len(names) == 2 and kind != "multiclass":
         order = f"{where}: {shown[0]!r} is 0, and {shown[1]!r} is 1."
-        return Labels("binary", values, shown, (order, *notes))
-    return Labels("multiclass", values, shown, notes)
+        return Labels("binary", values, shown, (order,))
+    return Labels("multiclass", values, shown)

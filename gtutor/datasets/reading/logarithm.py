@@ -33,7 +33,7 @@ def suggest_logarithm(where: str, values: list[float]) -> list[str]:
     if len(known) < 10 or min(known) <= 0:
         return []
     low, high = np.quantile(known, [0.05, 0.95])
-    if high < WIDE * low:
+    if high < WIDE * low and max(known) < WIDE * np.median(known):
         return []
     return [
         f"{where} runs from {min(known):.3g} to {max(known):.3g}, so its largest values would "

@@ -71,15 +71,13 @@ def read_numbers(
                 f"{where} has {known[line][:40]!r} on line {line}, which is no usable number. "
                 f"Treat such cells as gaps with --censored missing{bound} (censored= in Python)."
             )
-    note = f"{where} has no usable label on {list_lines(odd)}."
-    mixed = len({known[line].endswith("%") for line in numbers}) > 1
-    percent = f"{where}: only some cells have a %, and 45% is read as 45. Check that they agree."
-    notes = []
-    if odd:
-        notes.append(note)
-    if mixed:
-        notes.append(percent)
-    return numbers, tuple(notes)
+    bare = [line for line, x in numbers.items() if not known[line].endswith("%") and 0 < x <= 1]
+    if bare and any(known[line].endswith("%") for line in numbers):
+        raise ValueError(
+            f"{where} has a % in some cells, and {known[bare[0]]!r} on line {bare[0]}, which could "
+            f"be a percentage or a fraction. Write a % in every cell, or in none."
+        )
+    return numbers, (f"{where} has no usable label on {list_lines(odd)}.",) if odd else ()
 
 
 def _doubtful_marks(texts: set[str], likely: str | None) -> set[str]:

@@ -1,9 +1,9 @@
-"""Columns that say how to read a number in another: its relation, such as >, and its unit."""
+"""Columns that say how to read a number in another: its relation, such as >, its unit, its type."""
 
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from gtutor.datasets.reading.columns import Table
@@ -14,6 +14,8 @@ EXACT = {"=", "=="}
 RELATIONS = EXACT | {"<", ">", "<=", ">=", "<<", ">>", "≤", "≥", "~", "≈"}
 MOLAR = {"m": 1.0, "mm": 1e-3, "um": 1e-6, "nm": 1e-9, "pm": 1e-12, "fm": 1e-15}
 _UNIT = r"[fpnuµμm]?M|[nuµμm]?(?:g|mol)[/.] ?(?:[mdk]?[Llg])(?:-1)?|%|°C|k(?:cal|J)/mol"
+_TYPE = re.compile(r"(?i)p?((IC|EC|AC|XC|GI|CC|LC|LD|ED)\d\d|K[idbm]|MIC)|potency|inhibition")
+_LOGARITHM = re.compile(r"p[A-Z]|(?i:pchembl|pic50|pki|-? ?log)")
 _UNIT_WORDS = {"unit", "units", "uom"}
 _FILLERS = _UNIT_WORDS | {"relation", "qualifier", "modifier", "operator", "prefix", "mod", "sign"}
 _FILLERS |= {"value", "values", "type"}
@@ -21,116 +23,136 @@ _FILLERS |= {"value", "values", "type"}
 
 class Qualified(NamedTuple):
     cells: list[str]  # each with its relation in front, as in >10000
-    factors: list[float]  # to the one unit; NaN where that cannot be
+    factors: list[float]  # to the one unit; NaN for a value that is to be a gap
     unit: str
     notes: list[str]
 
 
 class Qualifiers:
-    """Which columns of a table qualify which."""
+    """Such a column speaks of the target, unless its name gives it to other numbers.
 
-    def __init__(self, table: Table, rows: Sequence[Row]) -> None:
+    Where it stands is no evidence: an SD may come between a value and its unit.
+    """
+
+    def __init__(self, table: Table, rows: Sequence[Row], ignored: Collection[int]) -> None:
         self.table = table
-        self.rows = rows
         self.relations: list[int] = []
         self.units: list[int] = []
+        self.types: list[int] = []
         self.amounts: list[int] = []
         for column, name in enumerate(table.header):
-            seen = {row.cells[column] for row in rows}
+            seen = set() if column == table.smiles else {row.cells[column] for row in rows}
             cells = [cell for cell in sorted(seen) if cell.casefold() not in MISSING]
             cells = cells[:: 1 + len(cells) // 200]
+            if column in ignored:
+                continue
             if _most(_sign(cell) in RELATIONS for cell in cells):
                 self.relations.append(column)
             elif _most(map(is_amount, cells)):
                 self.amounts.append(column)
             elif _UNIT_WORDS & _words(name) or _most(_is_unit(cell) for cell in cells):
                 self.units.append(column)
+            elif _most(map(_TYPE.fullmatch, cells)) or name.casefold() == "standard type":
+                self.types.append(column)
 
-    def read(self, target: int, censored: str | None, wanted: str | None) -> Qualified:
-        """The target's cells, with what its qualifiers say. `wanted` is a unit."""
+    def read(
+        self, rows: Sequence[Row], target: int, censored: str | None, unit: str, type_: str
+    ) -> Qualified:
+        """The target's cells, with what its qualifiers say. `unit` and `type_` are those wanted."""
         where = f"{self.table.path.name}, {self.table.names([target])}"
-        cells = [row.cells[target] for row in self.rows]
+        cells = [row.cells[target] for row in rows]
         filled = [i for i, cell in enumerate(cells) if cell.casefold() not in MISSING]
-        problems = []
-        notes = self._mixed_types(target, filled)
-        for column in self.relations:
-            signs = {i: _sign(self.rows[i].cells[column]) for i in filled}
-            signs = {
-                i: x for i, x in signs.items() if x not in EXACT and x.casefold() not in MISSING
-            }
-            about = f"{self.table.names([column])} marks {len(signs):,} of these values as inexact"
-            if signs and self._owner(column, side=+1) == target:
-                for i, sign in signs.items():
-                    cells[i] = sign + cells[i]
-                if not censored:
-                    problems.append(
-                        f"{about}, such as {cells[min(signs)][:40]!r} on line "
-                        f"{self.rows[min(signs)].line}. Treat them as gaps with --censored missing,"
-                        f" or as the bound itself with --censored bound (censored= in Python)."
-                    )
-            elif signs and target in self.amounts and self._related(column, target):
-                notes.append(f"{where}: {about}, but seems to be another column's, and is ignored.")
-
-        units = self._units(target)
-        counts = Counter(units[i] for i in filled)
-        spelt = {_same(unit): unit for unit in reversed(counts)}
-        listed = ", ".join(f"{n:,} in {u or 'no unit'}" for u, n in counts.most_common(10))
-        if wanted is None and len(spelt) > 1:
-            problems.append(
-                f"Its units are mixed: {listed}. Choose one with --unit (unit= in Python). Molar "
-                f"units are then converted to it, and values in others become gaps."
-            )
-        unit = next(iter(spelt.values()), "") if wanted is None else wanted
-        factor = {each: _factor(each, unit) for each in set(units)}
-        if wanted is not None and all(math.isnan(factor[each]) for each in counts):
-            problems.append(f"None of its values is in {wanted}. It has {listed}.")
-        if problems:
-            raise ValueError(f"{where}: {' '.join(problems)}")
-        if any(factor[each] != 1 for each in counts):
-            lost = sum(n for each, n in counts.items() if math.isnan(factor[each]))
-            notes.append(f"{where} had {listed}. All but {lost:,}, now gaps, are read in {unit}.")
-        return Qualified(cells, [factor[each] for each in units], unit, notes)
-
-    def _units(self, target: int) -> list[str]:
-        for column in self.units:
-            if self._owner(column, side=-1) == target:
-                cells = [row.cells[column] for row in self.rows]
-                return ["" if cell.casefold() in MISSING else cell for cell in cells]
-        in_name = re.search(rf"[\s_(\[/]({_UNIT})[)\]]?$", self.table.header[target])
-        return [in_name[1] if in_name else ""] * len(self.rows)
-
-    def _owner(self, column: int, side: int) -> int | None:
-        """The numbers that share its name, or else the nearest. A tie goes to the given side."""
-        stem = self._stem(column)
-        alike = [c for c in self.amounts if self._stem(c) == stem and self.table.header[c]]
-        alike = alike or [c for c in self.amounts if stem and stem <= self._stem(c)]
-        near = [c for c in self.amounts if not stem or abs(c - column) == 1 or not self.amounts[1:]]
-        return min(
-            alike or near, key=lambda c: (abs(c - column), side * (column - c)), default=None
-        )
-
-    def _related(self, column: int, target: int) -> bool:
-        """Could the target have been computed from the qualified column, as pIC50 is?"""
-        stem = self._stem(column)
-        name = self.table.header[target].casefold()
-        return not stem or "standard" in stem or any(word in name for word in stem)
-
-    def _mixed_types(self, target: int, filled: list[int]) -> list[str]:
+        problems: dict[int | None, str] = {}  # by the column that raises each
         notes = []
-        for column, name in enumerate(self.table.header):
-            if (
-                "type" in _words(name)
-                and column != target
-                and self._stem(column) == self._stem(target)
-            ):
-                counts = Counter(self.rows[i].cells[column] for i in filled)
-                if len(counts) > 1:
-                    listed = ", ".join(f"{n:,} {kind[:30]}" for kind, n in counts.most_common(10))
-                    notes.append(f"{name!r} shows that different measurements are mixed: {listed}.")
-        return notes
+
+        column, types = self._column_of(target, self.types, rows, side=-1)
+        counts = Counter(types[i] for i in filled)
+        if type_:
+            filled = [i for i in filled if _same(types[i]) == _same(type_)]
+            if not filled:
+                raise ValueError(f"{where} has no value of type {type_}. It has {_listed(counts)}.")
+            notes.append(f"{where} had {_listed(counts)}. All but {type_} are now gaps.")
+        elif len(set(map(_same, counts)) - {""}) > 1:
+            problems[column] = (
+                f"Different measurements are mixed: {_listed(counts)}. Choose one with --type "
+                f"(type= in Python)."
+            )
+
+        column, signs = self._column_of(target, self.relations, rows, side=-1)
+        inexact = [i for i in filled if _sign(signs[i]) not in {*EXACT, ""}]
+        for i in inexact:
+            cells[i] = _sign(signs[i]) + cells[i]
+        if column is not None and inexact and not censored:
+            problems[column] = (
+                f"{self.table.names([column])} marks {len(inexact):,} of these values as inexact, "
+                f"such as {cells[inexact[0]][:40]!r} on line {rows[inexact[0]].line}. Treat them "
+                f"as gaps with --censored missing, or as the bound itself with --censored bound "
+                f"(censored= in Python)."
+            )
+
+        has_unit = not _LOGARITHM.match(self.table.header[target])
+        column, units = self._column_of(target, self.units if has_unit else [], rows, side=+1)
+        in_name = re.search(rf"[\s_(\[/]({_UNIT})[)\]]?$", self.table.header[target])
+        if in_name and not any(units):
+            units = [in_name[1]] * len(rows)
+        counts = Counter(units[i] for i in filled)
+        if not unit and len(set(map(_same, counts))) > 1:
+            problems[column] = (
+                f"Its units are mixed: {_listed(counts)}. Choose one with --unit (unit= in "
+                f"Python). Molar units are then converted to it, and values in others become gaps."
+            )
+        factor = {each: _factor(each, unit) if unit else 1.0 for each in counts}
+        if unit and all(map(math.isnan, factor.values())):
+            problems[None] = f"None of its values is in {unit}. It has {_listed(counts)}."
+        if problems:
+            columns = self.table.names([c for c in problems if c is not None])
+            otherwise = f" To take no notice of {columns}, give --ignore COL (ignore= in Python)."
+            raise ValueError(f"{where}: {' '.join(problems.values())}{otherwise * bool(columns)}")
+        if any(x != 1 for x in factor.values()):
+            lost = sum(n for each, n in counts.items() if math.isnan(factor[each]))
+            notes.append(
+                f"{where} had {_listed(counts)}. All but {lost:,}, now gaps, are in {unit}."
+            )
+        factors = [math.nan if type_ else 1.0] * len(rows)
+        for i in filled:
+            factors[i] = factor[units[i]]
+        shown = unit or (in_name[1] if in_name else next(iter(counts), ""))
+        return Qualified(cells, factors, shown, notes)
+
+    def _column_of(
+        self, target: int, columns: list[int], rows: Sequence[Row], side: int
+    ) -> tuple[int | None, list[str]]:
+        """The target's own among these, and its cells. Of several, it may stand at that side."""
+        stem = self._stem(target)
+        named = [c for c in columns if self._stem(c) == stem and self.table.header[c]]
+        found = named or [c for c in columns if not self._is_anothers(c, target)]
+        if target not in self.amounts or not found:
+            return None, [""] * len(rows)
+        found = [c for c in found if c == target + side] or found
+        cells = [row.cells[found[0]] for row in rows]
+        if any([row.cells[c] for row in rows] != cells for c in found[1:]):
+            raise ValueError(
+                f"{self.table.path.name}: any of {self.table.names(found)} could belong to "
+                f"{self.table.names([target])}. Name those that do not with --ignore COL, or "
+                f"--ignore 'column 3' (ignore= in Python)."
+            )
+        return found[0], ["" if cell.casefold() in MISSING else cell for cell in cells]
+
+    def _is_anothers(self, column: int, target: int) -> bool:
+        """As "Ki units" is, beside a column Ki. But "IC50 relation" speaks of pIC50 too."""
+        stem, name = self._stem(column), self.table.header[target]
+        if any(word in name.casefold() for word in stem):
+            return False
+        if "standard" in stem and _LOGARITHM.match(name):  # ChEMBL's pChEMBL Value
+            return False
+        return bool(stem) and any(stem <= self._stem(c) for c in self.amounts)
 
     def _stem(self, column: int) -> set[str]:
         return _words(self.table.header[column]) - _FILLERS
+
+
+def _listed(counts: Counter[str]) -> str:
+    return ", ".join(f"{n:,} in {name[:30] or 'no unit'}" for name, n in counts.most_common(10))
 
 
 def _most(answers: Iterable[object]) -> bool:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from gtutor.chemistry.parsing import MIXTURE
+from gtutor.chemistry.parsing import MIXTURE, difference
 from gtutor.datasets.dataset import Dataset, Skipped
 from gtutor.datasets.molecules import Molecules, molecule_features, read_smiles
 from gtutor.datasets.reading import splits
@@ -19,7 +19,7 @@ from gtutor.datasets.reading.files import Row
 from gtutor.datasets.reading.labels import Labels, read_labels
 from gtutor.datasets.reading.logarithm import check_positive, suggest_logarithm
 from gtutor.datasets.reading.numbers import Style, list_lines
-from gtutor.datasets.reading.qualifiers import Qualifiers
+from gtutor.datasets.reading.qualifiers import Qualified, Qualifiers
 from gtutor.datasets.reading.targets import choose_targets
 from gtutor.task import USUAL_METRIC, Kind, Reading, Task
 
@@ -40,6 +40,8 @@ def read_molecules(
     encoding: str | None = None,
     sheet: str | None = None,
     unit: str | None = None,
+    type: str | None = None,
+    ignore: str | Sequence[str] | None = None,
     log: bool = False,
     strip_salts: bool = False,
     split: str | None = None,
@@ -58,9 +60,11 @@ def read_molecules(
         decimal: "." or ",", the decimal mark.
         censored: what a value such as `>10` is: "missing", or "bound" for 10. With either, other
             text among numbers is a gap.
-        encoding: such as "cp1251", for text that is not UTF-8, UTF-16 or Windows-1252.
+        encoding: such as "cp1251", if the text's encoding is not recognised.
         sheet: the name of a workbook's sheet.
         unit: such as "nM", where a column of units has several.
+        type: such as "IC50", where a column says that the values are of several types.
+        ignore: the names of columns of units, relations or types that are not the target's.
         log: train on the logarithm. Labels and predictions stay in the target's units.
         strip_salts: keep only each molecule's parent, without counter-ions, solvents and charges.
         split: the name of a column that says train, valid or test. By default it is by scaffold.
@@ -76,25 +80,29 @@ def read_molecules(
     split_column = None if split is None else table.find(split)
     rows, skipped = _sound_rows(table)
     parts = [c for c in range(len(table.header)) if splits.names_parts([r.cells[c] for r in rows])]
-    qualifiers = Qualifiers(table, rows)
-    taken = {*parts, *qualifiers.relations, *qualifiers.units}
+    ignored = [table.find(name) for name in ([ignore] if isinstance(ignore, str) else ignore or ())]
+    qualifiers = Qualifiers(table, rows, ignored)
+    taken = {*parts, *ignored, *qualifiers.relations, *qualifiers.units, *qualifiers.types}
     names = [targets] if isinstance(targets, str) else targets
     columns = choose_targets(table, rows, names, taken, kind)
 
     rows, molecules = _with_molecules(table, rows, skipped, strip_salts)
-    qualifiers.rows = rows
+    lines = [row.line for row in rows]
     style = Style(decimal, censored, table.decimal)
-    found = [
-        _labels(qualifiers, c, "regression" if log else kind, style, unit, log) for c in columns
-    ]
+    kind = "regression" if log else kind
+    found = []
+    for column in columns:
+        where = f"{table.path.name}, {table.names([column])}"
+        qualified = qualifiers.read(rows, column, censored, unit or "", type or "")
+        found.append(_labels(where, lines, qualified, kind, style, log))
     task = _task(table, columns, found, log)
     labels = (
         torch.tensor([each.values for each in found]).view(len(found), len(rows)).T.contiguous()
     )
 
-    lines = [row.line for row in rows]
+    written = [row.cells[table.smiles] for row in rows]
     notes = [note for each in found for note in each.notes]
-    notes += _duplicates(molecules, lines, labels, together=split is None)
+    notes += _duplicates(molecules, lines, written, labels, together=split is None)
     if split_column is None:
         ids, about_split = splits.by_scaffold(molecules, labels, task)
         if parts:
@@ -112,6 +120,7 @@ def read_molecules(
 
     split_name = "" if split_column is None else table.name(split_column)
     units = tuple(each.unit for each in found)
+    ones = tuple(each.classes[1] if each.classes else "" for each in found) if found[1:] else ()
     return Dataset(
         table.path.name,
         molecules.graph(),
@@ -122,7 +131,7 @@ def read_molecules(
         tuple(molecules.smiles),
         tuple(sorted(skipped)),
         tuple(notes),
-        Reading(table.structure(), units, bool(strip_salts), split_name),
+        Reading(table.structure(), units, bool(strip_salts), split_name, ones),
     )
 
 
@@ -157,17 +166,9 @@ def _with_molecules(
 
 
 def _labels(
-    qualifiers: Qualifiers,
-    column: int,
-    kind: Kind | None,
-    style: Style,
-    unit: str | None,
-    log: bool,
+    where: str, lines: list[int], qualified: Qualified, kind: Kind | None, style: Style, log: bool
 ) -> Labels:
-    table = qualifiers.table
-    where = f"{table.path.name}, {table.names([column])}"
-    lines = [row.line for row in qualifiers.rows]
-    cells, factors, unit, notes = qualifiers.read(column, style.censored, unit)
+    cells, factors, unit, notes = qualified
     cells = ["" if math.isnan(x) else cell for cell, x in zip(cells, factors, strict=True)]
     converted = any(x != 1 and not math.isnan(x) for x in factors)
     found = read_labels(where, lines, cells, "regression" if converted else kind, style)
@@ -197,7 +198,7 @@ def _task(table: Table, columns: list[int], found: list[Labels], log: bool) -> T
 
 
 def _duplicates(
-    molecules: Molecules, lines: list[int], labels: Tensor, together: bool
+    molecules: Molecules, lines: list[int], written: list[str], labels: Tensor, together: bool
 ) -> list[str]:
     copies = defaultdict(list)
     for i, identity in enumerate(molecules.identities):
@@ -210,8 +211,10 @@ def _duplicates(
         columns = labels[ids].T.tolist() if len(ids) > 1 else []
         if any(len({x for x in column if not math.isnan(x)}) > 1 for column in columns):
             where = list_lines([lines[i] for i in ids])
-            text = molecules.smiles[ids[0]]
-            notes.append(f"Conflicting labels for one molecule on {where}: {text[:60]}")
+            why = difference([written[i] for i in ids], [molecules.smiles[i] for i in ids])
+            cause = f" (they count as one, since they differ only in {why})" if why else ""
+            text = molecules.smiles[ids[0]][:60]
+            notes.append(f"Conflicting labels for one molecule on {where}{cause}: {text}")
     return notes
 
 

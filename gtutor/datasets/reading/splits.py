@@ -25,11 +25,16 @@ def names_parts(cells: Sequence[str]) -> bool:
 
 def by_scaffold(molecules: Molecules, labels: Tensor, task: Task) -> tuple[Split, list[str]]:
     families, notes = _families(molecules)
+    counted = (~labels.isnan()).any(1).tolist() if task.targets else None
     for shuffle in range(50 if len(families) < 20_000 else 1):
-        split = split_families(families, shuffle)
+        split = split_families(families, shuffle, counted)
         if all(_can_be_scored(labels[ids], task) for ids in split.values()):
             return split, notes
-    return split_families(families), notes
+    too_small = (
+        "This table is too small or too one-sided to train on: no split by scaffold gives each part "
+        "labels to score. Add labelled molecules, or give --split (split= in Python)."
+    )
+    return split_families(families, 0, counted), notes + [too_small] * bool(task.targets)
 
 
 def from_column(

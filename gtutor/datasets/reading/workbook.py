@@ -91,12 +91,24 @@ def _reading(path: Path) -> Iterator[None]:
 
 def _rows(sheet: Any) -> Iterator[Row]:
     sheet.reset_dimensions()  # some programs write wrong ones
-    for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
-        if any(cells := list(map(_text, values))):
+    for line, row in enumerate(sheet.iter_rows(), 1):
+        if any(cells := list(map(_text, row))):
             yield Row(line, cells)
 
 
-def _text(value: object) -> str:
-    if isinstance(value, float) and re.fullmatch(r"-?\d+\.\d{3}", repr(value)):
-        return f"{value!r}0"  # with a fourth decimal, 1.234 cannot mean 1234
+def _text(cell: Any) -> str:
+    """As the sheet shows it, but not rounded."""
+    value = cell.value
+    if type(value) in (int, float):
+        layout = re.sub(r'"[^"]*"|\\.', "", cell.number_format)  # without its literal text
+        if "%" in layout:
+            return _number(float(f"{100 * value:.12g}")).removesuffix(".0") + "%"
+        if re.fullmatch("00+", layout) and value % 1 == 0:
+            return f"{int(value):0{len(layout)}}"
+        return _number(value)
     return "" if value is None else str(value).strip()
+
+
+def _number(value: float) -> str:
+    """With a fourth decimal, 1.234 cannot mean 1234."""
+    return repr(value) + "0" * bool(re.fullmatch(r"-?\d+\.\d{3}", repr(value)))

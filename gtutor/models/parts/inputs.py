@@ -1,5 +1,7 @@
 """Bring a raw graph's features into the one form that every model reads."""
 
+import warnings
+
 import torch
 from torch import Tensor
 
@@ -19,6 +21,16 @@ def conform(graph: Graph, features: Features) -> Graph:
         nodes = _categories(nodes, features.node_sizes, graph.num_nodes, graph.src.device)
 
     edges = graph.edge_features
+    if (
+        edges is not None
+        and edges.is_floating_point()
+        and len(edges)
+        and features.edge_sizes == (1,)
+    ):
+        warnings.warn(
+            "This model was built for edges with no features, so it ignores these.", stacklevel=3
+        )
+        edges = None
     if edges is None and not graph.num_edges:  # with no edge, there is nothing to describe
         columns = features.real_edge_columns or len(features.edge_sizes)
         edges = graph.src.new_zeros(0, columns)

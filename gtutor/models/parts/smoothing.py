@@ -11,11 +11,14 @@ from gtutor.ops.checks import check_graph, check_shape, working_dtype
 OWN_SHARE = 0.1  # of a node's own first answer, which each round mixes back in
 
 
-def gcn_matrix(src: Tensor, dst: Tensor, h: Tensor) -> Tensor:
-    """[nodes, nodes], sparse, to multiply h by. The edges include the self-loops already."""
-    degree = dst.bincount(minlength=len(h)).to(working_dtype(h))
+def gcn_matrix(src: Tensor, dst: Tensor, h: Tensor, given: Tensor | None = None) -> Tensor:
+    """[nodes, nodes], sparse, to multiply h by. The edges include the self-loops already.
+
+    With `given` weights [edges], a degree is the sum of a node's weights.
+    """
+    degree = dst.bincount(given, minlength=len(h)).to(working_dtype(h))
     root = degree.rsqrt()
-    weights = root[dst] * root[src]  # [edges]
+    weights = root[dst] * root[src] * (1 if given is None else given.to(root))  # [edges]
     return sparse_matrix(dst, src, weights, (len(h), len(h)))
 
 

@@ -8,6 +8,7 @@ from gtutor.models.body import TooLarge
 from gtutor.ops.undirected import grow_balls
 
 MAX_ENTRIES = 100_000_000
+MAX_COPIES = 5_000_000  # of one graph's nodes, each of which gets a vector in the same step
 
 
 def subgraphs(graph: Graph, hops: int) -> Graph:
@@ -25,6 +26,12 @@ def subgraphs(graph: Graph, hops: int) -> Graph:
     if balls is None or (balls @ (degree + 1).double().numpy()).sum() > MAX_ENTRIES:
         raise TooLarge(
             f"The {hops}-hop subgraphs could hold more than the limit of {MAX_ENTRIES:,} edges. "
+            f"Use lsat, which copies nothing, or lower the option hops."
+        )
+    copies = graph.graph_id.bincount(torch.from_numpy(balls.getnnz(axis=1)))  # [graphs]
+    if (copies > MAX_COPIES).any():
+        raise TooLarge(
+            f"A graph's {hops}-hop subgraphs hold more than the limit of {MAX_COPIES:,} nodes. "
             f"Use lsat, which copies nothing, or lower the option hops."
         )
     root, node = (torch.from_numpy(x).long() for x in balls.sorted_indices().nonzero())  # [copies]

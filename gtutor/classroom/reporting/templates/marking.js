@@ -119,7 +119,7 @@ function show() {
   } else if (entries.size) {
     status.textContent = `${marked} Now put ${file} beside this report, and run gtutor grade again.`;
   } else {
-    status.textContent = `${marked} The grades have all your marks.`;
+    status.textContent = `${marked} There is nothing to save.`;
   }
 }
 
