@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gtutor.core.digits import readable
-from gtutor.core.files import free_name, locked, write_whole
+from gtutor.core.files import locked, set_aside, write_whole
 
 FORMAT_VERSION = 2
 # Version 2 came with other defaults for these models, and another recipe for these node tasks.
@@ -66,8 +66,7 @@ class ResultsFile:
                 outdated.append(cell)
         if not outdated:
             return None
-        copy = free_name(self.path, "-before-")
-        write_whole(copy, self.path.read_bytes())
+        copy = set_aside(self.path)
         # Other seeds go too, or a mean over the seeds would mix two models.
         old = {(cell.dataset, cell.model, self.rows[cell].get(OWN)) for cell in outdated}
         self.rows = {

@@ -37,6 +37,11 @@ def free_name(path: Path, mark: str, first: int = 1) -> Path:
     return next(name for name in names if not name.exists())
 
 
+def set_aside(path: Path, mark: str = "-before-") -> Path:
+    """Keep a copy of a file that is about to be replaced, under the first free name."""
+    return Path(shutil.copy2(path, free_name(path, mark)))
+
+
 @contextlib.contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Wait for any other run of this user's that is writing `path`."""
@@ -58,11 +63,11 @@ def keeping(path: Path) -> Iterator[None]:
         if not (path.is_file() and path.stat().st_size):
             yield
             return
-        copy = shutil.copy2(path, free_name(path, "-before-"))
+        copy = set_aside(path)
         try:
             yield
         finally:
             if filecmp.cmp(path, copy, shallow=False):
-                Path(copy).unlink()
+                copy.unlink()
             else:
                 print(f"The earlier {path} is kept as {copy}.", file=sys.stderr)

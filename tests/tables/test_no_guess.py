@@ -32,6 +32,11 @@ def test_a_unit_reaches_its_value_across_other_columns(read, header):
     assert labels_of(read(content, targets="IC50", unit="nM")) == [12.5, 3500]
 
 
+def test_full_width_digits_and_units_are_the_usual_ones(read):
+    content = table("IC50,Units", ["１２．５", "3.5", "4.5"], ["nM", "ｎＭ", "nM."])
+    assert labels_of(read(content)) == [12.5, 3.5, 4.5]
+
+
 def test_each_of_two_values_has_the_unit_that_is_named_for_it_or_beside_it(read):
     for header in ("IC50,Units,Ki,Units", "IC50,IC50 units,Ki,Ki units"):
         content = table(header, [1.5, 2.5], ["nM", "uM"], [3.5, 4.5], ["uM", "uM"])

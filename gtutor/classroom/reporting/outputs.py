@@ -5,7 +5,7 @@ from pathlib import Path
 from gtutor.classroom.authoring.master import Master
 from gtutor.classroom.digest import digest
 from gtutor.classroom.reporting.gradebook import Row, number
-from gtutor.core.files import free_name, write_whole
+from gtutor.core.files import set_aside, write_whole
 from gtutor.tables.writing import csv_bytes
 
 FORMAT_VERSION = 1
@@ -79,7 +79,6 @@ class Outputs:
         kept = None
         old = self.table.read_bytes() if self.table.exists() else b""
         if old not in (b"", content) and not self.has_written(old):
-            kept = free_name(self.table, "-edited-")
-            write_whole(kept, old)
+            kept = set_aside(self.table, "-edited-")
         self.write(self.table, content)
         return kept

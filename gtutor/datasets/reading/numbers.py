@@ -8,6 +8,7 @@ MISSING = {"", "na", "n/a", "n.a.", "nan", "null", "none", "nd", "n.d.", "-", "�
 MISSING |= {"nt", "n.t.", "not tested", "not determined"}
 _PAIRS = "false true,no yes,inactive active,negative positive,n y,f t,neg pos,falsch wahr,faux vrai"
 WORDS = {word: float(i) for pair in _PAIRS.split(",") for i, word in enumerate(pair.split())}
+PLAIN = {0xFEE0 + code: code for code in range(33, 127)} | {ord("−"): ord("-")}  # from full width
 
 _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
 _GROUPS = r"[-+]?[1-9]\d{{0,2}}([{0}]\d{{3}}){1}"  # thousands, set apart by a mark
@@ -24,7 +25,7 @@ class Style(NamedTuple):
 
 
 def _tidy(cell: str) -> str:
-    cell = cell.replace("−", "-").removeprefix("'").removeprefix("=").removesuffix("%").strip()
+    cell = cell.translate(PLAIN).removeprefix("'").removeprefix("=").removesuffix("%").strip()
     return re.sub(r"(?<=\d)[ \xa0\u202f'’](?=\d{3}\b)", "", cell)
 
 

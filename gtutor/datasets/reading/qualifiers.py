@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gtutor.datasets.reading.columns import Table
 from gtutor.datasets.reading.files import Row
-from gtutor.datasets.reading.numbers import MISSING, is_amount
+from gtutor.datasets.reading.numbers import MISSING, PLAIN, is_amount
 
 EXACT = {"=", "=="}
 RELATIONS = EXACT | {"<", ">", "<=", ">=", "<<", ">>", "≤", "≥", "~", "≈"}
@@ -173,7 +173,7 @@ def _sign(cell: str) -> str:
 
 
 def _same(unit: str) -> str:
-    return re.sub("[µμ]", "u", unit).casefold().replace(" ", "")
+    return re.sub("[µμ]", "u", unit.translate(PLAIN)).casefold().replace(" ", "").rstrip(".")
 
 
 def _factor(unit: str, wanted: str) -> float:

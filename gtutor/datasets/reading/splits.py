@@ -31,8 +31,8 @@ def by_scaffold(molecules: Molecules, labels: Tensor, task: Task) -> tuple[Split
         if all(_can_be_scored(labels[ids], task) for ids in split.values()):
             return split, notes
     too_small = (
-        "This table is too small or too one-sided to train on: no split by scaffold gives each part "
-        "labels to score. Add labelled molecules, or give --split (split= in Python)."
+        "This table is too small or too one-sided to train on: no split by scaffold gives each "
+        "part labels to score. Add labelled molecules, or give --split (split= in Python)."
     )
     return split_families(families, 0, counted), notes + [too_small] * bool(task.targets)
 
