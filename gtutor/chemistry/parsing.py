@@ -95,7 +95,11 @@ def without_stereo(text: str) -> str:
 
 def difference(written: list[str], read: list[str]) -> str:
     """What sets apart molecules that have one graph, or "". `read` may be without salts."""
-    if len(set(map(without_stereo, written))) > len(set(map(without_stereo, read))):
+    if len(set(written)) == 1:
+        return ""
+    if written != read and len(set(map(without_stereo, written))) > len(
+        set(map(without_stereo, read))
+    ):
         return "salts and charges, which are stripped"
     if any(map(_ISOTOPE.search, written)):
         return "isotopes, which the features lack"
