@@ -39,6 +39,7 @@ def measure(quick: bool) -> list[Row]:
             "--out",
             "grades.csv",
         ]
+        command += ["--no-sandbox"] * (sys.platform == "win32")
         for work in ("first run", "unchanged"):
             start = time.perf_counter()
             subprocess.run(command, cwd=scratch, check=True, capture_output=True)

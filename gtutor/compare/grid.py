@@ -34,7 +34,7 @@ class Grid:
     def fingerprints(self) -> dict[Cell, str]:
         """For each cell, what changes when its table or its model's file does; or ""."""
         tables = {name: _digest(table) for name, table in self.tables.items()}
-        files = {name: file.digest() for name, file in self.model_files.items()}
+        files = {name: file.digest_with_imports() for name, file in self.model_files.items()}
         found = {}
         for cell in self.cells:
             own = tables.get(cell.dataset, "") + files.get(cell.model, "")

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import modulefinder
 import sys
 import traceback
 from dataclasses import dataclass
@@ -35,6 +36,16 @@ class ModelFile:
 
     def digest(self) -> str:
         return hashlib.sha256(self.source.replace(b"\r\n", b"\n")).hexdigest()
+
+    def digest_with_imports(self) -> str:
+        """It also changes with the files beside this one that it imports, directly or not."""
+        finder = modulefinder.ModuleFinder([str(Path(self.path).parent)])
+        with contextlib.suppress(SyntaxError, OSError):  # running the file reports those
+            finder.run_script(self.path)
+        files = {getattr(module, "__file__", None) or "" for module in finder.modules.values()}
+        others = sorted(file for file in files - {self.path} if file.endswith(".py"))
+        sources = [self.source, *(Path(file).read_bytes() for file in others)]
+        return ModelFile(self.path, b"\0".join(sources)).digest()
 
     def run(self) -> ModuleType:
         """Run it once, as an import would. It can import the files that lie beside it."""

@@ -53,6 +53,7 @@ if "google.colab" in sys.modules and not installed("gtutor"):
 # %%
 import itertools
 import random
+import warnings
 from pathlib import Path
 
 import networkx as nx
@@ -460,6 +461,7 @@ arms = {  # the first is the model on trial
     "gcn": ("gcn", alike),
 }
 
+warnings.filterwarnings("ignore", "gcn ignores your edges")  # as we know
 sizes = {}
 for arm, (name, options) in arms.items():
     sizes[arm] = sum(weight.numel() for weight in build_model(name, data, **options).parameters())

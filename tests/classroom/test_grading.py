@@ -317,6 +317,7 @@ def test_killed_run_resumes_with_nothing_lost_and_leaves_no_process(tmp_path, mi
     }
     folder, out = hand_in(tmp_path / "in", files), tmp_path / "out" / "grades.csv"
     command = [sys.executable, "-m", "gtutor", "grade", mine, folder, "--out", out, "--jobs", "1"]
+    command += ["--no-sandbox"] * (sys.platform == "win32")
     process, deadline = subprocess.Popen(command, stderr=subprocess.DEVNULL), time.time() + 180
     cache = out.with_name("grades-cache")
     worker = submission_with("is running", psutil.Process(process.pid))

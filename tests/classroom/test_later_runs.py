@@ -119,7 +119,7 @@ def test_a_later_file_that_cannot_be_graded_is_named_to_both(tmp_path, mine, fir
 def test_a_pdf_that_came_with_the_notebook_is_no_later_file(tmp_path, mine):
     files = {NKEM: solved(mine), "abarankem_40101_880002_essay.pdf": b"%PDF"}
     assert graded(mine, zipped(tmp_path / "in.zip", files))[0]["flags"] == ""
-    assert "Handed in with it: essay.pdf" in feedback(tmp_path, "abarankem")
+    assert "Also handed in: essay.pdf" in feedback(tmp_path, "abarankem")
 
 
 def test_output_that_windows_has_redirected_takes_any_name(tmp_path, mine, monkeypatch):

@@ -16,6 +16,7 @@ import pytest
 from gtutor.cli import main
 from gtutor.datasets import example_table, read_molecules
 from gtutor.models import from_file, register_model
+from gtutor.models.from_file import ModelFile
 from gtutor.models.registry import REGISTERED
 from gtutor.training import load_model, predict, run_cell
 from tests import bodies
@@ -156,3 +157,15 @@ def test_worker_gets_the_model_and_the_table_without_their_files(folder):
         assert run(f"{command} --scheduler {cluster.scheduler_address}") == 0
     assert not Path("m.py").exists() and not Path("t.csv").exists()
     assert pd.read_csv("r.csv").test.tolist() == pytest.approx([wanted], abs=1e-4)
+
+
+def test_a_change_to_a_file_that_the_model_imports_outdates_its_results():
+    alone = ModelFile.read("m.py")
+    assert alone.digest_with_imports() == alone.digest()  # as in the tables that were stored
+    Path("m.py").write_text(f"import near\n{SOURCE}")
+    Path("near.py").write_text("from far import WIDTH")
+    digests = set()
+    for width in (8, 8, 16):
+        Path("far.py").write_text(f"WIDTH = {width}")
+        digests.add(ModelFile.read("m.py").digest_with_imports())
+    assert len(digests) == 2
