@@ -44,7 +44,7 @@ def test_marks_that_excel_has_made_ambiguous_stop_the_run_and_stay_as_they_are(f
     marks = folder.parent / "out" / "grades-marks.csv"
     shutil.copy(CASES / "marks-from-excel.csv", marks)
     content = marks.read_bytes()
-    assert "has turned an id" in stopped(capsys, folder) and marks.read_bytes() == content
+    assert "--encoding" in stopped(capsys, folder) and marks.read_bytes() == content
 
     roster = folder.parent / "r.csv"
     roster.write_text("id\n" + "\n".join(IDS), "utf-8-sig")
@@ -58,6 +58,18 @@ def test_marks_that_excel_has_made_ambiguous_stop_the_run_and_stay_as_they_are(f
     given = {student: why for student, why in essays(folder, *options).items() if why}
     assert given == {"202600720002": "3", "007": "2.5"}
     assert "Хорошо" in feedback(folder.parent, "007") and "Хорошо" in marks.read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "comment"), [("cp1253", "Πολύ καλή δουλειά"), ("cp1255", "עבודה טובה")]
+)
+def test_the_alphabet_of_a_comment_is_not_guessed(folder, capsys, encoding, comment):
+    marks = folder.parent / "out" / "grades-marks.csv"
+    marks.write_bytes(content := f"student;why;comment\n007;2;{comment}\n".encode(encoding))
+    assert "--encoding" in stopped(capsys, folder) and marks.read_bytes() == content
+    (roster := folder.parent / "r.csv").write_text("id\n" + "\n".join(IDS), "utf-8-sig")
+    assert essays(folder, "--roster", roster, "--encoding", encoding)["007"] == "2"
+    assert comment in marks.read_text("utf-8")
 
 
 def test_todays_marks_file_survives_rounded_ids_lost_letters_and_sorting(folder):

@@ -326,3 +326,13 @@ def test_name_with_commas_is_never_predicted_as_a_molecule(tmp_path, predicted):
     first, *others = predicted(path)
     assert not first["prediction"] and "quotes" in first["reason"]
     assert torch.tensor([float(row["prediction"]) for row in others]).gt(0).all()
+
+
+def test_types_that_only_the_columns_name_shows_are_not_pooled(read):
+    content = "smiles,type,value\nCC,LogD,1.5\nCN,Solubility,20\nCO,LogD,3.5\nCF,LogD,0.7\n"
+    with pytest.raises(ValueError, match=r"3 in LogD, 1 in Solubility.*--type"):
+        read(content, targets=["value"])
+    chosen = read(content, targets=["value"], type="logd")
+    assert labels_of(chosen) == pytest.approx([1.5, None, 3.5, 0.7])
+    other = read(content.replace("value", "logS"), targets=["logS"])
+    assert labels_of(other) == pytest.approx([1.5, 20, 3.5, 0.7])

@@ -4,6 +4,7 @@ gtutor adds rows and columns to it, and the marks that were saved elsewhere. It 
 """
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +13,7 @@ from gtutor.classroom.authoring.master import Master
 from gtutor.classroom.digest import digest
 from gtutor.classroom.names import ROUNDED, composed
 from gtutor.core.files import write_whole
+from gtutor.datasets.reading.files import Text, is_workbook
 from gtutor.datasets.reading.rows import read_rows
 from gtutor.tables.writing import csv_bytes
 
@@ -65,7 +67,6 @@ class MarksFile:
     ) -> None:
         self.path = path
         self.warnings: list[str] = []
-        self.problems = list(master.points)
         self._master = master
         self._students = list(dict.fromkeys(students))
         self._by_key = {_key(student): student for student in self._students}
@@ -79,7 +80,8 @@ class MarksFile:
     @property
     def columns(self) -> list[str]:
         """Those in which marks are given."""
-        return [*self.problems, "adjustment", "comment", *map(comment_on, self.problems), CHECKED]
+        problems = self._master.points
+        return [*problems, "adjustment", "comment", *map(comment_on, problems), CHECKED]
 
     def knows(self, student: str) -> bool:
         return student in self._students
@@ -108,8 +110,8 @@ class MarksFile:
 
     def save(self, copies: Path, revisions: Mapping[str, int]) -> None:
         """With a row for each student. The file as it was is kept in the folder `copies`."""
-        written = self._master.written
-        for column in [*written, "adjustment", "comment", *self.problems, "format_version"]:
+        written, problems = self._master.written, self._master.points
+        for column in [*written, "adjustment", "comment", *problems, "format_version"]:
             self.need(column)
         for student in self._students:
             key = f"{_key(student)}-{revisions.get(student, 0)}"
@@ -135,6 +137,8 @@ class MarksFile:
         if twice := [name for name in names if names.count(name) > 1]:
             raise ValueError(f"{self.path} has two columns named {twice[0]}. Merge them.")
         self._lines = [_Line(f"{self.path}, line {row.line}", row.cells) for row in rows]
+        if not encoding and not is_workbook(self.path):
+            self._refuse_another_alphabet()
         for line in self._lines:
             self._assign(line)
         ours = {name.casefold() for name in [*self.columns, "student", "format_version", KEY]}
@@ -142,6 +146,22 @@ class MarksFile:
             has_numbers = any(self._cell(line, name)[:1].isdigit() for line in self._lines)
             if name.casefold() not in ours and has_numbers:
                 self.warnings.append(f"{self.path}: {name!r} is no problem, so it does not count.")
+
+    def _refuse_another_alphabet(self) -> None:
+        """A few comments do not tell Greek from Cyrillic, and a wrong guess would be saved.
+
+        Either, taken for Windows-1252, gives words of only accented letters.
+        """
+        guessed = Text(self.path, None).encoding
+        if guessed.startswith("utf"):
+            return
+        foreign = r"[^\0-\x7f]{3,}" if guessed == "cp1252" else r"[^\0-\x7f]+"
+        for line in self._lines:
+            if word := re.search(foreign, " ".join(line.cells)):
+                raise ValueError(
+                    f"{line.where}: {word[0]!r} looks like text in another encoding. Save the "
+                    f"file as CSV UTF-8, or give --encoding, such as cp1251."
+                )
 
     def _assign(self, line: _Line) -> None:
         if any(line.cells[len(self._header) :]):

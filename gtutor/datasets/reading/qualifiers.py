@@ -39,6 +39,7 @@ class Qualifiers:
         self.relations: list[int] = []
         self.units: list[int] = []
         self.types: list[int] = []
+        self.called_type: list[int] = []  # by name alone, so it may be a type of molecule
         self.amounts: list[int] = []
         for column, name in enumerate(table.header):
             seen = set() if column == table.smiles else {row.cells[column] for row in rows}
@@ -54,6 +55,8 @@ class Qualifiers:
                 self.units.append(column)
             elif _most(map(_TYPE.fullmatch, cells)) or name.casefold() == "standard type":
                 self.types.append(column)
+            elif "type" in _words(name):
+                self.called_type.append(column)
 
     def read(
         self, rows: Sequence[Row], target: int, censored: str | None, unit: str, type_: str
@@ -65,7 +68,8 @@ class Qualifiers:
         problems: dict[int | None, str] = {}  # by the column that raises each
         notes = []
 
-        column, types = self._column_of(target, self.types, rows, side=-1)
+        namesakes = [c for c in self.called_type if self._stem(c) == self._stem(target)]
+        column, types = self._column_of(target, self.types or namesakes, rows, side=-1)
         counts = Counter(types[i] for i in filled)
         if type_:
             filled = [i for i in filled if _same(types[i]) == _same(type_)]
