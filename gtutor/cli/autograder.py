@@ -1,6 +1,7 @@
 """Write an assignment's autograder for Gradescope."""
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
 
 from gtutor.cli.grade import add_limits
@@ -17,11 +18,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     from gtutor.classroom.authoring.master import Master
     from gtutor.classroom.reporting.gradescope import export
-    from gtutor.classroom.running.supervisor import Limits
+    from gtutor.classroom.reporting.options import Options
 
     master = Master(args.name)
-    seconds, megabytes = args.timeout or Limits.seconds, args.memory or Limits.megabytes
-    export(master, args.out, Limits(seconds, megabytes, "none" if args.no_sandbox else "container"))
+    limits = Options(timeout=args.timeout, memory=args.memory, no_sandbox=args.no_sandbox).limits
+    export(master, args.out, limits if args.no_sandbox else replace(limits, sandbox="container"))
     points = sum(points for name, points in master.points.items() if name not in master.written)
     print(
         f"Wrote {args.out}, which holds the solutions. Set the autograder's points to {points:g}."

@@ -88,10 +88,11 @@ def _each_file_once(
         name_by_path([s for s in own if not s.upload], assignment)
     # Once Canvas shows the names, it has the same files under those.
     named = {s.upload.serial for s in found.values() if s.upload and not s.upload.is_anonymous}
+    named.discard(0)
     return [
         s
         for s in found.values()
-        if not (s.upload and s.upload.is_anonymous and s.upload.serial in named - {0})
+        if not (s.upload and s.upload.is_anonymous and s.upload.serial in named)
     ]
 
 

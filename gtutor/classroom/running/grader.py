@@ -33,10 +33,12 @@ def grade(
     for s in submissions:
         if s.paper is None:
             yield s, Record("unreadable", [s.problem]), False
-        elif cache and (record := remembered(cache / f"{_key(master, s, limits)}.json", limits)):
+            continue
+        key = _key(master, s, limits)
+        if cache and (record := remembered(cache / f"{key}.json", limits)):
             yield s, record, False
         else:
-            alike[_key(master, s, limits)].append(s)
+            alike[key].append(s)
     if alike and limits.sandbox != "none":
         prove(master, secrets, limits)
 

@@ -101,9 +101,8 @@ const unsaved = () => [...entries.values()].filter(({ time }) => time > savedAt)
 /** @param {Field} field An old mark counts once it is typed again, or kept. */
 function isMarked(field) {
   const { student, old } = field.dataset;
-  const kept = fields.some((box) => isBox(box) && box.checked && box.dataset.student === student);
-  if (old !== undefined && !entries.has(field)) return kept;
-  return field.value.trim() !== "";
+  if (old === undefined || entries.has(field)) return field.value.trim() !== "";
+  return fields.some((box) => isBox(box) && box.checked && box.dataset.student === student);
 }
 
 function show() {
