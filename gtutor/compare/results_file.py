@@ -58,6 +58,11 @@ class ResultsFile:
 
         They are those of an earlier model file or table, or of what an earlier gtutor trained.
         """
+        with locked(self.path):
+            self._read()
+            return self._keep_outdated(wanted)
+
+    def _keep_outdated(self, wanted: Sequence[Cell]) -> Path | None:
         outdated = [cell for cell in self.rows if self._is_outdated(cell)]
         growing = {cell.dataset for cell in wanted if not self.is_done(cell)}
         for cell in filter(self.is_done, wanted):

@@ -37,9 +37,11 @@ def free_name(path: Path, mark: str, first: int = 1) -> Path:
     return next(name for name in names if not name.exists())
 
 
-def set_aside(path: Path, mark: str = "-before-") -> Path:
-    """Keep a copy of a file that is about to be replaced, under the first free name."""
-    return Path(shutil.copy2(path, free_name(path, mark)))
+def set_aside(path: Path, mark: str = "-before-", folder: Path | None = None) -> Path:
+    """Keep a copy of a file that is about to be replaced, beside it or in `folder`."""
+    folder = folder or path.parent
+    folder.mkdir(exist_ok=True)
+    return Path(shutil.copy2(path, free_name(folder / path.name, mark)))
 
 
 @contextlib.contextmanager

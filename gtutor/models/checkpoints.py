@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -167,10 +166,9 @@ def load_model(path: str | Path) -> Network:
     if header.get("probe") and (now := _probe(model)):
         then = header["probe"]
         if not torch.allclose(torch.tensor(now), torch.tensor(then), 1e-3, 1e-3, equal_nan=True):
-            warnings.warn(
+            raise ValueError(
                 f"{header['class']} no longer computes what it did when {path} was saved, so its "
-                f"predictions differ. Use the class as it was then, or train the model again.",
-                stacklevel=2,
+                f"predictions would differ. Use the class as it was, or train the model again."
             )
     return model
 

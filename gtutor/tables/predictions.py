@@ -67,8 +67,7 @@ class Predictions:
             result = _fault(self.table, row) or results[i]
             if isinstance(result, str):
                 self.failed += 1
-                blanks = [""] * len(_columns(self.model))
-                yield [*blanks, result, *[""] * bool(self.neighbours)]
+                yield [""] * len(_columns(self.model)) + [result] + [""] * bool(self.neighbours)
             else:
                 self.made += 1
                 near = [f"{self.neighbours.similarity(smiles[i]):.3f}"] if self.neighbours else []

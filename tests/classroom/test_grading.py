@@ -273,6 +273,15 @@ def test_a_classmates_number_earns_nothing(tmp_path, mine):
     assert [row["total"] for row in graded(mine, hand_in(tmp_path / "in", files))] == ["1", "0"]
 
 
+def test_an_edited_feedback_page_is_kept_and_one_of_ours_is_not(tmp_path, mine):
+    folder = hand_in(tmp_path / "in", {"a.ipynb": handout(mine), "b.ipynb": handout(mine)})
+    graded(mine, folder)
+    page = tmp_path / "out/grades-feedback/a.html"
+    page.write_bytes(own := page.read_bytes() + b"<p>Come and see me.</p>")
+    graded(mine, hand_in(folder, {"a.ipynb": solved(mine), "b.ipynb": solved(mine)}))
+    assert [x.read_bytes() for x in (tmp_path / "out/grades-term/edited").iterdir()] == [own]
+
+
 def test_marks_count_and_survive_and_only_what_changed_is_graded_again(tmp_path, mine, capsys):
     def again():
         capsys.readouterr()

@@ -118,7 +118,7 @@ def test_loading_needs_the_class_and_notices_when_it_has_changed(tiny, tmp_path)
     with pytest.raises(ValueError, match=r"register_model\('mine', Right\).*--model-file"):
         load_model(path)
     register_model("mine", changed(forward=lambda self, graph, h: self.linear(h)))
-    with pytest.warns(UserWarning, match="no longer computes"):
+    with pytest.raises(ValueError, match="no longer computes"):
         load_model(path)
     register_model("mine", GT)
     with pytest.raises(ValueError, match="does not fit today's Right"):

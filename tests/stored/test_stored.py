@@ -43,7 +43,6 @@ def run_cells(path):
     return namespace
 
 
-@pytest.mark.filterwarnings("error:.*no longer computes")
 @pytest.mark.parametrize("name", PREDICTIONS)
 def test_checkpoint_predicts_what_it_did_also_when_saved_again(name, tmp_path):
     register_own()

@@ -68,7 +68,8 @@ def test_rs_row_numbers_are_no_target_and_an_unsure_shift_is_refused(read):
 def test_sheet_is_named_and_several_are_never_passed_over_in_silence(read):
     assert "Read the sheet 'Data'." in read_molecules(CASES / "second_sheet.xlsx").notes
     one, two = ([["smiles", "y"], *([s, y] for s in SMILES)] for y in ("1.5", "2.5"))
-    assert "unread: 'Sheet 2'" in " ".join(read(xlsx(one, two)).notes)
+    with pytest.raises(ValueError, match=r"'Sheet 1', 'Sheet 2'.*--sheet"):
+        read(xlsx(one, two))
     for first in ([["Notes"]], [["control", "CCO"]]):
         with pytest.raises(ValueError, match=r"'Sheet 2', 'Sheet 3'.*--sheet"):
             read(xlsx(first, one, two))

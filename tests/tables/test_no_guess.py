@@ -57,7 +57,7 @@ def test_a_bound_is_never_trained_as_exact(read, header, target):
 
 def test_a_misspelt_class_stops_the_run_in_a_file_and_in_python(read):
     labels = ["toxic", "safe"] * 10 + ["toxc"]
-    with pytest.raises(ValueError, match="'toxc' only on line 22"):
+    with pytest.raises(ValueError, match="'toxc' on line 22"):
         read(column(*labels))
     assert labels_of(read(column(*labels), censored="missing"))[-3:] == [1, 0, None]
     assert read(column(*labels), kind="multiclass").task.classes == 3
@@ -67,7 +67,7 @@ def test_a_misspelt_class_stops_the_run_in_a_file_and_in_python(read):
 
 def test_nt_beside_toxic_may_be_a_class_or_a_gap(read):
     content = column(*["toxic", "very toxic", "NT"] * 2)
-    with pytest.raises(ValueError, match="NT on line 4"):
+    with pytest.raises(ValueError, match=r"'NT' on line 4.*lines 4, 7"):
         read(content)
     assert labels_of(read(content, censored="missing")) == [0, 1, None] * 2
 
@@ -167,3 +167,57 @@ def test_a_progress_file_that_is_nested_too_deep_is_damaged(tmp_path):
     (tmp_path / progress.FILE).write_text("[" * 100_000)
     with pytest.raises(progress.Damaged):
         progress.read(tmp_path)
+
+
+def test_pythons_none_among_classes_may_be_a_class_or_a_gap(read):
+    content = column(*["mild", "severe", "None"] * 5)
+    with pytest.raises(ValueError, match=r"'None' on line 4.*--kind multiclass"):
+        read(content)
+    assert labels_of(read(content, censored="missing")) == [0, 1, None] * 5
+    assert labels_of(read(content, kind="multiclass")) == [0, 2, 1] * 5
+    assert labels_of(read(column(*["toxic", "None"] * 5))) == [1, 0] * 5
+
+
+@pytest.mark.parametrize("slip", [2, 11])
+@pytest.mark.parametrize("censored", [None, "bound"])
+def test_a_stray_number_among_0s_and_1s_stops_the_run(read, slip, censored):
+    content = column(*[0, 1] * 10, slip)
+    with pytest.raises(ValueError, match=f"'{slip}' on line 22"):
+        read(content, censored=censored)
+    assert labels_of(read(content, kind="regression"))[-1] == slip
+
+
+@pytest.mark.parametrize("units_first", [False, True])
+def test_columns_of_one_name_go_by_the_side_on_which_all_of_them_have_numbers(read, units_first):
+    pairs = [
+        (("IC50", [5.5, 4.5]), ("Units", ["nM", "uM"])),
+        (("Ki", [1.5, 2.5]), ("Units", ["nM", "nM"])),
+    ]
+    names, cells = zip(
+        *(x for pair in pairs for x in pair[:: -1 if units_first else 1]), strict=True
+    )
+    content = table(",".join(names), *cells)
+    assert labels_of(read(content, targets="IC50", unit="nM")) == pytest.approx([5.5, 4500])
+    assert labels_of(read(content, targets="Ki")) == [1.5, 2.5]
+    either = table(",".join(["MW", *names, "logP"]), [46.1, 45.1], *cells, [0.1, 0.2])
+    with pytest.raises(ValueError, match="could belong to 'IC50'"):
+        read(either, targets="IC50")
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["smiles a b", "CC 1.5 2.5", "CN 3.5 4.5", "CO 5.5"],
+        ["smiles a b", "CC yes no", "CN no yes", "CO yes"],
+        ["smiles a name b", "CC 1.5 x 2.5", "CN 3.5 y 4.5", "CO z 5.5"],
+    ],
+)
+def test_a_gap_between_spaces_shifts_no_label(read, lines):
+    dataset = read("\n".join(lines), targets=["a", "b"])
+    assert dataset.smiles == ("CC", "CN")
+    assert [(row.line, "fewer cells" in row.reason) for row in dataset.skipped] == [(4, True)]
+
+
+def test_a_names_number_is_no_label(read):
+    content = "smiles name y\nCC compound 11 5.5\nCN compound 12\nCO aspirin 7"
+    assert labels_of(read(content)) == [5.5, None, 7]

@@ -47,7 +47,7 @@ def test_training_on_the_logarithm_equals_training_on_a_column_of_logarithms(rea
 
 
 def test_value_with_no_logarithm_is_named(read):
-    with pytest.raises(ValueError, match=r"0 or less on lines 3, 4.*--censored"):
+    with pytest.raises(ValueError, match=r"'0' on line 3, which has no logarithm.*--censored"):
         read(column(2.5, 0, -1), log=True)
     assert labels_of(read(column(2.5, 0, -1), log=True, censored="missing")) == [2.5, None, None]
     with pytest.raises(ValueError, match="Leave out --log"):

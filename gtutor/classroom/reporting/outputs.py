@@ -22,6 +22,7 @@ class Outputs:
         )
         self.workbook = self.marks.with_suffix(".xlsx")
         self.history = self.term / "history.json"
+        self.edited = self.term / "edited"  # copies of feedback pages
 
     def check(self, master: Master) -> None:
         """Refuse to write over a file that is not ours, or to mix two assignments' marks."""
@@ -58,6 +59,13 @@ class Outputs:
         path.parent.mkdir(parents=True, exist_ok=True)
         write_whole(path, content)
 
+    def keep_edits(self, path: Path, new: bytes, folder: Path) -> Path | None:
+        """Before `path` gets `new` content: copy it to `folder`, unless it is as we wrote it."""
+        old = path.read_bytes() if path.exists() else b""
+        if old in (b"", new) or self.has_written(old):
+            return None
+        return set_aside(path, "-edited-", folder)
+
     def holds(self, path: Path) -> bool:
         ours = [self.table, self.marks, self.report, self.feedback, self.cache, self.term]
         if path.name.startswith(self.marks.stem):
@@ -76,9 +84,6 @@ class Outputs:
             for row in rows
         ]
         content = csv_bytes([header, *table])
-        kept = None
-        old = self.table.read_bytes() if self.table.exists() else b""
-        if old not in (b"", content) and not self.has_written(old):
-            kept = set_aside(self.table, "-edited-")
+        kept = self.keep_edits(self.table, content, self.table.parent)
         self.write(self.table, content)
         return kept

@@ -100,7 +100,12 @@ def _grade_class(master: Master, source: Path, outputs: Outputs, options: Option
         warnings.append(
             f"Your edits to {outputs.table} are in {edited}. Put marks in {marks.path}."
         )
-    feedback = write_feedback(outputs.feedback, master, rows)
+    feedback, copies = write_feedback(outputs, master, rows)
+    if copies:
+        warnings.append(
+            f"Feedback pages that you or an earlier gtutor wrote are kept in {outputs.edited}. "
+            f"Put comments in {marks.path}."
+        )
     write_whole(outputs.report, report(master, rows, groups, feedback, left_out, history, marks))
     warnings += export.write(rows) if export else []
     unmarked = [row.student for row in counting if None in map(row.points, master.written)]

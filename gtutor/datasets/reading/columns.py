@@ -1,21 +1,20 @@
 """Someone's file of molecules, in any format, as named columns over rows."""
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path
 
 from gtutor.datasets.reading.delimited import Delimited
 from gtutor.datasets.reading.files import Row, Text, is_workbook
 from gtutor.datasets.reading.header import find_header, is_smiles, plain, smiles_columns
-from gtutor.datasets.reading.numbers import list_lines
+from gtutor.datasets.reading.numbers import Column, list_lines
 from gtutor.datasets.reading.sdf import Sdf, is_sdf
 from gtutor.datasets.reading.spaced_names import WithNamesJoined, place_of_names
 from gtutor.datasets.reading.workbook import read_sheet
 
-SAMPLE = 300  # rows from the top, and up to as many from further down
+SAMPLE = 300  # rows from the top. Further down, 64 more are taken each time that the count doubles
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ class Table:
     smiles: int  # the column
     width: int  # a row with more cells than this has a stray delimiter
     widest: int  # the columns that anything stands in, beyond the header too
-    decimal: str | None  # the mark that the file as a whole suggests
+    delimiter: str  # "" in a workbook or an SDF file
     notes: list[str]
 
     def rows(self) -> Iterator[Row]:
@@ -55,6 +54,10 @@ class Table:
             raise ValueError(f"{self.path} has several columns named {name!r}. Say {places}.")
         return found[0]
 
+    def column(self, number: int, rows: Sequence[Row]) -> Column:
+        where = f"{self.path.name}, {self.names([number])}"
+        return Column(where, [row.line for row in rows], [row.cells[number] for row in rows])
+
     def structure(self) -> str:
         """Where the molecules come from, in words."""
         drawn = isinstance(self.source, Sdf) and self.smiles == 0
@@ -74,7 +77,7 @@ def read_table(
         raise ValueError(f"{path} is no workbook, so it has no sheets. Leave out --sheet.")
     if is_sdf(text := Text(path, encoding)):
         width = len((sdf := Sdf(text)).header)
-        table = Table(path, sdf.header, sdf, 0, 0, width, width, None, [])
+        table = Table(path, sdf.header, sdf, 0, 0, width, width, "", [])
         return table if smiles is None else replace(table, smiles=table.find(smiles))
     source = Delimited(text, recognise)
     return _laid_out(path, source, source.delimiter, smiles, [])
@@ -83,10 +86,18 @@ def read_table(
 def _laid_out(
     path: Path, source: Iterable[Row], delimiter: str, smiles: str | None, notes: list[str]
 ) -> Table:
-    sample = _sample(source)
+    numbered = enumerate(source)
+    sample = [row for n, row in numbered if n < SAMPLE or n % 2 ** (n.bit_length() - 7) == 0]
     if not sample:
         raise ValueError(f"{path} is empty.")
-    candidates = smiles_columns(sample) or _named_column(path, sample, smiles)
+    # With no column of good SMILES a name must do, and each row will say what is wrong with it.
+    wanted = plain(smiles or "smiles")
+    named = (c for row in sample for c, cell in enumerate(row.cells) if plain(cell) == wanted)
+    if not (candidates := smiles_columns(sample) or list(islice(named, 1))):
+        raise ValueError(
+            f"{path} has no column of SMILES, such as CCO for ethanol. Add one, or if most of its "
+            f"SMILES are faulty, name it with --smiles (smiles= in Python)."
+        )
     place, header = find_header(sample[:SAMPLE], candidates, smiles)
     body = sample[place + 1 :]
     if not body:
@@ -96,66 +107,30 @@ def _laid_out(
     if header and len(header) > len(sample[place].cells):
         notes.append("The header is one name short, as R writes it: column 1 names the rows.")
     if delimiter == " " and candidates[0] == 0 and (names := place_of_names(header, body)):
-        source = WithNamesJoined(source, *names)
+        source = WithNamesJoined(source, body, *names)
         header = header or [""] * names[1]
         candidates = [0]
 
     header, width, widest = _measured(path, islice(source, place + 1, None), header, candidates)
-    decimal = "." if delimiter == "," else _decimal_comma(body)
-    table = Table(path, header, source, place + 1, candidates[0], width, widest, decimal, notes)
+    table = Table(path, header, source, place + 1, candidates[0], width, widest, delimiter, notes)
     if smiles is not None:
         return replace(table, smiles=table.find(smiles))
-    others = candidates[1:]
-    if rivals := [
-        c for c in others if any(r.cells[c] != r.cells[table.smiles] for r in table.rows())
-    ]:
+    first, *others = candidates
+    if rivals := [c for c in others if any(r.cells[c] != r.cells[first] for r in table.rows())]:
         raise ValueError(
-            f"{path} has SMILES in several columns: {table.names(sorted([table.smiles, *rivals]))}."
+            f"{path} has SMILES in several columns: {table.names(sorted([first, *rivals]))}."
             f" Choose one with --smiles (smiles= in Python)."
         )
     return table
-
-
-def _sample(rows: Iterable[Row]) -> list[Row]:
-    top: list[Row] = []
-    spread: list[Row] = []
-    stride = 1
-    for number, row in enumerate(rows):
-        if number < SAMPLE:
-            top.append(row)
-        elif number % stride == 0:
-            spread.append(row)
-            if len(spread) > SAMPLE:
-                spread = spread[::2]
-                stride *= 2
-    return top + spread
-
-
-def _named_column(path: Path, sample: list[Row], smiles: str | None) -> list[int]:
-    """With no column of good SMILES a name must do, and each row will say what is wrong with it."""
-    for row in sample:
-        for column, cell in enumerate(row.cells):
-            if plain(cell) == plain(smiles or "smiles"):
-                return [column]
-    raise ValueError(
-        f"{path} has no column of SMILES, such as CCO for ethanol. Add one, or if most of its "
-        f"SMILES are faulty, name it with --smiles (smiles= in Python)."
-    )
 
 
 def _measured(
     path: Path, body: Iterable[Row], header: list[str], candidates: list[int]
 ) -> tuple[list[str], int, int]:
     """The header with one name for each column, and a Table's `width` and `widest`."""
-    shapes: Counter[tuple[int, int]] = Counter()  # cells, and those up to the last filled one
-    for row in body:
-        filled = len(row.cells)
-        while not row.cells[filled - 1]:
-            filled -= 1
-        shapes[len(row.cells), filled] += 1
-    lengths: Counter[int] = Counter()
-    for (length, _), rows in shapes.items():
-        lengths[length] += rows
+    # Of each row: how many cells it has, and how many up to the last filled one.
+    shapes = Counter((len(x), max(compress(range(1, len(x) + 1), x))) for _, x, _ in body)
+    lengths = Counter(length for length, _ in shapes.elements())
     usual = lengths.most_common(1)[0][0]
 
     names = list(header) or [""] * usual
@@ -169,8 +144,3 @@ def _measured(
     if len(names) * lengths.total() > 100 * sum(length * n for length, n in lengths.items()):
         raise ValueError(f"{path}: the header is far longer than the rows.")
     return names, max(width, len(names)), max(len(names), *(filled for _, filled in shapes))
-
-
-def _decimal_comma(rows: list[Row]) -> str | None:
-    cells = (cell for row in rows for cell in row.cells)
-    return "," if any(re.fullmatch(r"-?\d+,(\d\d?|\d{4,})", cell) for cell in cells) else None

@@ -14,6 +14,7 @@ BLOCK = 2**18  # bytes
 # Those that need no naming. Of two that fit equally well, the earlier is taken.
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1251", "gb18030", "cp932"]
 ADVICE = "Save it as CSV (UTF-8), or give --encoding, such as cp1251 (encoding= in Python)."
+NO_TEXT = "{} is damaged, no text table, or in another encoding. " + ADVICE
 
 
 class Row(NamedTuple):
@@ -75,7 +76,7 @@ class Text:
             with unpacked(self.path) as file:
                 for line in io.TextIOWrapper(file, self.encoding, newline=""):
                     if "\0" in line:
-                        raise ValueError(self._no_text())
+                        raise ValueError(NO_TEXT.format(self.path))
                     if not (line == "\r\n" and before.endswith("\r")):  # CR CR LF is one end
                         yield (line if before else line.removeprefix("\ufeff")).rstrip("\r\n")
                     before = line
@@ -95,11 +96,8 @@ class Text:
         matches = charset_normalizer.from_bytes(sample, cp_isolation=ENCODINGS, threshold=0.3)
         fitting = [match for match in matches if "\0" not in str(match)]
         if not fitting:
-            raise ValueError(self._no_text())
+            raise ValueError(NO_TEXT.format(self.path))
         # The library's own best goes by language, of which a table has too little.
         if any("utf_8" in match.could_be_from_charset for match in fitting):
             return "utf-8"
         return min(fitting, key=lambda m: (m.chaos, ENCODINGS.index(m.encoding))).encoding
-
-    def _no_text(self) -> str:
-        return f"{self.path} is damaged, no text table, or in another encoding. {ADVICE}"

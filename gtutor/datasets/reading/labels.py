@@ -3,12 +3,13 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TypeVar
 
 from gtutor.datasets.reading.numbers import (
     MISSING,
     WORDS,
+    Column,
     Style,
     is_amount,
     list_lines,
@@ -18,6 +19,7 @@ from gtutor.task import Kind
 
 MAX_CLASSES = 100
 _DENIES = re.compile(r"(no[nt]?[ _-]|non).*|.*-|decoy")
+Name = TypeVar("Name", str, float)
 
 
 class Labels(NamedTuple):
@@ -57,86 +59,55 @@ def could_be_labels(cells: Sequence[str], kind: Kind | None) -> bool:
     return 2 <= len(set(known)) <= min(20, 0.75 * len(known))
 
 
-def read_labels(
-    where: str,
-    lines: Sequence[int],
-    cells: Sequence[str],
-    kind: Kind | None,
-    style: Style,
-) -> Labels:
-    """`where` names the file and the column, for messages."""
-    censored = style.censored
+def read_labels(column: Column, style: Style) -> Labels:
+    where, _, cells = column
+    kind = style.kind
     gaps = gaps_among(cells, kind)
-    pairs = zip(lines, cells, strict=True)
-    known = {line: cell for line, cell in pairs if cell.casefold() not in gaps}
+    known = {i: cell for i, cell in enumerate(cells) if cell.casefold() not in gaps}
     if not known:
         raise ValueError(f"{where} is empty. Choose another with --target (targets= in Python).")
-    amounts = {cell for cell in known.values() if is_amount(cell)}
-    words = {cell.casefold() for cell in known.values() if cell not in amounts}
-    mostly_words = 2 * sum(c in amounts or c.casefold() in WORDS for c in known.values()) <= len(
-        known
-    )
-    other_word = len(words) == 2 and not amounts and not words <= WORDS.keys()  # active and decoy
-    as_classes = other_word or (mostly_words and len(amounts) < (1 if censored else 2))
-    if kind == "multiclass" or (kind != "regression" and as_classes):
-        return _classes(where, _without_doubtful(where, lines, cells, gaps, kind, censored), kind)
-    if kind is None and not amounts and words & WORDS.keys() and words - WORDS.keys():
-        line, cell = next((n, c) for n, c in known.items() if c.casefold() in words - WORDS.keys())
-        if censored is None:
-            raise ValueError(
-                f"{where} has {cell[:40]!r} on line {line}, among yes-or-no labels. Treat such "
-                f"cells as gaps with --censored missing, or as classes of their own with "
-                f"--kind multiclass (censored= and kind= in Python)."
-            )
-    numbers, notes = read_numbers(where, known, style)
-    values = [numbers.get(line, math.nan) for line in lines]
+    amounts = set(filter(is_amount, set(known.values())))
+    words = [cell for cell in known.values() if not (cell in amounts or cell.casefold() in WORDS)]
+    mostly_words = 2 * len(words) >= len(known) and len(amounts) < (1 if style.censored else 2)
+    if kind == "multiclass" or (kind != "regression" and words and (mostly_words or not amounts)):
+        return _classes(column, style)
+
+    numbers = read_numbers(column, known, style)
+    values = [numbers.get(i, math.nan) for i in range(len(cells))]
     levels = sorted(set(numbers.values()))
-    if kind == "regression" or not levels:
-        return Labels("regression", values, (), notes)
-    if set(levels) <= {0, 1}:
-        return Labels("binary", values, (), notes)
+    if kind == "regression" or set(levels) <= {0, 1}:
+        return Labels("binary" if levels and kind != "regression" else "regression", values)
     steps = levels[0] in (-1, 0, 1) and (
         levels == [-1, 1] or levels == [levels[0] + i for i in range(len(levels))]
     )
-    if kind == "binary" or (steps and 2 <= len(levels) <= min(10, len(numbers) / 2)):
-        found = _classes(where, ["" if math.isnan(x) else f"{x:g}" for x in values], kind)
-        other = f"{where} is read as classes. If they are amounts, add --kind regression."
-        notes += found.notes
-        return found._replace(notes=notes if kind else (*notes, other))
-    return Labels("regression", values, (), notes)
+    common = set(levels) - set(too_rare(numbers.values()))
+    if (
+        kind == "binary"
+        or common == {0, 1}
+        or (steps and 1 < len(levels) <= min(10, len(numbers) / 2))
+    ):
+        texts = ["" if math.isnan(x) else f"{x:g}" for x in values]
+        found = _classes(column._replace(cells=texts), style)
+        note = f"{where} is read as classes. If they are amounts, add --kind regression."
+        return found if kind else found._replace(notes=(*found.notes, note))
+    return Labels("regression", values)
 
 
-def _without_doubtful(
-    where: str,
-    lines: Sequence[int],
-    cells: Sequence[str],
-    gaps: set[str],
-    kind: Kind | None,
-    censored: str | None,
-) -> list[str]:
-    """A word that may be a class, or else a slip or a gap, is left for an option to settle."""
-    keys = list(map(class_key, cells))
-    initials = {word[0] for key in set(keys) - gaps for word in key.split()}
-    for code in {"nt", "nd"} & gaps & set(keys):  # "not tested", or beside toxic, "not toxic"?
-        if code[1] in initials and not censored and kind != "binary":
-            raise ValueError(
-                f"{where} has {code.upper()} on line {lines[keys.index(code)]}. If that is a "
-                f"class, spell it out, or give --kind binary. If a gap, give --censored missing."
-            )
-    doubtful = too_rare([key for key in keys if key not in gaps])
-    if not doubtful or kind == "multiclass":
-        return list(cells)
-    if censored:
-        return ["" if key in doubtful else cell for key, cell in zip(keys, cells, strict=True)]
-    places = [i for i, key in enumerate(keys) if key == doubtful[0]]
-    raise ValueError(
-        f"{where} has {cells[places[0]][:40]!r} only on {list_lines([lines[i] for i in places])}, "
-        f"too seldom for a class that can be scored. Mend its spelling, make it a gap with "
-        f"--censored missing, or keep it with --kind multiclass (censored= and kind= in Python)."
-    )
+def _doubtful(names: Sequence[str], keys: Sequence[str], kind: Kind | None) -> set[str]:
+    """The keys that may be classes, or else slips or gaps. `names` are the cells but the gaps."""
+    classes = list(map(class_key, names))
+    initials = {word[0] for key in set(classes) for word in key.split()}
+    # Beside "toxic", is NT "not tested" or "not toxic"?
+    codes = set() if kind == "binary" else {"nt", "nd"} & set(keys) - set(classes)
+    doubtful = {code for code in codes if code[1] in initials}
+    if kind != "multiclass" and len(set(classes)) > 2:
+        doubtful |= set(too_rare(classes)) | ({"none"} if "None" in names else set())
+        if 2 * sum(key in WORDS for key in classes) > len(classes):
+            doubtful |= set(classes) - WORDS.keys()  # "maybe" among yes and no
+    return doubtful
 
 
-def too_rare(names: Sequence[str]) -> list[str]:
+def too_rare(names: Iterable[Name]) -> list[Name]:
     """The classes that are likely to be misspellings of others."""
     counts = Counter(names)
     most = max(counts.values(), default=0)
@@ -155,17 +126,28 @@ def yes_last(key: str) -> tuple[float, bool, str]:
     return WORDS.get(key, 0), not denies, key
 
 
-def _classes(where: str, cells: Sequence[str], kind: Kind | None) -> Labels:
+def _classes(column: Column, style: Style) -> Labels:
+    where, lines, cells = column
+    kind = style.kind
     keys = list(map(class_key, cells))
     gaps = gaps_among(keys, kind) - {"none"}
-    spelling = {
-        k: cell for k, cell in reversed(list(zip(keys, cells, strict=True))) if k not in gaps
-    }
+    pairs = list(zip(keys, cells, strict=True))
+    if doubtful := _doubtful([cell for key, cell in pairs if key not in gaps], keys, kind):
+        if style.censored and not any(map(is_amount, doubtful)):
+            settled = ["" if key in doubtful else cell for key, cell in pairs]
+            return read_labels(column._replace(cells=settled), style)
+        places = [i for i, key in enumerate(keys) if key in doubtful]
+        raise ValueError(
+            f"{column.has(places[0])}, which may be a class, a slip or a gap. Mend or spell out "
+            f"{list_lines([lines[i] for i in places])}, make such words gaps with --censored "
+            f"missing, or give --kind multiclass, binary or regression (kind= in Python)."
+        )
+    spelling = {key: cell for key, cell in reversed(pairs) if key not in gaps}
 
     def rank(key: str) -> tuple[float, bool, str]:
-        if re.fullmatch(r"-?\d+", key) or len(spelling) > 2:
-            return float(key) if re.fullmatch(r"-?\d+", key) else 0, key != "-", key
-        return yes_last(key)
+        if re.fullmatch(r"-?\d+", key):
+            return float(key), True, key
+        return yes_last(key) if len(spelling) == 2 else (0, key != "-", key)
 
     if len(names := sorted(spelling, key=rank)) < 2:
         raise ValueError(

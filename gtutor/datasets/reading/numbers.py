@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from gtutor.task import Kind
+
 MISSING = {"", "na", "n/a", "n.a.", "nan", "null", "none", "nd", "n.d.", "-", "–", "—", "?", "#n/a"}
 MISSING |= {"nt", "n.t.", "not tested", "not determined"}
 _PAIRS = "false true,no yes,inactive active,negative positive,n y,f t,neg pos,falsch wahr,faux vrai"
@@ -16,11 +18,24 @@ _BOUND = re.compile(r"([<>][<>=]?|[≤≥~≈])\s*")
 _WITH_MORE = re.compile(r"\(?[-+]?\d+([.,]\d+)?(\)|-| \S.*|±.*|[nuµμm]M)")  # as in 10 nM, or (6.2)
 
 
-class Style(NamedTuple):
-    """How to read numbers. The first two are `read_molecules`'s options."""
+class Column(NamedTuple):
+    where: str  # names the file and the column, for messages
+    lines: Sequence[int]
+    cells: Sequence[str]
 
+    def has(self, i: int) -> str:
+        return f"{self.where} has {self.cells[i][:40]!r} on line {self.lines[i]}"
+
+
+class Style(NamedTuple):
+    """How to read labels. All but the last are `read_molecules`'s options."""
+
+    kind: Kind | None
     decimal: str | None
     censored: str | None
+    unit: str | None
+    type: str | None
+    log: bool
     likely_decimal: str | None  # going by the rest of the file
 
 
@@ -37,48 +52,44 @@ def is_amount(cell: str) -> bool:
     return is_number(_BOUND.sub("", cell)) or bool(_WITH_MORE.fullmatch(cell))
 
 
-def read_numbers(
-    where: str, known: dict[int, str], style: Style
-) -> tuple[dict[int, float], tuple[str, ...]]:
-    """From each line's cell to its number, with notes. `where` names the column, for messages."""
-    decimal, censored, likely = style
-    texts = {n: _tidy(_BOUND.sub("", c) if censored == "bound" else c) for n, c in known.items()}
-    doubtful = _doubtful_marks({x for x in texts.values() if _NUMBER.fullmatch(x)}, likely)
+def read_numbers(column: Column, known: dict[int, str], style: Style) -> dict[int, float]:
+    """From the `known` cells, by their places, to numbers. With `censored`, some may get none."""
+    as_bound = style.censored == "bound"
+    texts = {i: _tidy(_BOUND.sub("", cell) if as_bound else cell) for i, cell in known.items()}
+    numerals = set(filter(_NUMBER.fullmatch, texts.values()))
+    doubtful = _doubtful_marks(numerals, style.likely_decimal)
     # Among amounts, "inactive" is no 0: that would be the most potent of concentrations.
-    words = (
-        WORDS
-        if all(re.fullmatch(r"[01]([.,]0*)?", t) for t in texts.values() if is_number(t))
-        else {}
-    )
+    words = WORDS if all(re.fullmatch(r"[01]([.,]0*)?", text) for text in numerals) else {}
     numbers = {}
-    odd = []
-    for line, text in texts.items():
-        if (value := words.get(text.casefold())) is None and _NUMBER.fullmatch(text):
-            mark = decimal or _decimal_mark(text)
+    for i, text in texts.items():
+        if (value := words.get(text.casefold())) is None and text in numerals:
+            mark = style.decimal or _decimal_mark(text)
             if mark in doubtful:
                 raise ValueError(
-                    f"{where} has {known[line]!r} on line {line}, which could mean "
-                    f"{text.replace(',', '.')} or {re.sub('[.,]', '', text)}. Give the decimal "
-                    f"mark with --decimal . or --decimal , (decimal= in Python)."
+                    f"{column.has(i)}, which could mean {text.replace(',', '.')} or "
+                    f"{re.sub('[.,]', '', text)}. Give the decimal mark with --decimal . or "
+                    f"--decimal , (decimal= in Python)."
                 )
             value = _value(text, mark[0])
-        if value is not None and abs(value) < 1e15:  # its square must fit into a float32
-            numbers[line] = value
-        elif censored:
-            odd.append(line)
+        if value is None or abs(value) >= 1e15:  # its square must fit into a float32
+            fault = "is no usable number"
+        elif style.log and value < 1e-30:
+            fault = "has no logarithm. If it is a logarithm already, leave out --log"
         else:
+            numbers[i] = value
+        if i not in numbers and not style.censored:
             bound = ", or as the bound itself with --censored bound" if _BOUND.match(text) else ""
             raise ValueError(
-                f"{where} has {known[line][:40]!r} on line {line}, which is no usable number. "
-                f"Treat such cells as gaps with --censored missing{bound} (censored= in Python)."
+                f"{column.has(i)}, which {fault}. Treat such cells as gaps with --censored "
+                f"missing{bound} (censored= in Python)."
             )
-    bare = [line for line, x in numbers.items() if not known[line].endswith("%") and 0 < x <= 1]
-    if bare and any(known[line].endswith("%") for line in numbers):
+    bare = [i for i, x in numbers.items() if not known[i].endswith("%") and 0 < x <= 1]
+    if bare and any(known[i].endswith("%") for i in numbers):
         raise ValueError(
-            f"{where} has a % in some cells, and {known[bare[0]]!r} on line {bare[0]}, which could "
-            f"be a percentage or a fraction. Write a % in every cell, or in none."
+            f"{column.has(bare[0])}, and a % in other cells, so that could be a percentage or a "
+            f"fraction. Write a % in every cell, or in none."
         )
-    return numbers, (f"{where} has no usable label on {list_lines(odd)}.",) if odd else ()
+    return numbers
 
 
 def _doubtful_marks(texts: set[str], likely: str | None) -> set[str]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gtutor.datasets.reading.columns import Table
 from gtutor.datasets.reading.files import Row
-from gtutor.datasets.reading.numbers import MISSING, PLAIN, is_amount
+from gtutor.datasets.reading.numbers import MISSING, PLAIN, Column, Style, is_amount
 
 EXACT = {"=", "=="}
 RELATIONS = EXACT | {"<", ">", "<=", ">=", "<<", ">>", "≤", "≥", "~", "≈"}
@@ -22,8 +22,8 @@ _FILLERS |= {"value", "values", "type"}
 
 
 class Qualified(NamedTuple):
-    cells: list[str]  # each with its relation in front, as in >10000
-    factors: list[float]  # to the one unit; NaN for a value that is to be a gap
+    column: Column  # each cell with its relation in front, as in >10000
+    factors: dict[int, float]  # to the one unit, by the cell's place
     unit: str
     notes: list[str]
 
@@ -31,7 +31,7 @@ class Qualified(NamedTuple):
 class Qualifiers:
     """Such a column speaks of the target, unless its name gives it to other numbers.
 
-    Where it stands is no evidence: an SD may come between a value and its unit.
+    Where it stands counts only among several, since an SD may come between a value and its unit.
     """
 
     def __init__(self, table: Table, rows: Sequence[Row], ignored: Collection[int]) -> None:
@@ -42,11 +42,11 @@ class Qualifiers:
         self.called_type: list[int] = []  # by name alone, so it may be a type of molecule
         self.amounts: list[int] = []
         for column, name in enumerate(table.header):
-            seen = set() if column == table.smiles else {row.cells[column] for row in rows}
+            if column == table.smiles or column in ignored:
+                continue
+            seen = {row.cells[column] for row in rows}
             cells = [cell for cell in sorted(seen) if cell.casefold() not in MISSING]
             cells = cells[:: 1 + len(cells) // 200]
-            if column in ignored:
-                continue
             if _most(_sign(cell) in RELATIONS for cell in cells):
                 self.relations.append(column)
             elif _most(map(is_amount, cells)):
@@ -58,18 +58,17 @@ class Qualifiers:
             elif "type" in _words(name):
                 self.called_type.append(column)
 
-    def read(
-        self, rows: Sequence[Row], target: int, censored: str | None, unit: str, type_: str
-    ) -> Qualified:
-        """The target's cells, with what its qualifiers say. `unit` and `type_` are those wanted."""
-        where = f"{self.table.path.name}, {self.table.names([target])}"
-        cells = [row.cells[target] for row in rows]
+    def read(self, rows: Sequence[Row], target: int, style: Style) -> Qualified:
+        """The target's cells, with what its qualifiers say."""
+        unit, type_ = style.unit, style.type
+        where, lines, written = self.table.column(target, rows)
+        cells = list(written)
         filled = [i for i, cell in enumerate(cells) if cell.casefold() not in MISSING]
         problems: dict[int | None, str] = {}  # by the column that raises each
         notes = []
 
         namesakes = [c for c in self.called_type if self._stem(c) == self._stem(target)]
-        column, types = self._column_of(target, self.types or namesakes, rows, side=-1)
+        column, types = self._column_of(rows, target, self.types or namesakes)
         counts = Counter(types[i] for i in filled)
         if type_:
             filled = [i for i in filled if _same(types[i]) == _same(type_)]
@@ -82,20 +81,20 @@ class Qualifiers:
                 f"(type= in Python)."
             )
 
-        column, signs = self._column_of(target, self.relations, rows, side=-1)
+        column, signs = self._column_of(rows, target, self.relations)
         inexact = [i for i in filled if _sign(signs[i]) not in {*EXACT, ""}]
         for i in inexact:
             cells[i] = _sign(signs[i]) + cells[i]
-        if column is not None and inexact and not censored:
+        if column is not None and inexact and not style.censored:
             problems[column] = (
                 f"{self.table.names([column])} marks {len(inexact):,} of these values as inexact, "
-                f"such as {cells[inexact[0]][:40]!r} on line {rows[inexact[0]].line}. Treat them "
+                f"such as {cells[inexact[0]][:40]!r} on line {lines[inexact[0]]}. Treat them "
                 f"as gaps with --censored missing, or as the bound itself with --censored bound "
                 f"(censored= in Python)."
             )
 
         has_unit = not _LOGARITHM.match(self.table.header[target])
-        column, units = self._column_of(target, self.units if has_unit else [], rows, side=+1)
+        column, units = self._column_of(rows, target, self.units if has_unit else [])
         in_name = re.search(rf"[\s_(\[/]({_UNIT})[)\]]?$", self.table.header[target])
         if in_name and not any(units):
             units = [in_name[1]] * len(rows)
@@ -112,27 +111,27 @@ class Qualifiers:
             columns = self.table.names([c for c in problems if c is not None])
             otherwise = f" To take no notice of {columns}, give --ignore COL (ignore= in Python)."
             raise ValueError(f"{where}: {' '.join(problems.values())}{otherwise * bool(columns)}")
+        factors = {i: factor[units[i]] for i in filled if not math.isnan(factor[units[i]])}
         if any(x != 1 for x in factor.values()):
-            lost = sum(n for each, n in counts.items() if math.isnan(factor[each]))
-            notes.append(
-                f"{where} had {_listed(counts)}. All but {lost:,}, now gaps, are in {unit}."
-            )
-        factors = [math.nan if type_ else 1.0] * len(rows)
-        for i in filled:
-            factors[i] = factor[units[i]]
+            lost = f"All but {len(filled) - len(factors):,}, now gaps,"
+            notes.append(f"{where} had {_listed(counts)}. {lost} are in {unit}.")
+        if unit or type_:
+            cells = [cell if i in factors else "" for i, cell in enumerate(cells)]
         shown = unit or (in_name[1] if in_name else next(iter(counts), ""))
-        return Qualified(cells, factors, shown, notes)
+        return Qualified(Column(where, lines, cells), factors, shown, notes)
 
     def _column_of(
-        self, target: int, columns: list[int], rows: Sequence[Row], side: int
+        self, rows: Sequence[Row], target: int, columns: list[int]
     ) -> tuple[int | None, list[str]]:
-        """The target's own among these, and its cells. Of several, it may stand at that side."""
+        """The target's own among these, and its cells."""
         stem = self._stem(target)
         named = [c for c in columns if self._stem(c) == stem and self.table.header[c]]
         found = named or [c for c in columns if not self._is_anothers(c, target)]
         if target not in self.amounts or not found:
             return None, [""] * len(rows)
-        found = [c for c in found if c == target + side] or found
+        sides = [side for side in (-1, 1) if all(c - side in self.amounts for c in found)]
+        if len(sides) == 1 and target + sides[0] in found:  # as in IC50, Units, Ki, Units
+            found = [target + sides[0]]
         cells = [row.cells[found[0]] for row in rows]
         if any([row.cells[c] for row in rows] != cells for c in found[1:]):
             raise ValueError(

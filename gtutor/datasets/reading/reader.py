@@ -1,11 +1,13 @@
 """Someone's own file of molecules, as a Dataset."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor
 from tqdm import tqdm
@@ -17,15 +19,15 @@ from gtutor.datasets.reading import splits
 from gtutor.datasets.reading.columns import Table, read_table
 from gtutor.datasets.reading.files import Row
 from gtutor.datasets.reading.labels import Labels, read_labels
-from gtutor.datasets.reading.logarithm import check_positive, suggest_logarithm
-from gtutor.datasets.reading.numbers import Style, list_lines
+from gtutor.datasets.reading.numbers import Style, is_amount, list_lines
 from gtutor.datasets.reading.qualifiers import Qualified, Qualifiers
 from gtutor.datasets.reading.targets import choose_targets
 from gtutor.task import USUAL_METRIC, Kind, Reading, Task
 
-TOO_MANY_CELLS = (
-    "The row has more cells than the table's {} columns, so its labels may be shifted. Put a cell "
-    "that holds the delimiter inside quotes."
+WIDE = 100  # the ratio of large values to small ones, above which the large would decide the loss
+SHIFTED = (
+    "The row has {} cells than the table's {} columns, so its labels may be shifted. Put a cell "
+    "that holds the delimiter inside quotes, and write a gap between spaces as NA."
 )
 
 
@@ -88,17 +90,12 @@ def read_molecules(
 
     rows, molecules = _with_molecules(table, rows, skipped, strip_salts)
     lines = [row.line for row in rows]
-    style = Style(decimal, censored, table.decimal)
-    kind = "regression" if log else kind
-    found = []
-    for column in columns:
-        where = f"{table.path.name}, {table.names([column])}"
-        qualified = qualifiers.read(rows, column, censored, unit or "", type or "")
-        found.append(_labels(where, lines, qualified, kind, style, log))
-    task = _task(table, columns, found, log)
-    labels = (
-        torch.tensor([each.values for each in found]).view(len(found), len(rows)).T.contiguous()
-    )
+    commas = (re.fullmatch(r"-?\d+,(\d\d?|\d{4,})", x) for row in rows[:600] for x in row.cells)
+    likely = "." if table.delimiter == "," else "," if any(commas) else None
+    style = Style("regression" if log else kind, decimal, censored, unit, type, log, likely)
+    found = [_labels(qualifiers.read(rows, c, style), style) for c in columns]
+    task = _task(tuple(map(table.name, columns)), found, log)
+    labels = torch.tensor([x.values for x in found]).view(len(found), len(rows)).T.contiguous()
 
     written = [row.cells[table.smiles] for row in rows]
     notes = [note for each in found for note in each.notes]
@@ -106,13 +103,10 @@ def read_molecules(
     if split_column is None:
         ids, about_split = splits.by_scaffold(molecules, labels, task)
         if parts:
-            about_split.append(
-                f"To split by {table.names(parts)}, give --split (split= in Python)."
-            )
+            notes.append(f"To split by {table.names(parts)}, give --split (split= in Python).")
     else:
-        where = f"{table.path.name}, {table.names([split_column])}"
-        cells = [row.cells[split_column] for row in rows]
-        ids, about_split = splits.from_column(where, lines, cells, molecules, labels, task)
+        column = table.column(split_column, rows)
+        ids, about_split = splits.from_column(column, molecules, labels, task)
     notes += about_split + table.notes + _about_structures(table, rows, molecules)
     if unlabelled := [lines[i] for i in labels.isnan().all(1).nonzero()[:, 0].tolist()]:
         lacking = f"There is no label on {list_lines(unlabelled)}, so training leaves these out."
@@ -138,10 +132,15 @@ def read_molecules(
 def _sound_rows(table: Table) -> tuple[list[Row], list[Skipped]]:
     rows = []
     skipped = []
+    endings = {row.cells[-1] for row in table.rows()} if table.delimiter == " " else set()
     for row in table.rows():
         fault = row.fault if table.smiles == 0 else ""
         if len(row.cells) > table.width:
-            fault = TOO_MANY_CELLS.format(len(table.header))
+            fault = SHIFTED.format("more", len(table.header))
+        elif endings and not row.cells[-1]:  # between spaces, no gap can be seen
+            last = next(filter(None, reversed(row.cells)))
+            if is_amount(last) or last in endings:
+                fault = SHIFTED.format("fewer", len(table.header))
         if fault:
             skipped.append(Skipped(row.line, row.cells[table.smiles], fault))
         else:
@@ -165,27 +164,27 @@ def _with_molecules(
     return [rows[i] for i in molecules.places], molecules
 
 
-def _labels(
-    where: str, lines: list[int], qualified: Qualified, kind: Kind | None, style: Style, log: bool
-) -> Labels:
-    cells, factors, unit, notes = qualified
-    cells = ["" if math.isnan(x) else cell for cell, x in zip(cells, factors, strict=True)]
-    converted = any(x != 1 and not math.isnan(x) for x in factors)
-    found = read_labels(where, lines, cells, "regression" if converted else kind, style)
-    values = [value * factor for value, factor in zip(found.values, factors, strict=True)]
-    if log:
-        values, about_values = check_positive(where, lines, values, style.censored)
-    else:
-        about_values = suggest_logarithm(where, values) if found.kind == "regression" else []
-    return found._replace(values=values, notes=(*found.notes, *notes, *about_values), unit=unit)
+def _labels(qualified: Qualified, style: Style) -> Labels:
+    column, factors, unit, notes = qualified
+    converted = any(factor != 1 for factor in factors.values())
+    found = read_labels(column, style._replace(kind="regression") if converted else style)
+    values = [value * factors.get(i, 1) for i, value in enumerate(found.values)]
+    known = [value for value in values if not math.isnan(value)]
+    if found.kind == "regression" and not style.log and len(known) >= 10 and min(known) > 0:
+        low, middle, high = np.quantile(known, [0.05, 0.5, 0.95])
+        if high >= WIDE * low or max(known) >= WIDE * middle:
+            notes.append(
+                f"{column.where} runs from {min(known):.3g} to {max(known):.3g}, so its largest "
+                f"values would decide the loss. A logarithm suits such values: give --log "
+                f"(log=True in Python)."
+            )
+    return found._replace(values=values, notes=(*found.notes, *notes), unit=unit)
 
 
-def _task(table: Table, columns: list[int], found: list[Labels], log: bool) -> Task:
+def _task(targets: tuple[str, ...], found: list[Labels], log: bool) -> Task:
     kinds = {each.kind for each in found}
     if len(found) > 1 and (len(kinds) > 1 or "multiclass" in kinds):
-        listed = ", ".join(
-            f"{table.name(c)!r} is {x.kind}" for c, x in zip(columns, found, strict=True)
-        )
+        listed = ", ".join(f"{name!r} is {x.kind}" for name, x in zip(targets, found, strict=True))
         raise ValueError(
             f"Several targets must all be yes or no, or all be numbers, but {listed}. Choose fewer "
             f"with --target, or read them as numbers with --kind regression (kind= in Python)."
@@ -193,7 +192,7 @@ def _task(table: Table, columns: list[int], found: list[Labels], log: bool) -> T
     kind: Kind = found[0].kind if found else "regression"
     names = found[0].classes if len(found) == 1 else ()
     count = len(names) if kind == "multiclass" else 0
-    task = Task("graph", kind, tuple(map(table.name, columns)), USUAL_METRIC[kind], count, names)
+    task = Task("graph", kind, targets, USUAL_METRIC[kind], count, names)
     return replace(task, metric="log_mae", log=True) if log else task
 
 
@@ -221,9 +220,7 @@ def _duplicates(
 def _about_structures(table: Table, rows: list[Row], molecules: Molecules) -> list[str]:
     notes = []
     if mixed := [row.line for row in rows if MIXTURE.search(row.cells[table.smiles])]:
-        notes.append(
-            f"Racemic or relative centres are read as unspecified, on {list_lines(mixed)}."
-        )
+        notes.append(f"Racemic or relative centres count as unspecified, on {list_lines(mixed)}.")
     if salts := [row.line for row, x in zip(rows, molecules.smiles, strict=True) if "." in x]:
         notes.append(
             f"Salts or mixtures are taken whole, on {list_lines(salts)}. To keep only the parent, "

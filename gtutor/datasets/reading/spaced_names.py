@@ -13,14 +13,19 @@ _NAME = re.compile(r"(?i).*(name|title|comment|note|description|compound).*|(.*[
 class WithNamesJoined:
     """The rows, with the words that they have too many put back into the column of names."""
 
-    def __init__(self, rows: Iterable[Row], column: int, width: int) -> None:
+    def __init__(self, rows: Iterable[Row], sample: list[Row], column: int, width: int) -> None:
         self.rows = rows
         self.column = column
         self.width = width
+        names = [row.cells[column : column + 1 + len(row.cells) - width] for row in sample]
+        self.numbered = [name[:-1] for name in names if len(name) > 1 and name[-1].isdigit()]
 
     def __iter__(self) -> Iterator[Row]:
         for row in self.rows:
             end = self.column + 1 + len(row.cells) - self.width
+            following = "".join(row.cells[end : end + 1])
+            if following.isdigit() and row.cells[self.column : end] in self.numbered:
+                end += 1  # "compound 12" beside "compound 11 5.2" lacks its label
             words = row.cells[self.column : end]
             # A measurement among them is a cell too many, and its row must be reported.
             if len(words) > 1 and not any(is_amount(x) and not x.isdigit() for x in words[1:]):
@@ -40,12 +45,9 @@ def place_of_names(header: list[str], sample: list[Row]) -> tuple[int, int] | No
 
     def holds_values(place: int) -> bool:
         cells = [row[place] for row in rows if -len(row) <= place < len(row)]
-        return 2 * sum(map(_is_value, cells)) > len(cells)
+        values = sum(is_amount(x) or x.casefold() in MISSING | WORDS.keys() for x in cells)
+        return 2 * values > len(cells)
 
     before = next(n for n in count() if not holds_values(n))
     after = next(n for n in count() if not holds_values(-1 - n))
     return (1 + before, 2 + before + after) if before < max(map(len, rows)) else None
-
-
-def _is_value(cell: str) -> bool:
-    return is_amount(cell) or cell.casefold() in MISSING or cell.casefold() in WORDS

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from gtutor.chemistry.parsing import without_stereo
 from gtutor.datasets.molecules import Molecules, split_families
-from gtutor.datasets.reading.numbers import MISSING, list_lines
+from gtutor.datasets.reading.numbers import MISSING, Column, list_lines
 from gtutor.task import Task
 
 PARTS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
@@ -38,15 +38,14 @@ def by_scaffold(molecules: Molecules, labels: Tensor, task: Task) -> tuple[Split
 
 
 def from_column(
-    where: str, lines: list[int], cells: list[str], molecules: Molecules, labels: Tensor, task: Task
+    column: Column, molecules: Molecules, labels: Tensor, task: Task
 ) -> tuple[Split, list[str]]:
-    """`where` names the file and the column, for messages."""
+    where, lines, cells = column
     members: dict[str, list[int]] = {"train": [], "valid": [], "test": [], "": []}
     for i, cell in enumerate(cells):
         if cell.casefold() not in PARTS and cell.casefold() not in MISSING:
             raise ValueError(
-                f"{where} has {cell[:40]!r} on line {lines[i]}. For a split, each row must say "
-                f"train, valid or test, or be empty."
+                f"{column.has(i)}. Each row must say train, valid or test, or be empty."
             )
         members[PARTS.get(cell.casefold(), "")].append(i)
     for part in ("train", "test"):
@@ -55,9 +54,12 @@ def from_column(
     notes = []
     if left_out := members.pop(""):
         notes.append(f"{where} is empty on {list_lines([lines[i] for i in left_out])}: left out.")
-    if leaked := _leaked(members, molecules):
-        listed = list_lines([lines[i] for i in leaked])
-        notes.append(f"Held out, but also in training, which flatters the score: {listed}.")
+    trained = {molecules.identities[i] for i in members["train"]}
+    held_out = sorted(members["valid"] + members["test"])
+    if leaked := [lines[i] for i in held_out if molecules.identities[i] in trained]:
+        notes.append(
+            f"Held out, but also in training, which flatters the score: {list_lines(leaked)}."
+        )
 
     split = {part: torch.tensor(ids, dtype=torch.long) for part, ids in members.items()}
     if not members["valid"]:
@@ -73,12 +75,6 @@ def from_column(
             f"{where} has no valid part, so a tenth of training, by scaffold, serves as one."
         )
     return split, notes
-
-
-def _leaked(members: dict[str, list[int]], molecules: Molecules) -> list[int]:
-    trained = {molecules.identities[i] for i in members["train"]}
-    held_out = sorted(members["valid"] + members["test"])
-    return [i for i in held_out if molecules.identities[i] in trained]
 
 
 def _families(molecules: Molecules) -> tuple[Sequence[Hashable], list[str]]:

@@ -13,16 +13,12 @@ from typing import Any
 from gtutor.datasets.reading.files import MAX_CELL, Row, check_size, too_long, unpacked
 
 LOOK = 100  # rows at the top of each sheet
-FEW = 10  # recognised rows, which may only be examples among someone's notes
 
 
 def read_sheet(
     path: Path, recognise: Callable[[str], bool], name: str | None = None
 ) -> tuple[list[Row], list[str]]:
-    """The rows that are not empty, and a note if there was a choice of sheets.
-
-    With no `name`, it is the sheet that has cells which `recognise` knows.
-    """
+    """The filled rows of this sheet, or of the one with cells that `recognise` knows; and notes."""
     with unpacked(path) as file:
         data = io.BytesIO(file.read())
     with _reading(path):
@@ -34,11 +30,17 @@ def read_sheet(
         book = openpyxl.load_workbook(data, read_only=True, data_only=True)
         visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
         tops = {sheet.title: top for sheet in visible if (top := list(islice(_rows(sheet), LOOK)))}
-    counts = {t: sum(any(map(recognise, row.cells)) for row in top) for t, top in tops.items()}
     titles = [sheet.title for sheet in book.worksheets]
-    if name is None and not counts:
-        return [], []
-    title = _choose(path, counts) if name is None else _named(path, titles, name)
+    if name is None:
+        found = [t for t, top in tops.items() if any(any(map(recognise, x.cells)) for x in top)]
+    elif not (found := [t for t in titles if t.casefold().strip() == str(name).casefold().strip()]):
+        raise ValueError(f"{path} has no sheet {name!r}. It has {_listed(titles)}.")
+    if len(found) > 1:
+        raise ValueError(
+            f"{path} has tables on several sheets: {_listed(found)}. Choose one with --sheet "
+            f"(sheet= in Python), or save it alone as CSV."
+        )
+    title = (found or list(tops) or titles)[0]
     with _reading(path):
         rows = list(_rows(book[title]))
     width = min(1000, max((len(row.cells) for row in rows), default=0))
@@ -46,31 +48,7 @@ def read_sheet(
         if max(map(len, row.cells)) > MAX_CELL:
             raise ValueError(too_long(path, row.line))
         row.cells.extend([""] * (width - len(row.cells)))
-
-    note = f"Read the sheet {title!r}."
-    if others := [t for t, count in counts.items() if count and t != title and name is None]:
-        note += f" Left unread: {_listed(others)}. Choose with --sheet (sheet= in Python)."
-    return rows, [note] if len(titles) > 1 else []
-
-
-def _choose(path: Path, counts: dict[str, int]) -> str:
-    first = next(iter(counts))
-    having = [title for title, count in counts.items() if count]
-    if len(having) < 2:
-        return (having or [first])[0]
-    if counts[first] >= min(FEW, max(counts.values())):
-        return first
-    raise ValueError(
-        f"{path} has tables on several sheets: {_listed(having)}. "
-        f"Choose one with --sheet (sheet= in Python)."
-    )
-
-
-def _named(path: Path, titles: list[str], name: str) -> str:
-    for title in titles:
-        if title.casefold().strip() == str(name).casefold().strip():
-            return title
-    raise ValueError(f"{path} has no sheet {name!r}. It has {_listed(titles)}.")
+    return rows, [f"Read the sheet {title!r}."] if len(titles) > 1 else []
 
 
 def _listed(titles: list[str]) -> str:
