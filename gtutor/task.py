@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 Kind = Literal["binary", "multiclass", "regression"]
-Metric = Literal["roc_auc", "average_precision", "accuracy", "mae", "log_mae"]
-ERRORS = ("mae", "log_mae")  # the metrics of which less is better
+Metric = Literal["roc_auc", "average_precision", "accuracy", "mae", "log_mae", "rmse"]
+ERRORS = ("mae", "log_mae", "rmse")  # the metrics of which less is better
 METRICS_FOR: dict[Kind, tuple[Metric, ...]] = {
     "binary": ("roc_auc", "average_precision", "accuracy"),
     "multiclass": ("accuracy",),
-    "regression": ("mae", "log_mae"),
+    "regression": ("mae", "log_mae", "rmse"),
 }
 USUAL_METRIC = {kind: metrics[0] for kind, metrics in METRICS_FOR.items()}
 OWN_FEATURISER = "your own"  # of graphs that someone hands over ready made
@@ -37,6 +37,11 @@ class Features:
     node_std: tuple[float, ...] = field(default=(), compare=False, repr=False)
     edge_mean: tuple[float, ...] = field(default=(), compare=False, repr=False)
     edge_std: tuple[float, ...] = field(default=(), compare=False, repr=False)
+
+    def describe(self) -> str:
+        nodes = self.real_columns or f"categories {list(self.node_sizes)}"
+        edges = self.real_edge_columns or f"categories {list(self.edge_sizes)}"
+        return f"{self.featuriser} features (columns of a node: {nodes}; of an edge: {edges})"
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any, TextIO
 from gtutor.core.digits import readable
 from gtutor.core.files import free_name, keeping
 from gtutor.datasets import Dataset, load
-from gtutor.datasets.catalogue import DOWNLOADED, EMBEDDED, canonical, is_own
+from gtutor.datasets.catalogue import DOWNLOADED, EMBEDDED, canonical, is_own, is_table
 from gtutor.datasets.reading.reader import read_molecules
 from gtutor.models import Network, build_model
 from gtutor.models.checkpoints import check_destination, save_model
@@ -27,6 +27,7 @@ from gtutor.training.similarity import remember_molecules
 
 __all__ = ["Interrupted", "Outcome", "open_dataset", "train_and_score"]
 
+FOR_TABLES = "gt-pretrained"  # the default model for someone's own file of molecules
 MOST_LINES = 200  # of skipped rows, and of notes
 
 
@@ -44,11 +45,6 @@ class Outcome:
 
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C stopped the training. The message says where the best model so far is saved."""
-
-
-def is_table(name_or_file: str | Path) -> bool:
-    path = Path(name_or_file)
-    return path.is_file() or bool(path.suffix) or len(path.parts) > 1
 
 
 def open_dataset(name_or_file: str | Path, **options: Any) -> Dataset:
@@ -92,7 +88,7 @@ def check_place(device: str, out: str | Path | None) -> None:
 
 def train_and_score(
     data: Dataset | str | Path,
-    model: Network | str = "gt",
+    model: Network | str | None = None,
     *,
     recipe: Recipe | None = None,
     seed: int = 0,
@@ -108,6 +104,7 @@ def train_and_score(
     Args:
         data: a Dataset, a data set's name, or a file of molecules.
         model: one from `build_model`, which is trained in place; or a name, or FILE.py:CLASS.
+            By default it is gt-pretrained for a file of molecules, and otherwise gt.
         recipe, seed, device, loss, callback: as for `train`. `epochs` changes only that setting.
         out: where to save the model. One that is there is kept as NAME-before-1. After Ctrl-C, the
             best so far is saved in any case, and never in the place of another model.
@@ -120,6 +117,8 @@ def train_and_score(
     if dataset is not data:
         tell_of_reading(dataset, sys.stdout)
     check_enough(dataset)
+    if model is None:
+        model = FOR_TABLES if dataset.reading else "gt"
     if isinstance(model, str):
         model = build_model(model, dataset, seed=seed)
     recipe = recipe_for(dataset, model) if recipe is None else recipe

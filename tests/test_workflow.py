@@ -15,4 +15,5 @@ def test_report_names_the_blend_where_a_forest_validates_better(model, advised, 
     lines = example_table().read_text().splitlines()
     (path := tmp_path / "t.csv").write_text("\n".join([lines[0], *lines[1::4]]))
     report = train_and_score(path, model, epochs=1).report
-    assert ("--model gt+forest" in str(report)) == bool(report.advice) == advised
+    assert ("--model gt+forest" in str(report)) == advised
+    assert "the forest 0." in report.advice or "the Gaussian process 0." in report.advice

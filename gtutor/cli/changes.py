@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from gtutor.datasets import Dataset
-from gtutor.models import Network, build_model
+from gtutor.models import Network, build_model, from_pretrained
 from gtutor.models.registry import find_model, options_of
 from gtutor.training import Recipe, recipe_for
 from gtutor.training.recipe import cannot_apply
@@ -18,11 +18,11 @@ KINDS = {bool: "true or false", int: "a whole number", float: "a number"}
 class Changes:
     """Making it checks the names and the values' types, before any data is read."""
 
-    def __init__(self, model: str, texts: Sequence[str]) -> None:
+    def __init__(self, model: str, texts: Sequence[str], epochs: int | None = None) -> None:
         self.model = model
         self.defaults = {"model": options_of(find_model(model)), "recipe": vars(Recipe())}
         self.given: dict[str, dict[str, Any]] = {"model": {}, "recipe": {}}
-        for text in texts:
+        for text in texts if epochs is None else [*texts, f"recipe.epochs={epochs}"]:
             key, equals, value = (part.strip() for part in text.partition("="))
             if not equals or not value:
                 raise ValueError(f"--set takes NAME=VALUE, such as layers=4, not {text!r}.")
@@ -51,10 +51,21 @@ class Changes:
         )
         return f"The options of {self.model} are {options}. The recipe's fields are {fields}."
 
-    def apply(self, dataset: Dataset, seed: int) -> tuple[Network, Recipe]:
-        """The model and the recipe that suit the data, with these changes."""
+    def apply(
+        self, dataset: Dataset, seed: int, start: Network | None = None
+    ) -> tuple[Network, Recipe]:
+        """The model and the recipe that suit the data, with these changes.
+
+        With `start`, the model is that one, to be fine-tuned.
+        """
         changes = self.given["recipe"]
-        model = build_model(self.model, dataset, seed=seed, **self.given["model"])
+        if start is None:
+            model = build_model(self.model, dataset, seed=seed, **self.given["model"])
+        elif self.given["model"]:
+            name = next(iter(self.given["model"]))
+            raise ValueError(f"A model from --from has its weights already, so {name} is fixed.")
+        else:
+            model = from_pretrained(start, dataset)
         recipe = replace(recipe_for(dataset, model), **changes)
         unusable = cannot_apply(dataset.task)
         if recipe.steps:

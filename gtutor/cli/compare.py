@@ -27,7 +27,7 @@ def run(args: Namespace) -> int:
     from gtutor.compare.comparison import fill_in
     from gtutor.compare.grid import plan
     from gtutor.core.counts import as_count
-    from gtutor.workflow import is_table
+    from gtutor.datasets.catalogue import is_table
 
     seeds = as_count("--seeds", args.seeds, least=1)
     datasets = [

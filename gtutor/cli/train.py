@@ -10,13 +10,12 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gtutor.cli.bar import Bar
 from gtutor.cli.table_options import add_table_options, open_with_options
 from gtutor.core.digits import readable
 
 if TYPE_CHECKING:
-    from tqdm import tqdm
-
-    from gtutor.training import Progress
+    from gtutor.models import Network
     from gtutor.workflow import Outcome
 
 REVEALS = (
@@ -28,7 +27,10 @@ REVEALS = (
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("dataset", metavar="NAME_OR_FILE", help="such as molhiv or bace; or a file of molecules")
-    add("--model", default="gt", metavar="M", help="a name, or FILE.py:CLASS; default: gt")
+    about = "a name, or FILE.py:CLASS; default: gt-pretrained for a file, and otherwise gt"
+    add("--model", metavar="M", help=about)
+    about = "fine-tune this saved model; if its class is your own, name that with --model"
+    add("--from", dest="start", metavar="MODEL", help=about)
     add("--seed", default=0, type=int, metavar="S", help="default: 0")
     add("--epochs", type=int, metavar="E", help="default: to suit the data")
     about = "a model's option or a recipe's field, such as layers=4; may be repeated"
@@ -41,49 +43,23 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_table_options(parser)
 
 
-class _Bar:
-    """A progress bar that appears with the first step, and closes with the last."""
-
-    def __init__(self, title: str) -> None:
-        self.title = title
-        self.bar: tqdm | None = None
-
-    def __call__(self, progress: Progress) -> None:
-        from tqdm import tqdm
-
-        if self.bar is None:
-            self.bar = tqdm(desc=self.title, total=progress.steps, mininterval=1)
-        if progress.valid is not None:
-            scores = {"loss": f"{progress.loss:.3f}", "valid": readable(progress.valid)}
-            self.bar.set_postfix(scores, refresh=False)
-        self.bar.total = progress.steps  # fewer, if patience has run out
-        self.bar.update()
-        if progress.step == progress.steps:
-            self.close()
-
-    def close(self) -> None:
-        if self.bar is not None:
-            self.bar.close()
-
-
 def run(args: Namespace) -> int:
     start = time.perf_counter()
     from gtutor.cli.changes import Changes
-    from gtutor.models.from_file import resolve_model
     from gtutor.training.fitness import check_enough
     from gtutor.workflow import check_place, train_and_score
 
     check_place(args.device, args.out)
-    name, _ = resolve_model(args.model)
-    changes = Changes(
-        name, args.set if args.epochs is None else [*args.set, f"recipe.epochs={args.epochs}"]
-    )
+    with contextlib.redirect_stdout(sys.stderr):
+        start_from = _saved_model(args.start, args.model) if args.start else None
+    name = _model_name(args) if start_from is None else start_from.name
+    changes = Changes(name, args.set, args.epochs)
     dataset = open_with_options(args.dataset, args, sys.stderr if args.json else sys.stdout)
     check_enough(dataset)
-    bar = _Bar(f"{name} on {dataset.name}")
+    bar = Bar(f"{name} on {dataset.name}")
     try:
         with contextlib.redirect_stdout(sys.stderr):  # a model of one's own may print
-            model, recipe = changes.apply(dataset, args.seed)
+            model, recipe = changes.apply(dataset, args.seed, start_from)
             outcome = train_and_score(
                 dataset,
                 model,
@@ -116,6 +92,27 @@ def run(args: Namespace) -> int:
     return 0
 
 
+def _model_name(args: Namespace) -> str:
+    """A pre-trained model's options are fixed, so one in --set asks for a new gt."""
+    from gtutor.cli.changes import Changes
+    from gtutor.datasets.catalogue import is_table
+    from gtutor.models.from_file import resolve_model
+    from gtutor.workflow import FOR_TABLES
+
+    if args.model:
+        return resolve_model(args.model)[0]
+    sets_option = Changes("gt", args.set).given["model"]
+    return FOR_TABLES if is_table(args.dataset) and not sets_option else "gt"
+
+
+def _saved_model(path: str, model: str | None) -> Network:
+    from gtutor.models.from_file import load_with_file
+
+    if model and ".py" not in model:
+        raise ValueError(f"{path} says which model it is. Leave out --model {model}.")
+    return load_with_file(path, model)
+
+
 def _as_json(outcome: Outcome, seed: int, seconds: float) -> dict[str, object]:
     dataset = outcome.dataset
     result: dict[str, object] = {
@@ -135,11 +132,13 @@ def _as_json(outcome: Outcome, seed: int, seconds: float) -> dict[str, object]:
     if dataset.task.level == "node":
         result["smoothing"] = outcome.model.smoothing
     if outcome.report:
-        ours, trivial, forest = outcome.report.scores.values()
+        ours, trivial, forest, gaussian_process = outcome.report.scores.values()
         result |= {
             "interval": ours[1:],
             "trivial": trivial[0],
             "forest": forest[0],
+            "gaussian_process": gaussian_process[0],
+            "rival": outcome.report.rival,
             "verdicts": outcome.report.verdicts,
             "advice": outcome.report.advice,
             "notes": dataset.notes,

@@ -2,6 +2,7 @@
 
 from gtutor.datasets.bace import example_table
 from gtutor.datasets.catalogue import load
+from gtutor.datasets.corpus import Corpus, read_corpus
 from gtutor.datasets.dataset import Dataset
 from gtutor.datasets.download import DataUnavailable
 from gtutor.datasets.for_lessons import load_or_fall_back, load_results
@@ -14,6 +15,7 @@ from gtutor.datasets.reading.reader import read_molecules
 from gtutor.task import Features, Reading, Task
 
 __all__ = [
+    "Corpus",
     "DataUnavailable",
     "Dataset",
     "Features",
@@ -28,5 +30,6 @@ __all__ = [
     "load_results",
     "load_ubiquitin",
     "probe",
+    "read_corpus",
     "read_molecules",
 ]

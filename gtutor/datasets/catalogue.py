@@ -1,8 +1,10 @@
 """The one table from a data set's name to its loader."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from gtutor.datasets.bace import load_bace
+from gtutor.datasets.chembl import CHEMBL_SAMPLE, MOLECULEACE
 from gtutor.datasets.dataset import Dataset
 from gtutor.datasets.heterophilous import LOW_HOMOPHILY
 from gtutor.datasets.lastfm import LASTFM
@@ -14,6 +16,7 @@ from gtutor.datasets.zinc_subset import ZINC_SUBSET
 
 EMBEDDED: dict[str, Callable[[], Dataset]] = {"bace": load_bace}
 SOURCES = [MOLHIV, *TU, ZINC_SUBSET, PEPTIDES_FUNC, *PLANETOID, *LASTFM, *LOW_HOMOPHILY]
+SOURCES += [*MOLECULEACE, CHEMBL_SAMPLE]
 DOWNLOADED = {source.name: source for source in SOURCES}
 
 
@@ -30,6 +33,11 @@ def canonical(name: str) -> str:
     raise ValueError(
         f"There is no data set {name!r}. Choose {', '.join([*DOWNLOADED, *EMBEDDED])}."
     )
+
+
+def is_table(name_or_file: str | Path) -> bool:
+    path = Path(name_or_file)
+    return path.is_file() or bool(path.suffix) or len(path.parts) > 1
 
 
 def is_own(dataset: Dataset) -> bool:

@@ -13,8 +13,29 @@ PEPTIDES = "https://www.dropbox.com/s/ol2v01usvaxbsr8/peptide_multi_class_datase
 PEPTIDES_SPLIT = (
     "https://www.dropbox.com/s/j4zcnx2eipuo0xz/splits_random_stratified_peptide.pickle?dl=1"
 )
+MOLECULEACE = "https://github.com/molML/MoleculeACE/raw/7e6de0b/MoleculeACE/Data/benchmark_data"
+CHEMBL = (
+    "https://github.com/molML/s4-for-de-novo-drug-design/raw/"
+    "d07ee4d929e17cb368317909365f82db8fe2dc46/datasets/chemblv31"
+)
 
 _FILES = {
+    CHEMBL: {
+        "mini_train.zip": "e0948f18b64be6d530f0d5cdf5684b1e2a8d39ada5339fb4c07b4bdf33087133",
+        "valid.zip": "7f4f8bbc392b2096f60a0dc5c33f9d0c7d02639feb2ec7fbfd298d9599bb1846",
+    },
+    MOLECULEACE: {
+        "CHEMBL1871_Ki.csv": "49d7f824fdbbc1c87fc69e239934558ac7e8612ca4c7e034314600b0b7c51821",
+        "CHEMBL2034_Ki.csv": "9b9f4cca381cfd9e240603b0af24d9de742e421b984daf08c7c2458132eb3e4b",
+        "CHEMBL2047_EC50.csv": "db8946f3daa245ad3e03576aca1e6ea44eda560abd9f730090762a6b68cc8c39",
+        "CHEMBL2147_Ki.csv": "33a1ff7d4b2a9ca684550b74148a2e0674e0810b48a7d8deacf44881b00d2b2a",
+        "CHEMBL231_Ki.csv": "878adc58fce97794d5df1352c2f17631906007d8228c7f7f132360e49e811260",
+        "CHEMBL234_Ki.csv": "447d38f659b86c7177f022b16f028db6828ab09c80051e74dad420168970f657",
+        "CHEMBL239_EC50.csv": "bbba9d4fdbd8cda84eb66a4fdc07af989454ff85a9f182a86d14fa94543cae41",
+        "CHEMBL262_Ki.csv": "8b6df9f67a87855d4fda89d1bd977cf2f3b71327387d2e0ba6c8673640fb94dd",
+        "CHEMBL2835_Ki.csv": "0c2226e533a9aad3ce59c48f90fca3b13910764dbc030ae4cdcb2f656cad5ec6",
+        "CHEMBL4616_EC50.csv": "d3690225e5a2000a4e34b5958be55674c892f0d7d8a6a3bc13a8ebb10c46b6a3",
+    },
     HETEROPHILOUS: {
         "minesweeper.npz": "e664c8dacf1e8ac466c2c09ed4b237bd2c5541f47a6eae9c6092cb87f16412b3",
         "tolokers.npz": "dacf3ac94cec53d03cd2adb5255c08b33dee1656c33ca8164a464bd9450a1667",

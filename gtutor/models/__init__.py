@@ -1,6 +1,7 @@
 """Whole models by name, their classes and layers, and the way in for a model of your own."""
 
 from gtutor.models.body import Body, Readout, TooLarge
+from gtutor.models.building import build_model
 from gtutor.models.checking import check_model
 from gtutor.models.dgt import DGT
 from gtutor.models.exphormer import Exphormer
@@ -10,7 +11,7 @@ from gtutor.models.gkat import GKAT
 from gtutor.models.gps import GPS
 from gtutor.models.graphormer import Graphormer
 from gtutor.models.grit import GRIT
-from gtutor.models.gt import GT
+from gtutor.models.gt import GT, LargeGT
 from gtutor.models.gt_forest import BlendedGT, DistilledGT
 from gtutor.models.gt_reference import GTReference
 from gtutor.models.mlp import MLP
@@ -18,7 +19,8 @@ from gtutor.models.network import Network
 from gtutor.models.parts.embedding import EdgeEmbedding, FeatureEmbedding
 from gtutor.models.parts.layers import GraphTransformerLayer, TransformerLayer
 from gtutor.models.parts.smoothing import smooth
-from gtutor.models.registry import build_model, register_model
+from gtutor.models.pretrained import from_pretrained
+from gtutor.models.registry import register_model
 from gtutor.models.sapdgt import SAPDGT
 from gtutor.models.sat import SAT, queries_and_keys
 from gtutor.models.settings import Settings
@@ -44,6 +46,7 @@ __all__ = [
     "GTReference",
     "GraphTransformerLayer",
     "Graphormer",
+    "LargeGT",
     "Network",
     "Readout",
     "SGFormer",
@@ -52,6 +55,7 @@ __all__ = [
     "TransformerLayer",
     "build_model",
     "check_model",
+    "from_pretrained",
     "queries_and_keys",
     "register_model",
     "simple_attention",

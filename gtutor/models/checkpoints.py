@@ -15,7 +15,7 @@ from gtutor.core.files import shipped, write_whole
 from gtutor.models import earlier
 from gtutor.models.examples import example_graph
 from gtutor.models.network import Network, check_network, device_of, evaluating
-from gtutor.models.registry import MODELS, REGISTERED, assemble, find_model, options_of
+from gtutor.models.registry import MODELS, REGISTERED, SHIPPED, assemble, find_model, options_of
 from gtutor.task import Features, Reading, Task
 
 FORMAT_VERSION = 3
@@ -31,8 +31,8 @@ def save_model(model: Network, path: str | Path) -> None:
     """
     network = check_network(model)
     check_destination(Path(path))
-    header, tensors = take_apart(network, (MODELS | REGISTERED).get(network.name))
-    if network.name not in MODELS:
+    header, tensors = take_apart(network, (MODELS | SHIPPED | REGISTERED).get(network.name))
+    if network.name not in MODELS | SHIPPED:
         header["class"] = type(getattr(network.body, "_orig_mod", network.body)).__name__
         header["probe"] = _probe(network)
     header["checksum"] = _checksum(header, tensors)
@@ -68,6 +68,8 @@ def take_apart(
     }
     if model.edition:
         header["edition"] = model.edition
+    if model.pretrained:
+        header["pretrained"] = True
     if model.reading:
         header["reading"] = vars(model.reading)
     if model.fingerprints is not None:
@@ -89,6 +91,7 @@ def put_together(
     else:
         model = assemble(header["model"], body, features, task, 0, options)
         model.load_state_dict(weights)
+    model.pretrained = header.get("pretrained", False)
     model.fingerprints = tensors.get(FINGERPRINTS)
     if "reading" in header:
         model.reading = Reading(**_with_tuples(header["reading"]))
@@ -202,7 +205,7 @@ def read_header(path: Path) -> Header:
 def load_pretrained(dataset: str) -> Network:
     """The `gt` that ships with the course for "molhiv" or "bace": default recipe, seed 0."""
     found = sorted((shipped("data") / "checkpoints").glob("gt-*.safetensors"))
-    paths = {path.stem.removeprefix("gt-"): path for path in found}
+    paths = {path.stem.removeprefix("gt-"): path for path in found if path.stem not in SHIPPED}
     if str(dataset).lower() not in paths:
         raise ValueError(f"No model ships for {dataset!r}. Choose {', '.join(paths)}.")
     return load_model(paths[dataset.lower()])

@@ -11,8 +11,9 @@ from types import ModuleType
 
 from torch import nn
 
-from gtutor.models.checkpoints import load_model, read_header
+from gtutor.models.checkpoints import read_header
 from gtutor.models.network import Network
+from gtutor.models.pretrained import open_model
 from gtutor.models.registry import REGISTERED, find_model, register_model
 
 _modules: dict[tuple[str, bytes], ModuleType] = {}  # the files that have run, by path and content
@@ -97,9 +98,9 @@ def resolve_model(text: str) -> tuple[str, ModelFile | None]:
     return name, model_file
 
 
-def load_with_file(checkpoint: Path, model_file: str | None) -> Network:
-    """`load_model`, with the class of a model of one's own taken from FILE.py or FILE.py:CLASS."""
-    header = read_header(checkpoint)
+def load_with_file(checkpoint: str, model_file: str | None) -> Network:
+    """`open_model`, with the class of a model of one's own taken from FILE.py or FILE.py:CLASS."""
+    header = read_header(Path(checkpoint)) if model_file else {}
     if model_file and "class" in header:
         file, class_name = split_file_and_class(model_file)
         name = str(header.get("model"))
@@ -108,7 +109,7 @@ def load_with_file(checkpoint: Path, model_file: str | None) -> Network:
         code.run()
         if class_name or REGISTERED.get(name) is before:  # the file did not register it itself
             register_model(name, code.find_class(class_name or str(header["class"])))
-    return load_model(checkpoint)
+    return open_model(checkpoint)
 
 
 def blame(error: BaseException) -> str | None:

@@ -104,3 +104,30 @@ class GT(nn.Module):
             e, kinds = self.bond.by_kind(graph.edge_features)
             return {"e": e, "kinds": kinds}
         return {"e": self.bond(graph.edge_features)}
+
+
+class LargeGT(GT):
+    """A `GT` with room for what pre-training teaches. It is the body of `gt-pretrained`.
+
+    Many of those targets are counts, so the head gets the nodes' sum as well as their mean::
+
+        h = GT(graph, h)                           [nodes, width]
+        z = ReLU(Linear(mean(h), sum(h)))          [graphs, hidden]
+
+    >>> body = LargeGT(Features("plain", (1,), (1,)))
+    >>> body.width, body.readout.hidden
+    (192, (512,))
+    """
+
+    def __init__(
+        self,
+        features: Features,
+        *,
+        width: int = 192,
+        heads: int = 6,
+        layers: int = 3,
+        dropout: float = 0.0,
+        hidden: int = 512,
+    ) -> None:
+        super().__init__(features, width=width, heads=heads, layers=layers, dropout=dropout)
+        self.readout = Readout(("mean", "sum"), (as_count("hidden", hidden, least=1),), dropout)

@@ -163,6 +163,10 @@ class BlendedGT(DistilledGT):
     def keep(self, forest: Forest) -> None:
         self.forest = forest.to(self.fragment.device)
 
+    def forget_forest(self) -> None:
+        """For `from_pretrained`, since it answers the earlier task."""
+        self.keep(Forest())
+
     def blend_in(self, task: Task, graph: Graph, out: Tensor) -> Tensor:
         if self.training or not self.forest.grown:
             return out

@@ -63,6 +63,7 @@ class Network(nn.Module):
                     module.momentum = 1.0
         self.scale = Scale(features, task)
         self.edition: int | None = None  # of a model that an earlier gtutor made; see earlier.py
+        self.pretrained = False  # if so, `train` only fine-tunes it
         self.reading: Reading | None = None  # for a model of someone's file of molecules
         self.fingerprints: Tensor | None = None  # see `training.remember_molecules`
 
@@ -107,6 +108,18 @@ class Network(nn.Module):
 
     def forward(self, graph: Graph) -> Tensor:
         """The raw outputs for a prepared graph."""
+        out = self.head(self._head_input(graph))  # [graphs or nodes, outputs]
+        if self.task.level == "node" and self.smoothing:
+            return smooth(graph, out, self.smoothing)
+        if (blend_in := getattr(self.body, "blend_in", None)) is not None:
+            return blend_in(self.task, graph, out)
+        return out
+
+    def represent(self, graph: Graph) -> Tensor:
+        """What the last layer reads: a vector for each graph, or for each node in a node task."""
+        return self.head[:-1](self._head_input(graph))
+
+    def _head_input(self, graph: Graph) -> Tensor:
         if not isinstance(graph, Graph) or graph.positions is None:
             raise ValueError("The model needs a prepared graph: call model(model.prepare(graph)).")
         check_graph(graph)
@@ -120,12 +133,8 @@ class Network(nn.Module):
                 f"pooling and the last layer."
             )
         if self.task.level == "node":
-            return smooth(graph, self.head(h), self.smoothing) if self.smoothing else self.head(h)
-        pooled = [pool(graph, h, how) for how in self.readout.pooling]  # [graphs, width] each
-        out = self.head(torch.cat(pooled, dim=1))  # [graphs, targets]
-        if (blend_in := getattr(self.body, "blend_in", None)) is not None:
-            return blend_in(self.task, graph, out)
-        return out
+            return h
+        return torch.cat([pool(graph, h, how) for how in self.readout.pooling], dim=1)
 
     def in_units(self, raw: Tensor) -> Tensor:
         """From raw outputs to probabilities, or to numbers in the targets' units."""

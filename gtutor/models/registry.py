@@ -19,7 +19,7 @@ from gtutor.models.gkat import GKAT
 from gtutor.models.gps import GPS
 from gtutor.models.graphormer import Graphormer
 from gtutor.models.grit import GRIT
-from gtutor.models.gt import GT
+from gtutor.models.gt import GT, LargeGT
 from gtutor.models.gt_forest import BlendedGT, DistilledGT
 from gtutor.models.gt_reference import GTReference
 from gtutor.models.mlp import MLP
@@ -32,6 +32,7 @@ from gtutor.task import OWN_FEATURISER, Features, Task
 
 MODELS: dict[str, Callable[..., nn.Module]] = {
     "gt": GT,
+    "gt-large": LargeGT,
     "gt-reference": GTReference,
     "sat": SAT,
     "lsat": partial(SAT, linear=True),
@@ -52,6 +53,7 @@ MODELS: dict[str, Callable[..., nn.Module]] = {
     "exphormer": Exphormer,
     "sgformer": SGFormer,
 }
+SHIPPED: dict[str, Callable[..., nn.Module]] = {"gt-pretrained": LargeGT}  # with their weights
 REGISTERED: dict[str, Callable[..., nn.Module]] = {}
 
 
@@ -62,7 +64,7 @@ def register_model(name: str, body: Callable[..., nn.Module]) -> None:
     """
     if not isinstance(name, str) or not name.strip():
         raise ValueError(f'The name comes first, as in register_model("mine", Mine). Got {name!r}.')
-    if name in MODELS:
+    if name in MODELS | SHIPPED:
         raise ValueError(f"{name!r} is a built-in model. Choose another name, such as 'my-{name}'.")
     check_class(body)
     REGISTERED[name] = body
@@ -80,7 +82,7 @@ def check_class(body: object) -> None:
 
 
 def find_model(name: str) -> Callable[..., nn.Module]:
-    known = MODELS | REGISTERED
+    known = MODELS | SHIPPED | REGISTERED
     if not isinstance(name, str) or name not in known:
         raise ValueError(
             f"There is no model {name!r}. Choose {', '.join(known)}. For one of your own, use "
@@ -96,21 +98,6 @@ def options_of(body: Callable[..., nn.Module]) -> dict[str, object]:
     return {p.name: p.default for p in named if p.default is not p.empty}
 
 
-def build_model(name: str, dataset: Described, *, seed: int = 0, **options: object) -> Network:
-    """An untrained model that fits the data set, with the options that suit its size and task.
-
-    `seed` decides the starting weights. `options` are the model's own, such as `width=64`;
-    the result's `.options` lists them all.
-
-    >>> from gtutor.datasets import from_graphs
-    >>> from gtutor import Graph
-    >>> data = from_graphs([Graph.from_smiles("C" * n) for n in range(1, 9)], torch.arange(8.0))
-    >>> build_model("gcn", data, width=64).options
-    {'width': 64, 'layers': 2, 'dropout': 0.1, 'batch_norm': True, 'pooling': ('mean',)}
-    """
-    return build_from(name, find_model(name), dataset, seed, options)
-
-
 def build_from(
     name: str,
     body: Callable[..., nn.Module],
@@ -119,11 +106,7 @@ def build_from(
     options: dict[str, object],
 ) -> Network:
     """`build_model`, for a class that need not be registered."""
-    if not all(hasattr(dataset, part) for part in ("features", "task", "split")):
-        raise ValueError(
-            f"Expected a Dataset, not a {type(dataset).__name__}. Get one from gtutor.datasets, as "
-            f'in load("bace") or from_graphs(graphs, labels).'
-        )
+    check_described(dataset)
     defaults = options_of(body)
     if dataset.task.level == "node" and options.get("pooling") not in (
         None,
@@ -144,6 +127,14 @@ def build_from(
     if (is_yours or features.real_edge_columns) and not getattr(model.body, "reads_edges", True):
         warnings.warn(f"{name} ignores your edges' features. gt and gine read them.", stacklevel=3)
     return model
+
+
+def check_described(dataset: object) -> None:
+    if not all(hasattr(dataset, part) for part in ("features", "task", "split")):
+        raise ValueError(
+            f"Expected a Dataset, not a {type(dataset).__name__}. Get one from gtutor.datasets, as "
+            f'in load("bace") or from_graphs(graphs, labels).'
+        )
 
 
 def class_of(body: Callable[..., nn.Module]) -> object:

@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 from itertools import islice, zip_longest
 from pathlib import Path
+from typing import cast
 
 from torch import Tensor
+from torch.nn import Linear
 
 from gtutor.datasets.molecules import molecule_features, read_smiles
 from gtutor.datasets.reading.columns import Table, read_table
@@ -14,7 +16,7 @@ from gtutor.datasets.reading.header import is_smiles
 from gtutor.graph import Graph
 from gtutor.models import Network, TooLarge
 from gtutor.task import Task
-from gtutor.training.inference import predict
+from gtutor.training.inference import embed, predict
 from gtutor.training.similarity import Neighbours
 
 PIECE = 2_000  # rows at a time
@@ -39,6 +41,7 @@ class Predictions:
             )
         self.model = model
         self.table = read_table(path, smiles, encoding, sheet)
+        self.strip_salts = bool(model.reading and model.reading.strip_salts)
         self.neighbours = None if model.fingerprints is None else Neighbours(model)
         self.made = 0
         self.failed = 0
@@ -46,7 +49,7 @@ class Predictions:
     def __iter__(self) -> Iterator[list[str]]:
         width = self.table.widest
         header = [x or f"column {i}" for i, x in enumerate(_padded(self.table.header, width), 1)]
-        for name in [*_columns(self.model), "reason", *["similarity"] * bool(self.neighbours)]:
+        for name in [*self.columns(), "reason", *["similarity"] * bool(self.neighbours)]:
             while name.casefold() in map(str.casefold, header):
                 name = f"new {name}"
             header.append(name)
@@ -57,21 +60,67 @@ class Predictions:
                 yield _padded(row.cells, width) + added
 
     def _added_cells(self, rows: list[Row]) -> Iterator[list[str]]:
-        strip_salts = bool(self.model.reading and self.model.reading.strip_salts)
-        molecules = read_smiles([row.cells[self.table.smiles] for row in rows], strip_salts)
+        molecules = read_smiles([row.cells[self.table.smiles] for row in rows], self.strip_salts)
         results: dict[int, Tensor | str] = dict(molecules.faults)
         if molecules.places:
-            results |= zip(molecules.places, _predicted(self.model, molecules.graph()), strict=True)
+            results |= zip(molecules.places, self._results(molecules.graph()), strict=True)
         smiles = dict(zip(molecules.places, molecules.smiles, strict=True))
         for i, row in enumerate(rows):
             result = _fault(self.table, row) or results[i]
             if isinstance(result, str):
                 self.failed += 1
-                yield [""] * len(_columns(self.model)) + [result] + [""] * bool(self.neighbours)
+                yield [""] * len(self.columns()) + [result] + [""] * bool(self.neighbours)
             else:
                 self.made += 1
                 near = [f"{self.neighbours.similarity(smiles[i]):.3f}"] if self.neighbours else []
-                yield [*_cells(self.model.task, result), "", *near]
+                yield [*self.cells(result), "", *near]
+
+    def _results(self, graph: Graph) -> list[Tensor | str]:
+        try:
+            rows = self.compute(graph)
+        except TooLarge as error:  # halve the batch, until the molecule to blame is alone
+            count = graph.num_graphs
+            if count == 1:
+                return [str(error)]
+            halves = graph.select(range(count // 2)), graph.select(range(count // 2, count))
+            return [result for half in halves for result in self._results(half)]
+        return [row if row.isfinite().all() else "The model gives no number." for row in rows]
+
+    def compute(self, graph: Graph) -> Tensor:
+        return predict(self.model, graph)
+
+    def columns(self) -> list[str]:
+        task = self.model.task
+        if task.kind == "multiclass":
+            return ["prediction", *(f"probability of {name}" for name in _class_names(task))]
+        if task.class_names:
+            return [f"prediction: probability of {task.class_names[1]}"]
+        if len(task.targets) == 1:
+            return ["prediction"]
+        named = zip_longest(task.targets, self.model.reading.ones if self.model.reading else ())
+        return [f"prediction: {y}" + (f", probability of {one}" if one else "") for y, one in named]
+
+    def cells(self, values: Tensor) -> list[str]:
+        task = self.model.task
+        likeliest = [_class_names(task)[values.argmax()]] if task.kind == "multiclass" else []
+        return likeliest + _digits(values)
+
+
+class Embeddings(Predictions):
+    """The same, with the model's vector for each molecule in place of its prediction."""
+
+    def compute(self, graph: Graph) -> Tensor:
+        return embed(self.model, graph)
+
+    def columns(self) -> list[str]:
+        return [f"embedding {i}" for i in range(cast(Linear, self.model.head[-1]).in_features)]
+
+    def cells(self, values: Tensor) -> list[str]:
+        return _digits(values)
+
+
+def _digits(values: Tensor) -> list[str]:
+    return [f"{value:.7g}" for value in values.tolist()]
 
 
 def _fault(table: Table, row: Row) -> str:
@@ -90,44 +139,13 @@ def _class_names(task: Task) -> list[str]:
     return list(task.class_names or map(str, range(task.classes)))
 
 
-def _columns(model: Network) -> list[str]:
-    task = model.task
-    if task.kind == "multiclass":
-        return ["prediction", *(f"probability of {name}" for name in _class_names(task))]
-    if task.class_names:
-        return [f"prediction: probability of {task.class_names[1]}"]
-    if len(task.targets) == 1:
-        return ["prediction"]
-    named = zip_longest(task.targets, model.reading.ones if model.reading else ())
-    return [
-        f"prediction: {name}" + (f", probability of {one}" if one else "") for name, one in named
-    ]
-
-
-def _cells(task: Task, values: Tensor) -> list[str]:
-    numbers = [f"{value:.7g}" for value in values.tolist()]
-    return [_class_names(task)[values.argmax()], *numbers] if task.kind == "multiclass" else numbers
-
-
-def _predicted(model: Network, graph: Graph) -> list[Tensor | str]:
-    try:
-        rows = predict(model, graph)
-    except TooLarge as error:  # halve the batch, until the molecule to blame is alone
-        count = graph.num_graphs
-        if count == 1:
-            return [str(error)]
-        halves = graph.select(range(count // 2)), graph.select(range(count // 2, count))
-        return [result for half in halves for result in _predicted(model, half)]
-    return [row if row.isfinite().all() else "The model gives no number." for row in rows]
-
-
 def check_output(path: Path, source: Path) -> None:
-    """Only earlier predictions may be set aside for new ones."""
+    """Only earlier results may be set aside for new ones."""
     if not path.parent.is_dir() or path.is_dir():
         raise ValueError(f"Cannot write {path}: give a file name, in a folder that exists.")
     if path.exists() and path.stat().st_size:
         with path.open("rb") as file:
             header = file.readline(1_000_000).strip()
-        ours = rb'[,;]"?(new )*prediction.*[,;](new )*reason'
+        ours = rb'[,;]"?(new )*(prediction|embedding).*[,;](new )*reason'
         if path.samefile(source) or not re.search(ours, header):
             raise ValueError(f"{path} exists and is no earlier output. Choose another --out.")

@@ -5,10 +5,12 @@ from gtutor.training.attribution import attribute
 from gtutor.training.baselines import fingerprints, forest_scores
 from gtutor.training.budget import run_cell
 from gtutor.training.calibration import calibrate
+from gtutor.training.gaussian_process import gaussian_process_scores, similarities
 from gtutor.training.history import Progress
-from gtutor.training.inference import evaluate, predict
+from gtutor.training.inference import embed, evaluate, predict
 from gtutor.training.loop import train
 from gtutor.training.metrics import average_precision, bootstrap_interval, roc_auc, score
+from gtutor.training.pretraining import pretrain, pretraining_loss
 from gtutor.training.recipe import Recipe, recipe_for
 from gtutor.training.similarity import nearest_similarity, remember_molecules
 from gtutor.training.verdicts import Report, report
@@ -21,13 +23,17 @@ __all__ = [
     "average_precision",
     "bootstrap_interval",
     "calibrate",
+    "embed",
     "evaluate",
     "fingerprints",
     "forest_scores",
+    "gaussian_process_scores",
     "load_model",
     "load_pretrained",
     "nearest_similarity",
     "predict",
+    "pretrain",
+    "pretraining_loss",
     "recipe_for",
     "remember_molecules",
     "report",
@@ -35,5 +41,6 @@ __all__ = [
     "run_cell",
     "save_model",
     "score",
+    "similarities",
     "train",
 ]

@@ -13,6 +13,7 @@ from gtutor.datasets.dataset import check_dataset
 from gtutor.training.metrics import score
 
 if TYPE_CHECKING:
+    from rdkit.Chem import Mol
     from rdkit.Chem.rdFingerprintGenerator import FingerprintGenerator64
 
 MAX_ROWS = 50_000  # that the forest is fitted on
@@ -27,19 +28,23 @@ def morgan() -> "FingerprintGenerator64":
 
 def fingerprints(smiles: Sequence[str]) -> Tensor:
     """[molecules, 2048], as bytes: Morgan counts of the fragments within two bonds of each atom."""
+    counts = np.zeros((len(smiles), 2048), dtype=np.uint8)
+    for i, molecule in enumerate(map(leniently, smiles)):
+        counts[i] = morgan().GetCountFingerprintAsNumPy(molecule).clip(max=255)
+    return torch.from_numpy(counts)
+
+
+def leniently(text: str) -> "Mol":
+    """RDKit's molecule, even if it objects to a valence, as it does in 7 of molhiv's."""
     from rdkit import Chem, rdBase
 
-    counts = np.zeros((len(smiles), 2048), dtype=np.uint8)
     with rdBase.BlockLogs():
-        for i, text in enumerate(smiles):
-            molecule = Chem.MolFromSmiles(text)
-            if molecule is None:  # today's RDKit objects to a valence in 7 of molhiv's molecules
-                if (molecule := Chem.MolFromSmiles(text, sanitize=False)) is None:
-                    raise ValueError(f"RDKit cannot read the SMILES {text!r}.")
-                molecule.UpdatePropertyCache(strict=False)
-                Chem.FastFindRings(molecule)
-            counts[i] = morgan().GetCountFingerprintAsNumPy(molecule).clip(max=255)
-    return torch.from_numpy(counts)
+        if (molecule := Chem.MolFromSmiles(text)) is None:
+            if (molecule := Chem.MolFromSmiles(text, sanitize=False)) is None:
+                raise ValueError(f"RDKit cannot read the SMILES {text!r}.")
+            molecule.UpdatePropertyCache(strict=False)
+            Chem.FastFindRings(molecule)
+    return molecule
 
 
 def forest_scores(

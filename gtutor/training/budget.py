@@ -10,7 +10,7 @@ import torch
 from gtutor.datasets import Dataset
 from gtutor.datasets.dataset import check_dataset
 from gtutor.models import build_model
-from gtutor.models.registry import find_model, options_of
+from gtutor.models.registry import SHIPPED, find_model, options_of
 from gtutor.training.baselines import trivial_score
 from gtutor.training.history import best
 from gtutor.training.inference import evaluate
@@ -39,7 +39,7 @@ def run_cell(
     check_budget(budget)
     where = choose_device(device)
     size = {name: SIZE[name] for name in options_of(find_model(model)) if name in SIZE}
-    network = build_model(model, dataset, seed=seed, **size)
+    network = build_model(model, dataset, seed=seed, **({} if model in SHIPPED else size))
     recipe = ON_GRAPHS if dataset.task.level == "graph" else recipe_for(dataset, network)
     recipe = replace(recipe, steps=max(1, round(budget * (recipe.steps or recipe.epochs))))
     threads = torch.get_num_threads()

@@ -1,6 +1,7 @@
 """Use a model: predictions for graphs, and a score for a part of a split."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import torch
@@ -10,6 +11,7 @@ from gtutor.datasets import Dataset
 from gtutor.graph import Graph
 from gtutor.models import Network
 from gtutor.models.network import check_network, device_of, evaluating
+from gtutor.models.pretrained import open_model
 from gtutor.ops.checks import check_graph
 from gtutor.training.fitness import check_can_score, part_of
 from gtutor.training.metrics import METRICS
@@ -37,6 +39,21 @@ def predict(model: Network, graph: Graph) -> Tensor:
     check_graph(graph)
     pieces = _pieces(graph, PAIRS_TO_PREPARE, graph.num_graphs)
     return model.in_units(torch.cat([raw_outputs(model, model.prepare(p)) for p in pieces]))
+
+
+def embed(model: Network | str | Path, graph: Graph) -> Tensor:
+    """[graphs, width]: the vectors that the model's last layer reads, for a raw graph.
+
+    In a node task there is a row for each node. `model` may also be a file, or "gt-pretrained".
+
+    >>> embed("gt-pretrained", Graph.from_smiles("CCO")).shape
+    torch.Size([1, 512])
+    """
+    network = open_model(model)
+    check_graph(graph)
+    pieces = (network.prepare(piece) for piece in _pieces(graph, PAIRS_TO_RUN, GRAPHS_TO_RUN))
+    with evaluating(network):
+        return torch.cat([network.represent(p.to(device_of(network))).cpu() for p in pieces])
 
 
 def evaluate(model: Network, dataset: Dataset, part: str) -> float:

@@ -1,6 +1,5 @@
-"""The training loop. It reports through a callback, draws nothing, and never sees the test set."""
+"""Training on labels. It reports through a callback, draws nothing, and never sees the test set."""
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -14,11 +13,11 @@ from gtutor.models.network import check_network
 from gtutor.training.calibration import calibrate_on
 from gtutor.training.examples import Batches, target_scale
 from gtutor.training.fitness import check_can_train
-from gtutor.training.history import Average, Progress, best, since_last_gain, weights_of
+from gtutor.training.history import Progress, best, weights_of
 from gtutor.training.inference import prepare_parts, score_part
 from gtutor.training.losses import Loss, own_loss, teacher_loss, usual_loss
-from gtutor.training.optimisers import Optimisers
 from gtutor.training.recipe import Recipe, check_recipe, recipe_for
+from gtutor.training.steps import Run
 
 
 def train(
@@ -77,7 +76,7 @@ def train(
 
 
 class Trainer:
-    """One model and its prepared data. Making it sets the targets' scale, and finds any teacher."""
+    """The `Objective` of fitting labels. Making it sets the targets' scale, and finds a teacher."""
 
     def __init__(
         self,
@@ -96,6 +95,7 @@ class Trainer:
         self.training, self.valid = prepare_parts(model, dataset, "train", "valid")
 
         task = model.task
+        self.metric: str = task.metric
         labels = self.training.labels.log10() if task.log else self.training.labels
         mean, std = target_scale(task, labels)
         self.targets = (labels - torch.tensor(mean)) / torch.tensor(std)
@@ -113,7 +113,7 @@ class Trainer:
     def runs(self) -> Iterator[Progress]:
         """A run for each smoothing that the recipe tries, all from the same weights."""
         if not self.recipe.smoothing:
-            yield from self.run()
+            yield from Run(self.model, self, self.recipe, self.seed)
             return
         start = weights_of(self.model)
         epochs_before = 0
@@ -122,7 +122,7 @@ class Trainer:
             self.model.load_state_dict(start)
             check_network(self.model).smoothing = rounds
             runs_left = len(self.recipe.smoothing) - tried
-            for report in self.run():
+            for report in Run(self.model, self, self.recipe, self.seed):
                 yield replace(
                     report,
                     epoch=epochs_before + report.epoch,
@@ -133,40 +133,8 @@ class Trainer:
             epochs_before += report.epoch
             steps_before += report.step
 
-    def run(self) -> Iterator[Progress]:
-        """Take the recipe's steps, and report after each."""
-        model, recipe, batches = self.model, self.recipe, self.batches
-        metric = model.task.metric
-        optimisers = Optimisers(model, recipe, batches.steps)
-        average = Average()
-        to_validate = self.steps_to_validate()
-        validated: list[Progress] = []
-        torch.manual_seed(self.seed)
-        model.train()
-
-        total = 0.0
-        for step, (epoch, ids) in enumerate(batches, start=1):
-            loss = self.loss_on(ids)
-            optimisers.descend(loss)
-            torch.clear_autocast_cache()  # or under autocast, the next step would use old weights
-
-            if step > (1 - recipe.average_last) * batches.steps:
-                average.add(model)
-                if step == batches.steps:
-                    model.load_state_dict(average.weights)
-
-            in_epoch = step - (epoch - 1) * batches.per_epoch
-            total = loss.item() if in_epoch == 1 else total + loss.item()
-            score = score_part(model, self.valid, metric) if step in to_validate else None
-            report = Progress(
-                epoch, batches.epochs, step, batches.steps, total / in_epoch, score, metric
-            )
-            if score is not None:
-                validated.append(report)
-                if recipe.patience and since_last_gain(validated) >= recipe.patience:
-                    yield replace(report, epochs=epoch, steps=step)
-                    return
-            yield report
+    def validate(self) -> float:
+        return score_part(self.model, self.valid, self.metric)
 
     def loss_on(self, ids: Tensor) -> Tensor:
         """The loss of the examples with these numbers in the training part."""
@@ -186,12 +154,6 @@ class Trainer:
             return loss
         imitation = teacher_loss(kind, out, self.teacher.answers[ids].to(self.where))
         return (1 - self.teacher.share) * loss + self.teacher.share * imitation
-
-    def steps_to_validate(self) -> set[int]:
-        steps, per_epoch = self.batches.steps, self.batches.per_epoch
-        if count := self.recipe.keep_best_of:
-            return {math.ceil(steps * (i + 1) / count) for i in range(count)}
-        return {*range(per_epoch, steps, per_epoch * self.recipe.validate_every), steps}
 
 
 def choose_device(name: str) -> torch.device:

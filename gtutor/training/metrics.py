@@ -75,6 +75,11 @@ def mean_absolute_error(labels: Numbers, predictions: Numbers) -> float:
     return float(np.mean(np.abs(labels - predictions)))
 
 
+def root_mean_square_error(labels: Numbers, predictions: Numbers) -> float:
+    labels, predictions = _known(labels, predictions)
+    return float(np.sqrt(np.mean((labels - predictions) ** 2)))
+
+
 def log_error(labels: Numbers, predictions: Numbers) -> float:
     """The mean absolute error of log10: at 1, a prediction is typically off by a factor of ten."""
     labels, predictions = _known(labels, predictions)
@@ -96,6 +101,7 @@ METRICS: dict[str, Callable[[Tensor, Tensor], float]] = {
     "accuracy": accuracy,
     "mae": mean_absolute_error,
     "log_mae": log_error,
+    "rmse": root_mean_square_error,
 }
 
 

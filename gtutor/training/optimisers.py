@@ -71,8 +71,8 @@ class Optimisers:
 
     def __init__(self, model: nn.Module, recipe: Recipe, steps: int) -> None:
         rate, decay = recipe.learning_rate, recipe.weight_decay
-        linear = {layer.weight for layer in model.modules() if isinstance(layer, nn.Linear)}
-        hidden = {weight for weight in linear if recipe.muon and min(weight.shape) >= HIDDEN}
+        linear = [layer.weight for layer in model.modules() if isinstance(layer, nn.Linear)]
+        hidden = {weight for weight in linear[:-1] if recipe.muon and min(weight.shape) >= HIDDEN}
         others = [weight for weight in model.parameters() if weight not in hidden]
         adam = torch.optim.AdamW if recipe.decoupled else torch.optim.Adam
         # Both step all weights at once. `fused` is the faster, and runs on a CPU from torch 2.4.

@@ -9,7 +9,7 @@ from gtutor.datasets.dataset import check_dataset
 from gtutor.models import Network
 from gtutor.models.network import check_network
 from gtutor.models.parts.scale import UNDECIDED
-from gtutor.models.settings import settings_for
+from gtutor.models.settings import FEW_GRAPHS, settings_for
 from gtutor.task import Task
 
 
@@ -64,18 +64,38 @@ class Recipe:
         return bool(self.keep_best_of or self.patience or len(self.smoothing) > 1)
 
 
+FINE_TUNING = Recipe(epochs=20, batch_size=32, learning_rate=1e-3)
+MOST_SHOWN = 50_000  # graphs in all the epochs of fine-tuning
+
+
 def recipe_for(dataset: Dataset, model: Network | None = None) -> Recipe:
     """What `train` uses when it is given no recipe. It suits the data's size and task.
 
-    A small table gets smaller batches and more epochs. A node task is trained without and with
-    smoothing, unless the `model` has its own. On data of your own, probabilities are calibrated.
+    A small table gets smaller batches and more epochs, and a pre-trained model is fine-tuned. A
+    node task is trained without and with smoothing, unless the `model` has its own. On data of
+    your own, probabilities are calibrated.
     """
     check_dataset(dataset)
     body = None if model is None else check_network(model).body
     recipe = Recipe(**settings_for(dataset, body).recipe)
+    if model is not None and model.pretrained and dataset.task.level == "graph":
+        recipe = _for_fine_tuning(dataset)
     if model is not None and model.scale.smoothing != UNDECIDED:
         recipe = replace(recipe, smoothing=())
     return replace(recipe, calibrate=is_own(dataset) and dataset.task.kind != "regression")
+
+
+def _for_fine_tuning(dataset: Dataset) -> Recipe:
+    """On a large table there are fewer epochs, so that it still takes only minutes."""
+    labels = dataset.labels[dataset.split["train"]]
+    in_epoch = int((~labels.isnan()).any(1).sum())
+    if dataset.task.kind == "binary" and labels.shape[1] == 1:
+        in_epoch = min(
+            in_epoch, int((labels == 1).sum()) * (1 + (FINE_TUNING.negatives_per_positive or 0))
+        )
+    epochs = max(1, min(FINE_TUNING.epochs, round(MOST_SHOWN / max(1, in_epoch))))
+    validate_every = epochs if len(labels) > FEW_GRAPHS else 1
+    return replace(FINE_TUNING, epochs=epochs, validate_every=validate_every)
 
 
 def cannot_apply(task: Task) -> dict[str, str]:

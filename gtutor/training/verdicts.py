@@ -11,11 +11,14 @@ from gtutor.datasets import Dataset
 from gtutor.models import Network
 from gtutor.task import ERRORS
 from gtutor.training.baselines import forest_scores, trivial_answer
+from gtutor.training.gaussian_process import gaussian_process_scores
 from gtutor.training.inference import predict_part
 from gtutor.training.metrics import METRICS, resampled
 
 TRIVIAL = {"binary": "guessing", "multiclass": "the commonest class", "regression": "the median"}
 FOREST = "fingerprints and a forest"
+PROCESS = "a Gaussian process"
+SPOKEN = {FOREST: "the forest", PROCESS: "the Gaussian process"}
 FEW = 30  # test examples; and a third as many of the rarer class
 
 
@@ -26,7 +29,8 @@ class Report:
     metric: str
     scores: dict[str, tuple[float, float, float]]
     verdicts: tuple[str, ...]
-    advice: str = ""  # which model would probably serve better, if one would
+    advice: str = ""  # what did better on the validation part, if anything did
+    rival: str = ""  # of the baselines for molecules, the one that validated better
 
     def __str__(self) -> str:
         better = "lower" if self.metric in ERRORS else "higher"
@@ -37,7 +41,11 @@ class Report:
 
 
 def report(model: Network, dataset: Dataset, *, seed: int = 0) -> Report:
-    """Score the model on the test part, beside a trivial answer and, for molecules, a forest."""
+    """Score the model on the test part, beside a trivial answer.
+
+    For molecules there are also a random forest and a Gaussian process. The verdict is against the
+    one that does better on the validation part.
+    """
     labels, ours = predict_part(model, dataset, "test")
     task = dataset.task
     labelled = (~labels.isnan()).any(1)
@@ -45,12 +53,19 @@ def report(model: Network, dataset: Dataset, *, seed: int = 0) -> Report:
     labels = labels[labelled]
     answers = {model.name: ours[labelled]}
     answers[TRIVIAL[task.kind]] = trivial_answer(dataset).nan_to_num(task.log).expand(len(ids), -1)
+    rivals = [TRIVIAL[task.kind]]
+    stronger = ""
     advice = ""
     if dataset.smiles:
         asked = torch.cat([ids, dataset.split.get("valid", ids[:0])])
-        votes = forest_scores(dataset, asked, trees=200, seed=seed)
-        answers[FOREST] = votes[: len(ids)]
-        advice = _advice(model, dataset, votes[len(ids) :])
+        votes = {
+            FOREST: forest_scores(dataset, asked, trees=200, seed=seed),
+            PROCESS: gaussian_process_scores(dataset, asked, seed=seed),
+        }
+        answers |= {name: x[: len(ids)] for name, x in votes.items()}
+        on_valid = {name: x[len(ids) :] for name, x in votes.items()}
+        stronger, advice = _on_validation(model, dataset, on_valid)
+        rivals.append(stronger)
 
     draws = dict(zip(answers, resampled(task.metric, labels, list(answers.values())), strict=True))
     scores = {
@@ -61,46 +76,49 @@ def report(model: Network, dataset: Dataset, *, seed: int = 0) -> Report:
     verdicts = []
     if small := _too_small(labels, task.kind):
         verdicts.append(f"The data is too small to tell which is better: {small}.")
-    for name in list(answers)[1:]:  # both are scored on each pretend test set
+    for name in rivals:  # both are scored on each pretend test set
         low, high = _interval(sign * (draws[model.name] - draws[name]))
         ahead = sign * (scores[model.name][0] - scores[name][0])
-        rival = "the forest" if name == FOREST else name
+        rival = SPOKEN.get(name, name)
+        subject = rival[0].upper() + rival[1:]
         if not small and (low > 0 or high < 0):
-            verdicts.append(
-                f"{model.name} beats {rival}." if low > 0 else f"{rival.capitalize()} wins."
-            )
-        elif not small or (name == FOREST and ahead < 0):
+            verdicts.append(f"{model.name} beats {rival}." if low > 0 else f"{subject} wins.")
+        elif not small or (name == stronger and ahead < 0):
             lead = (
-                f"{rival.capitalize()} wins on this test set"
+                f"{subject} wins on this test set"
                 if ahead < 0
                 else f"{model.name} is level with {rival} or ahead"
             )
             verdicts.append(f"{lead}, but the data is too small to tell them apart.")
-    return Report(task.metric, scores, tuple(verdicts), advice)
+    return Report(task.metric, scores, tuple(verdicts), advice, stronger)
 
 
-def _advice(model: Network, dataset: Dataset, forest: Tensor) -> str:
-    """It goes by the validation part, so that following it does not choose on the test part."""
-    if hasattr(model.body, "blend_in") or not len(forest):
-        return ""
-    labels, ours = predict_part(model, dataset, "valid")
+def _on_validation(model: Network, dataset: Dataset, votes: dict[str, Tensor]) -> tuple[str, str]:
+    """The stronger baseline, and advice. Following it then does not choose on the test part."""
     metric = dataset.task.metric
+    better = min if metric in ERRORS else max
     try:
-        alone, trees, both = (
-            METRICS[metric](labels, x) for x in (ours, forest, (ours + forest) / 2)
-        )
+        labels, ours = predict_part(model, dataset, "valid")
+        alone = METRICS[metric](labels, ours)
     except ValueError:  # a part with one class, or no label, cannot tell
-        return ""
-    if (min if metric in ERRORS else max)(alone, trees, both) == alone:
-        return ""
-    advice = (
-        f"On the validation part, {model.name} scores {readable(alone)}, the forest "
-        f"{readable(trees)}, and their mean {readable(both)}. So --model gt+forest, which blends a "
-        f"transformer with a forest, would probably serve you better."
-    )
-    if hasattr(model.body, "find_teacher") or (trees > alone) == (metric in ERRORS):
-        return advice
-    return f"{advice} For a transformer alone, try --model gt-distilled, which a forest teaches."
+        return FOREST, ""
+    scores = {name: METRICS[metric](labels, x) for name, x in votes.items()}
+    rival = better(scores, key=scores.__getitem__)
+    if better(alone, scores[rival]) == alone:
+        return rival, ""
+    mean = METRICS[metric](labels, (ours + votes[rival]) / 2)
+    advice = [
+        f"On the validation part, {model.name} scores {readable(alone)}, {SPOKEN[rival]} "
+        f"{readable(scores[rival])}, and their mean {readable(mean)}. No model wins on every table."
+    ]
+    has_forest = hasattr(model.body, "blend_in")
+    if not model.pretrained and not has_forest:
+        advice.append("On most, --model gt-pretrained beats a transformer that starts afresh.")
+    if rival == PROCESS:
+        advice.append("In Python, gaussian_process_scores(data, smiles) predicts new molecules.")
+    if better(alone, scores[FOREST]) != alone and not has_forest:
+        advice.append("The forest is ahead here, so try --model gt+forest, which includes one.")
+    return rival, " ".join(advice)
 
 
 def _interval(draws: np.ndarray) -> tuple[float, float]:

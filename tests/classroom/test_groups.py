@@ -161,3 +161,8 @@ def test_canvas_group_with_no_members_listed_says_what_to_do(tmp_path, mine):
     rows = by_student(graded(mine, download, "--roster", roster))
     assert totals(rows.values()) == {"3": "0", "40101": "4", "40102": "0"}
     assert "give the roster a column `group`" in rows["40101"]["flags"]
+
+
+def test_a_rosters_row_of_only_punctuation_is_no_student(tmp_path):
+    (tmp_path / "r.csv").write_text("```csv\nid,name\n--,----\n7,Ada\n```\n")
+    assert [student.id for student in read_roster(tmp_path / "r.csv").students] == ["7"]

@@ -14,7 +14,7 @@ from scipy.stats import bootstrap
 from torch.testing import assert_close
 
 from gtutor import Graph
-from gtutor.cli.train import _Bar
+from gtutor.cli.bar import Bar
 from gtutor.datasets import from_networkx, read_molecules
 from gtutor.models import build_model
 from gtutor.plots import figure
@@ -158,7 +158,7 @@ def test_ctrl_c_keeps_the_best_model_so_far(bace, tmp_path, monkeypatch, capsys)
     path, seen, show = (
         table(tmp_path / "t.csv", bace.smiles[::8], "numbers"),
         [],
-        _Bar.__call__,
+        Bar.__call__,
     )
 
     def interrupt(bar, progress):
@@ -167,7 +167,7 @@ def test_ctrl_c_keeps_the_best_model_so_far(bace, tmp_path, monkeypatch, capsys)
         if len(seen) > 1 and seen[-1] > min(seen):
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(_Bar, "__call__", interrupt)
+    monkeypatch.setattr(Bar, "__call__", interrupt)
     monkeypatch.chdir(tmp_path)
     assert run("train", path, "--target", "y0") == 130
     assert "t-interrupted-1.safetensors" in capsys.readouterr().err

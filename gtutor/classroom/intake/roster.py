@@ -69,6 +69,8 @@ def read_roster(path: Path, encoding: str | None = None) -> Roster:
         id_ = fields["id"] if "id" in fields else next(filter(None, filled), "")
         if not platform.is_student(fields) or "pointspossible" in map(squash, cells):
             others.add(id_.casefold())
+        elif not re.search(r"\w", "".join(cells)):
+            continue  # a rule of dashes, or the end of a Markdown fence
         elif not id_:
             raise ValueError(
                 f"{path}, line {line}: the id is empty. Fill it in, or delete the row."
