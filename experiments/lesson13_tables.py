@@ -1,0 +1,66 @@
+"""`gt-pretrained` against its rivals, on ten of MoleculeACE's tables, three others and molhiv.
+
+Nothing is tuned for a table. `gt-large` gets the recipe that `gt-pretrained` gets.
+"""
+
+import time
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from experiments.common import grid, load
+from experiments.runner import Row
+from gtutor.datasets import Dataset
+from gtutor.datasets.chembl import TABLES
+from gtutor.models import build_model
+from gtutor.training import (
+    forest_scores,
+    gaussian_process_scores,
+    predict,
+    score,
+    train,
+)
+
+TEN = [name.lower() for name in TABLES]
+OTHERS = ["ESOL", "BBBP", "BACE"]
+RIVALS = ["gaussian process", "forest"]
+ALL_LABELS = "gaussian process, with the validation part"  # as the published scores were made
+
+
+def jobs(done: list[Row]) -> list[Row]:
+    return [
+        *grid(dataset=TEN + OTHERS, model=RIVALS, seed=[0]),
+        *grid(dataset=TEN, model=[ALL_LABELS, "gt", "gt-large"], seed=[0]),
+        *grid(dataset=OTHERS, model=["gt"], seed=range(3)),
+        *grid(dataset=TEN + OTHERS, model=["gt-pretrained"], seed=range(3)),
+        *grid(dataset=["molhiv"], model=["gt-pretrained"], seed=[0]),
+    ]
+
+
+def answers(data: Dataset, model: str, seed: int) -> Tensor:
+    """For each of the data set's molecules."""
+    if model == "forest":
+        return forest_scores(data, seed=seed)
+    if model == ALL_LABELS:
+        data = replace(data, split={"train": torch.cat([data.split["train"], data.split["valid"]])})
+    if model.startswith("gaussian process"):
+        return gaussian_process_scores(data, seed=seed)
+    network = build_model(model, data, seed=seed)
+    network.pretrained = model != "gt"  # which decides the recipe
+    train(network, data, seed=seed, device="cpu")
+    return predict(network, data.graph)
+
+
+def row(dataset: str, model: str, seed: int) -> Row:
+    data = load(dataset)
+    start = time.process_time()
+    found = answers(data, model, seed)
+    result: Row = {"metric": data.task.metric, "cpu_seconds": round(time.process_time() - start, 1)}
+    for part, ids in data.split.items():
+        result[part] = score(data.task.metric, data.labels[ids], found[ids])
+    if model == "gt-pretrained" and dataset != "molhiv":
+        test = data.split["test"]
+        mean = (found[test] + gaussian_process_scores(data, test)) / 2
+        result["test_of_mean"] = score(data.task.metric, data.labels[test], mean)
+    return result
