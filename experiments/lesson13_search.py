@@ -19,9 +19,10 @@ from gtutor.training.recipe import WITH_ANALOGUES
 
 SMALL = [name.lower() for name, molecules in TABLES.items() if molecules < 1000]
 RECIPES = {
-    "8 epochs with analogues": replace(WITH_ANALOGUES, epochs=8),
-    "12 epochs with analogues": replace(WITH_ANALOGUES, epochs=12),
-    "16 epochs without": replace(WITH_ANALOGUES, epochs=16, analogues=0),
+    "analogues": replace(WITH_ANALOGUES, epochs=8, average_last=0),
+    "analogues, averaged": replace(WITH_ANALOGUES, epochs=8, average_last=0.5),
+    "analogues, averaged, 12 epochs": replace(WITH_ANALOGUES, epochs=12, average_last=0.5),
+    "no analogues, 16 epochs": replace(WITH_ANALOGUES, epochs=16, average_last=0, analogues=0),
 }
 
 

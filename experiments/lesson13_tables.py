@@ -1,6 +1,7 @@
 """`gt-pretrained` against its rivals, on ten of MoleculeACE's tables, three others and molhiv.
 
-Nothing is tuned for a table. `gt-large` gets the recipe that `gt-pretrained` gets.
+Nothing is tuned for a table. `gt-large` gets the recipe of `gt-pretrained`, but the higher rate that
+all our models get from scratch.
 """
 
 import time
@@ -18,6 +19,7 @@ from gtutor.training import (
     forest_scores,
     gaussian_process_scores,
     predict,
+    recipe_for,
     score,
     train,
 )
@@ -47,8 +49,12 @@ def answers(data: Dataset, model: str, seed: int) -> Tensor:
     if model.startswith("gaussian process"):
         return gaussian_process_scores(data, seed=seed)
     network = build_model(model, data, seed=seed)
-    network.pretrained = model != "gt"  # which decides the recipe
-    train(network, data, seed=seed, device="cpu")
+    recipe = recipe_for(data, network)
+    if model == "gt-large":
+        fine_tuning = recipe_for(data, build_model("gt-pretrained", data))
+        recipe = replace(fine_tuning, learning_rate=recipe.learning_rate)
+    # Validating changes no weight, so it is left out until the end.
+    train(network, data, replace(recipe, validate_every=1000), seed=seed, device="cpu")
     return predict(network, data.graph)
 
 

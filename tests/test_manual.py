@@ -15,6 +15,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 # The other pages' examples are whole files or masters, which have tests of their own.
 WITH_PROGRAMS = ["architecture.md", "data.md", "models.md", "own-data.md", "training.md"]
+WITH_PROGRAMS += ["pretraining.md"]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
 
 
@@ -38,7 +39,9 @@ def test_dotted_names_exist(page):
 
 @each_page
 def test_commands_are_understood(page, monkeypatch):
-    monkeypatch.setattr("gtutor.cli.train.run", lambda args: Changes(args.model, args.set) and 0)
+    monkeypatch.setattr(
+        "gtutor.cli.train.run", lambda args: Changes(args.model or "gt", args.set) and 0
+    )
     for name in set(dir(gtutor.cli)) - {"train"}:
         if hasattr(command := getattr(gtutor.cli, name), "add_arguments"):
             monkeypatch.setattr(command, "run", lambda args: 0)

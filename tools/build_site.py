@@ -30,6 +30,7 @@ MANUAL = [
     "installing",
     "training",
     "own-data",
+    "pretraining",
     "own-model",
     "teaching",
     "project",

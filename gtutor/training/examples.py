@@ -23,7 +23,9 @@ def target_scale(task: Task, labels: Tensor) -> tuple[list[float], list[float]]:
 class Batches:
     """A run's batches. An epoch has all of `always`, and `drawn` of the `others`, chosen afresh."""
 
-    def __init__(self, task: Task, targets: Tensor, recipe: Recipe) -> None:
+    def __init__(self, task: Task, targets: Tensor, recipe: Recipe, analogues: int = 0) -> None:
+        """The last so many targets may be `analogues`, of which an epoch is at most half."""
+        self.thinned = False
         if recipe.negatives_per_positive and task.kind == "binary" and len(task.targets) == 1:
             self.always = torch.where(targets[:, 0] == 1)[0]
             self.others = torch.where(targets[:, 0] == 0)[0]
@@ -32,10 +34,12 @@ class Batches:
                     "The training part has only one class. Use more examples, or another split."
                 )
             self.drawn = min(len(self.others), recipe.negatives_per_positive * len(self.always))
+            self.thinned = True
         else:
-            self.always = torch.where((~targets.isnan()).any(1))[0]
-            self.others = self.always[:0]
-            self.drawn = 0
+            real = len(targets) - analogues
+            self.always = torch.where((~targets[:real].isnan()).any(1))[0]
+            self.others = torch.arange(real, len(targets))
+            self.drawn = min(analogues, len(self.always))
         # A step of a node task runs the whole graph, so it may as well use every label.
         self.size = recipe.batch_size if task.level == "graph" else len(targets)
         self.per_epoch = math.ceil((len(self.always) + self.drawn) / self.size)
@@ -45,7 +49,7 @@ class Batches:
     @property
     def logit_correction(self) -> float:
         """Showing a share of the negatives multiplies the odds that are learned by 1 / share."""
-        return math.log(self.drawn / len(self.others)) if self.drawn else 0.0
+        return math.log(self.drawn / len(self.others)) if self.thinned else 0.0
 
     def __iter__(self) -> Iterator[tuple[int, Tensor]]:
         """For each step, its epoch and its examples' numbers. It draws from torch's generator."""

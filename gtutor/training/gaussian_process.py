@@ -67,14 +67,12 @@ def gaussian_process_scores(
     if not dataset.smiles:
         raise ValueError("The Gaussian process needs molecules with SMILES.")
     task = dataset.task
-    rows = dataset.split["train"]
-    rows = rows[(~dataset.labels[rows].isnan()).any(1)]
-    rows = rows[torch.randperm(len(rows), generator=torch.Generator().manual_seed(seed))[:MAX_ROWS]]
+    rows = rows_to_fit(dataset, seed)
     known = _repeats([dataset.smiles[i] for i in rows.tolist()])
     y = dataset.labels[rows].double().numpy()
     if task.kind == "multiclass":
         y = np.eye(task.classes)[y[:, 0].astype(int)]
-    means, weights = _fitted(_kernel(known, known), np.log10(y) if task.log else y)
+    means, weights = fitted(_kernel(known, known), np.log10(y) if task.log else y)
 
     asked = _as_smiles(dataset, molecules)
     pieces = (_repeats(asked[i : i + PIECE]) for i in range(0, max(1, len(asked)), PIECE))
@@ -86,7 +84,13 @@ def gaussian_process_scores(
     return out.clamp(min=1e-6) / out.clamp(min=1e-6).sum(1, keepdim=True)
 
 
-def _fitted(kernel: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def rows_to_fit(dataset: Dataset, seed: int) -> Tensor:
+    rows = dataset.split["train"]
+    rows = rows[(~dataset.labels[rows].isnan()).any(1)]
+    return rows[torch.randperm(len(rows), generator=torch.Generator().manual_seed(seed))[:MAX_ROWS]]
+
+
+def fitted(kernel: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each target's mean, and a weight for each molecule and target, which is 0 at a gap."""
     means = np.zeros(y.shape[1])
     weights = np.zeros_like(y)

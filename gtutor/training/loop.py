@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from gtutor.datasets import Dataset
+from gtutor.graph import batch
 from gtutor.models import Network
 from gtutor.models.body import Teacher
 from gtutor.models.network import check_network
@@ -14,10 +15,11 @@ from gtutor.training.calibration import calibrate_on
 from gtutor.training.examples import Batches, target_scale
 from gtutor.training.fitness import check_can_train
 from gtutor.training.history import Progress, best, weights_of
-from gtutor.training.inference import prepare_parts, score_part
+from gtutor.training.inference import Part, prepare_parts, score_part
 from gtutor.training.losses import Loss, own_loss, teacher_loss, usual_loss
 from gtutor.training.recipe import Recipe, check_recipe, recipe_for
 from gtutor.training.steps import Run
+from gtutor.training.teaching import labelled_analogues
 
 
 def train(
@@ -96,10 +98,17 @@ class Trainer:
 
         task = model.task
         self.metric: str = task.metric
+        real = len(self.training.labels)
+        more = (
+            labelled_analogues(model, dataset, recipe.analogues, seed) if recipe.analogues else None
+        )
+        if more is not None:
+            graph = batch([self.training.graph, more.graph])
+            self.training = Part(graph, torch.cat([self.training.labels, more.labels]), None)
         labels = self.training.labels.log10() if task.log else self.training.labels
-        mean, std = target_scale(task, labels)
+        mean, std = target_scale(task, labels[:real])
         self.targets = (labels - torch.tensor(mean)) / torch.tensor(std)
-        self.batches = Batches(task, self.targets, recipe)
+        self.batches = Batches(task, self.targets, recipe, analogues=len(labels) - real)
         shift = self.batches.logit_correction
         model.set_scale(mean, std, shift)
 
@@ -147,7 +156,7 @@ class Trainer:
         kind = self.model.task.kind
         targets = self.targets[ids].to(self.where)
         if self.own_loss is None:
-            loss = usual_loss(kind, out, targets)
+            loss = usual_loss(kind, out, targets, self.recipe.squared_error)
         else:
             loss = own_loss(self.own_loss, kind, out, targets)
         if self.teacher is None:

@@ -14,12 +14,12 @@ USUAL: dict[str, Loss] = {
 }
 
 
-def usual_loss(kind: str, out: Tensor, targets: Tensor) -> Tensor:
+def usual_loss(kind: str, out: Tensor, targets: Tensor, squared: bool = False) -> Tensor:
     """The mean over the known targets [examples, targets]. A gap is NaN."""
     if kind == "multiclass":
         return USUAL[kind](out, targets[:, 0].long())
     known = ~targets.isnan()
-    return USUAL[kind](out[known], targets[known])
+    return (F.mse_loss if squared else USUAL[kind])(out[known], targets[known])
 
 
 def own_loss(loss: Loss, kind: str, out: Tensor, targets: Tensor) -> Tensor:

@@ -42,6 +42,10 @@ class Recipe:
     # none, the model's own `smoothing` stands.
     smoothing: tuple[int, ...] = ()
     calibrate: bool = False  # end by fitting the probabilities to the validation part
+    squared_error: bool = False  # for numbers, in place of the absolute error
+    # For numbers, on molecules: make so many relatives of each training molecule, label them with a
+    # Gaussian process, and add as many of them to each epoch as it has real molecules.
+    analogues: int = 0
 
     def __post_init__(self) -> None:
         for name in ("epochs", "batch_size", "validate_every"):
@@ -49,6 +53,7 @@ class Recipe:
         for name in ("negatives_per_positive", "steps", "keep_best_of", "patience"):
             if getattr(self, name) is not None:
                 as_count(name, getattr(self, name), least=1)
+        as_count("analogues", self.analogues)
         if not 0 <= self.average_last <= 1:
             raise ValueError(f"average_last must be a share from 0 to 1, not {self.average_last}.")
         if not self.learning_rate > 0:
@@ -64,7 +69,10 @@ class Recipe:
         return bool(self.keep_best_of or self.patience or len(self.smoothing) > 1)
 
 
-FINE_TUNING = Recipe(epochs=20, batch_size=32, learning_rate=1e-3)
+# experiments/lesson13_search.py compares these with other settings.
+FINE_TUNING = Recipe(epochs=16, batch_size=32, learning_rate=5e-4)
+WITH_ANALOGUES = replace(FINE_TUNING, epochs=8, squared_error=True, analogues=4)
+MOST_TAUGHT = 5_000  # labelled molecules, above which there are no analogues
 MOST_SHOWN = 50_000  # graphs in all the epochs of fine-tuning
 
 
@@ -86,16 +94,18 @@ def recipe_for(dataset: Dataset, model: Network | None = None) -> Recipe:
 
 
 def _for_fine_tuning(dataset: Dataset) -> Recipe:
-    """On a large table there are fewer epochs, so that it still takes only minutes."""
+    """A large table gets fewer epochs, so that it still takes only minutes."""
     labels = dataset.labels[dataset.split["train"]]
     in_epoch = int((~labels.isnan()).any(1).sum())
+    is_numbers = dataset.task.kind == "regression"
+    if is_numbers and dataset.smiles and in_epoch <= MOST_TAUGHT:
+        return WITH_ANALOGUES
     if dataset.task.kind == "binary" and labels.shape[1] == 1:
-        in_epoch = min(
-            in_epoch, int((labels == 1).sum()) * (1 + (FINE_TUNING.negatives_per_positive or 0))
-        )
+        for_each_positive = 1 + (FINE_TUNING.negatives_per_positive or 0)
+        in_epoch = min(in_epoch, for_each_positive * int((labels == 1).sum()))
     epochs = max(1, min(FINE_TUNING.epochs, round(MOST_SHOWN / max(1, in_epoch))))
-    validate_every = epochs if len(labels) > FEW_GRAPHS else 1
-    return replace(FINE_TUNING, epochs=epochs, validate_every=validate_every)
+    every = epochs if len(labels) > FEW_GRAPHS else 1
+    return replace(FINE_TUNING, epochs=epochs, validate_every=every, squared_error=is_numbers)
 
 
 def cannot_apply(task: Task) -> dict[str, str]:
@@ -109,6 +119,10 @@ def cannot_apply(task: Task) -> dict[str, str]:
         reasons["negatives_per_positive"] = "it is for one target of yes or no"
     if task.kind == "regression":
         reasons["calibrate"] = "it is for probabilities, and the targets are numbers"
+    else:
+        reasons["squared_error"] = "it is for numbers, and the targets are classes"
+    if task.kind != "regression" or task.level == "node":
+        reasons["analogues"] = "it is for molecules whose targets are numbers"
     return reasons
 
 

@@ -73,6 +73,32 @@ def atomic_numbers(molecule: Graph) -> tuple[Tensor, dict[str, float]]:
     return numbers, {"C": 6.0} | dict(zip(symbols, numbers.tolist(), strict=True))
 
 
+def _surroundings(graph: Graph) -> list[tuple[str, ...]]:
+    """For each atom: its element, and its neighbours' elements with the kinds of their bonds."""
+    symbols = layout(graph).symbols
+    kinds = [0] * graph.num_edges
+    if graph.edge_features is not None:
+        kinds = graph.edge_features[:, 0].tolist()
+    around: list[list[str]] = [[] for _ in symbols]
+    for src, dst, kind in zip(graph.src.tolist(), graph.dst.tolist(), kinds, strict=True):
+        around[dst].append(f"{kind} {symbols[src]}")
+    return [(symbol, *sorted(bonds)) for symbol, bonds in zip(symbols, around, strict=True)]
+
+
+def side_by_side(graphs: Mapping[str, Graph]) -> list[Json]:
+    """Each molecule's caption and drawing, and the atoms whose surroundings the others lack."""
+    kinds = {caption: _surroundings(graph) for caption, graph in graphs.items()}
+    shared = set.intersection(*map(set, kinds.values()))
+    return [
+        {
+            "caption": caption,
+            "drawing": drawing(graph) if graph.num_nodes <= MAX_NODES else None,
+            "own": [atom for atom, kind in enumerate(kinds[caption]) if kind not in shared],
+        }
+        for caption, graph in graphs.items()
+    ]
+
+
 def _spread_out(xy: np.ndarray, least: float) -> np.ndarray:
     """Push apart the nodes that are nearer than `least`."""
     xy = xy + np.random.default_rng(0).normal(scale=1e-4, size=xy.shape)  # none may coincide

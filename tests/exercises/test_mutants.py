@@ -25,6 +25,7 @@ EQUIVALENT = {
         "06.lsat_head": ["k.shape[1]", "sq.shape[1]"],
         "08.calibration_error": ["len(labels)"],
         "11.simple_linear": ["len(q)", "len(k)"],
+        "13.ridge_by_pairs": ["len(y)"],
     },
     "it is another name for the same axis": {
         "01.edge_softmax": ["scatter_reduce(-1", "index_add(-1"],
@@ -40,6 +41,7 @@ EQUIVALENT = {
         "08.calibration_error": ["p - labels"],
         "08.conflicting": ["labels - labels[:, None]"],
         "12.lead_noise": ["mine - theirs"],
+        "13.known_error": ["targets[known] - outputs[known]"],
     },
     "a factor changes no order": {"12.honest_error": ["valid.sum"]},
     "the matrix is symmetric, or holds both orders of each pair": {

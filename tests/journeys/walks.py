@@ -473,3 +473,38 @@ def l12_seeds(you, data):
     a, b = np.sort(yours)[2:], np.sort(theirs)[:3]
     assert you.stat("lead") == approx(a.mean() - b.mean()) and you.reached()
     assert you.stat("twice the noise") == approx(2 * ((a.var(ddof=1) + b.var(ddof=1)) / 3) ** 0.5)
+
+
+@walk
+def l13_atlas(you, data):
+    before, after = (np.array(view["similarity"]) for view in data["views"])
+    you.choose_point("molecules", int((after - before).argmin()))
+    assert not you.reached() and you.stat("mean over all molecules") == approx(before.mean())
+    chosen = int((after - before).argmax())
+    you.choose_point("molecules", chosen)
+    you.press(data["views"][1]["name"])
+    assert you.stat("similarity of these two") == approx(after[chosen]) and you.reached()
+    nearest = data["drawings"][data["views"][1]["nearest"][chosen]]
+    assert len(you.values(1)) == len(nearest["xy"])
+
+
+@walk
+def l13_labels(you, data):
+    means = load_results("lesson13_labels").groupby(["model", "labels"]).test.mean()
+    assert you.stat("pre-trained") == approx(means["gt-pretrained", 50]) and not you.reached()
+    you.slide("labels", 2)
+    assert you.stat("from scratch") == approx(means["gt-large", 200])
+    scratch = means["gt-large"]
+    matched = np.interp(np.log(data["needed"][2]), np.log(scratch.index), scratch)
+    assert matched == approx(means["gt-pretrained", 200], abs=1e-3)
+    assert f"needs about {data['needed'][2]:.0f} labels" in you.text()
+
+
+@walk
+def l13_cliffs(you, data):
+    for number, pair in enumerate(data["pairs"], 1):
+        you.press(str(number))
+        assert sorted(pair["active"]) == [0, 1]
+        chances = {name: each[1] for name, each in pair["chances"].items()}
+        assert {name: you.stat(f"{name}, new") for name in chances} == approx(chances)
+        assert you.reached() == any(round(x) == pair["active"][1] for x in chances.values())

@@ -6,7 +6,9 @@ import networkx as nx
 import numpy as np
 import torch
 from scipy.stats import sem
+from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
+from sklearn.preprocessing import StandardScaler
 
 from gtutor import Graph
 from gtutor.attention import linear_attention
@@ -48,6 +50,19 @@ def flip_signs(positions, graph_id, coins):
 
 
 ANSWERS = {
+    "13.standardised": lambda x: torch.tensor(StandardScaler().fit_transform(x.double().numpy())),
+    "13.known_error": lambda outputs, targets: ((outputs - targets.nan_to_num()) ** 2)[
+        targets.isfinite()
+    ].mean(),
+    "13.masked_loss": lambda logits, elements, hidden: (
+        -torch.stack(
+            [row.log_softmax(0)[e] for row, e, h in zip(logits, elements, hidden, strict=True) if h]
+        ).mean()
+    ),
+    "13.ridge_by_pairs": lambda z, y, new, penalty: torch.tensor(
+        Ridge(penalty, fit_intercept=False).fit(z.double(), y.double()).predict(new.double())
+    ),
+    "13.min_max": lambda a, b: 2 / (1 + torch.cdist(a, b, 1) / (a.sum(1)[:, None] + b.sum(1))) - 1,
     "10.colours_after": lambda A, colours: len(
         {(int(c), *sorted(colours[row > 0].tolist())) for c, row in zip(colours, A, strict=True)}
     ),

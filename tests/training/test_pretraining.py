@@ -14,6 +14,7 @@ from rdkit.Chem import Crippen, Descriptors
 from torch.testing import assert_close
 
 from gtutor import Graph, batch
+from gtutor.chemistry.analogues import analogues
 from gtutor.chemistry.computed import BITS, counted_bits
 from gtutor.cli import main
 from gtutor.datasets import Task, from_graphs, load, read_corpus
@@ -31,7 +32,9 @@ from gtutor.training import (
     save_model,
     train,
 )
+from gtutor.training.examples import Batches
 from gtutor.training.pretraining import PRETRAINING
+from gtutor.training.teaching import labelled_analogues
 
 SMALL = {"width": 32, "heads": 2, "layers": 1, "hidden": 32}
 ONE_NUMBER = Task("graph", "regression", ("a",), "mae")
@@ -245,3 +248,41 @@ def test_fine_tuning_a_large_table_shows_a_bounded_number_of_molecules(tiny):
     large = replace(tiny, split={"train": many}, labels=tiny.labels + 0.5, task=ONE_NUMBER)
     assert recipe_for(large, model).epochs * len(many) < 100_000
     assert recipe_for(tiny, model).epochs >= 10
+
+
+def test_analogues_are_new_molecules_made_of_the_old_ones_parts(smiles):
+    made = analogues(smiles, [[i] for i in range(len(smiles))], 200, seed=0)
+    found = read_smiles(made)
+    assert not found.faults and not any("*" in text or "." in text for text in made)
+    assert len(set(found.identities) - set(read_smiles(smiles).identities)) > 100
+    assert analogues(["c1ccccc1", "C", "CCO.[Na+]"], [[0], [1], [2]], 20, seed=0) == []
+
+
+@pytest.mark.parametrize("log", [False, True])
+def test_analogues_get_labels_that_are_about_right_from_the_training_part_alone(log):
+    data = load("bace").sample(150, 10, 10)
+    atoms = data.graph.sizes[:, None].float()
+    atoms[150:] = 1e6
+    data = replace(data, labels=atoms, task=replace(ONE_NUMBER, log=log))
+    more = labelled_analogues(build_model("gt-pretrained", data), data, 1, seed=0)
+    errors = more.labels[:, 0] - more.graph.sizes
+    assert errors.abs().mean() < 0.4 * more.graph.sizes.float().std()
+
+
+def test_an_epoch_has_each_labelled_molecule_once_and_as_many_analogues():
+    targets = torch.ones(50, 1)
+    targets[3] = torch.nan
+    batches = Batches(ONE_NUMBER, targets, Recipe(epochs=1, batch_size=4), analogues=40)
+    ids = torch.cat([ids for _, ids in batches]).sort().values.tolist()
+    assert ids[:9] == [0, 1, 2, 4, 5, 6, 7, 8, 9] and len(set(ids[9:])) == len(ids[9:]) == 9
+    assert batches.logit_correction == 0
+
+
+def test_squared_error_is_torchs_and_analogues_need_smiles(tiny):
+    data = replace(tiny, labels=tiny.graph.sizes[:, None], task=ONE_NUMBER, smiles=())
+    ours, theirs = build_model("gcn", data), build_model("gcn", data)
+    train(ours, data, Recipe(epochs=1, squared_error=True))
+    train(theirs, data, Recipe(epochs=1), loss=torch.nn.functional.mse_loss)
+    assert_close(weights(ours), weights(theirs))
+    with pytest.raises(ValueError, match="has no SMILES"):
+        train(ours, data, Recipe(analogues=2))

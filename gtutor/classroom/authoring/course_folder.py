@@ -12,6 +12,7 @@ PAGES = (
     "installing",
     "training",
     "own-data",
+    "pretraining",
     "own-model",
     "data",
     "models",

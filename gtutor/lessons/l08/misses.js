@@ -2,8 +2,8 @@
 
 import { choice, formula, legend, panel, panels, split } from "../../widgets/js/controls.js";
 import { explorable } from "../../widgets/js/explorable.js";
+import { skeleton } from "../../widgets/js/skeleton.js";
 import { css, shade } from "../../widgets/js/theme.js";
-import { skeleton } from "./skeleton.js";
 
 /** @import { Drawing } from "../../widgets/js/graphs.js" */
 /** @typedef {{ caption: string, drawing: Drawing | null, own: number[] }} Molecule */

@@ -15,8 +15,8 @@ import { h } from "../../widgets/js/dom.js";
 import { explorable } from "../../widgets/js/explorable.js";
 import { nameOf } from "../../widgets/js/graphs.js";
 import { brief } from "../../widgets/js/numbers.js";
+import { skeleton } from "../../widgets/js/skeleton.js";
 import { INK } from "../../widgets/js/theme.js";
-import { skeleton } from "./skeleton.js";
 
 /** @import { Drawing } from "../../widgets/js/graphs.js" */
 /** @typedef {{ text: string, title: string, drawing: Drawing, panels: Record<string, number[]> }} Explained */

@@ -9,45 +9,19 @@ from gtutor import chemistry
 from gtutor.graph import Graph
 from gtutor.keys import keyed
 from gtutor.lessons.l08 import figures
-from gtutor.plots.layout import layout
 from gtutor.plots.molecules import molecules
 from gtutor.widgets.explorable import Explorable
-from gtutor.widgets.payload import MAX_NODES, Json, drawing
+from gtutor.widgets.payload import drawing, side_by_side
 
 MAX_DRAWN = 150  # atoms
 EXAMPLES = {"caffeine": "Cn1cnc2c1c(=O)n(C)c(=O)n2C", "water": "O"}
-
-
-def _surroundings(graph: Graph) -> list[tuple[str, ...]]:
-    """For each atom: its element, and its neighbours' elements with the kinds of their bonds."""
-    symbols = layout(graph).symbols
-    kinds = [0] * graph.num_edges
-    if graph.edge_features is not None:
-        kinds = graph.edge_features[:, 0].tolist()
-    around: list[list[str]] = [[] for _ in symbols]
-    for src, dst, kind in zip(graph.src.tolist(), graph.dst.tolist(), kinds, strict=True):
-        around[dst].append(f"{kind} {symbols[src]}")
-    return [(symbol, *sorted(bonds)) for symbol, bonds in zip(symbols, around, strict=True)]
-
-
-def _side_by_side(graphs: Mapping[str, Graph]) -> list[Json]:
-    kinds = {caption: _surroundings(graph) for caption, graph in graphs.items()}
-    shared = set.intersection(*map(set, kinds.values()))
-    return [
-        {
-            "caption": caption,
-            "drawing": drawing(graph) if graph.num_nodes <= MAX_NODES else None,
-            "own": [atom for atom, kind in enumerate(kinds[caption]) if kind not in shared],
-        }
-        for caption, graph in graphs.items()
-    ]
 
 
 @keyed
 def misses(count: int, look_up: Callable[[int], tuple[str, Mapping[str, Graph]]]) -> Explorable:
     """`look_up(rank)` gives a title, and the molecules to show under their captions."""
     found = [look_up(rank) for rank in range(count)]
-    listed = [{"title": title, "molecules": _side_by_side(graphs)} for title, graphs in found]
+    listed = [{"title": title, "molecules": side_by_side(graphs)} for title, graphs in found]
     title, graphs = found[0]
     return Explorable({"misses": listed}, molecules(graphs, title=title, numbered=False))
 

@@ -1,6 +1,6 @@
 // A molecule drawn with a letter on each atom but carbon, as chemists do.
 
-import { graphView } from "../../widgets/js/graph_view.js";
+import { graphView } from "./graph_view.js";
 
 /** @type {typeof graphView} */
 export const skeleton = (drawing, options) =>

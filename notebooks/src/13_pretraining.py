@@ -1,0 +1,591 @@
+# %% [markdown]
+r"""
+# 13 · Pre-training
+
+A language model is first trained on a vast amount of text that nobody has labelled. Only then is it
+taught a task. Our graph transformers have so far started from random weights, and in lesson 8 a random
+forest beat one on a table of 1,513 molecules. **Molecules without labels are plentiful. What can a
+network learn from them, and how many labels does that save?**
+
+After this lesson you will be able to
+
+- write an objective that needs no labels, and pre-train a model with it,
+- measure what a model has learned with a linear probe,
+- fine-tune a pre-trained model on your own table, and
+- test whether a gain is due to pre-training, and whether a simpler method gets it too.
+
+**You need** [lesson 3](03_graph_transformer_molhiv.ipynb) for the model, and
+[lesson 8](08_your_own_molecules.ipynb) for fingerprints. **It takes** 45 minutes for the core path,
+which is sections 1 to 5 without the exercises, and about 90 minutes for everything. Nothing is downloaded.
+"""
+
+# %%
+from dataclasses import replace
+
+import torch
+from rdkit import Chem
+from rdkit.Chem import Descriptors
+from torch.nn import functional as F
+from torch.testing import assert_close
+
+torch.manual_seed(0)
+
+# %%
+from gtutor import Graph
+from gtutor.datasets import load, load_results, read_corpus
+from gtutor.exercises import check, hint, quiz, solution, tally  # noqa: F401
+from gtutor.models import build_model, from_pretrained
+from gtutor.plots import figure
+from gtutor.training import (
+    Recipe,
+    embed,
+    evaluate,
+    gaussian_process_scores,
+    predict,
+    pretrain,
+    pretraining_loss,
+    recipe_for,
+    score,
+    similarities,
+    train,
+)
+from gtutor.widgets import LiveCurve, widget
+
+# %% [markdown]
+r"""
+## 1. Targets that need no experiment
+
+**Pre-training** means training a network on one task that has plenty of data, so that it starts another task
+with useful weights. The first task needs a target for every molecule, and we cannot afford to measure one.
+But we can compute one.
+
+A **descriptor** is a number that a formula gives for a molecule's structure. RDKit has about 200. Here are
+three of them for the painkiller ibuprofen. `MolWt` is its mass. `MolLogP` estimates how much it prefers oil
+to water. `TPSA` is the surface of its polar atoms, which here are the two oxygens.
+"""
+
+# %%
+IBUPROFEN = "CC(C)Cc1ccc(cc1)C(C)C(=O)O"
+NAMES = ["MolWt", "MolLogP", "TPSA"]
+
+
+def describe(smiles):
+    molecule = Chem.MolFromSmiles(smiles)
+    return [getattr(Descriptors, name)(molecule) for name in NAMES]
+
+
+print({name: round(value, 1) for name, value in zip(NAMES, describe(IBUPROFEN), strict=True)})
+ibuprofen = Graph.from_smiles(IBUPROFEN)
+figure("molecules", {"": ibuprofen}, title="Ibuprofen has 15 atoms besides its hydrogens")
+
+# %% [markdown]
+r"""
+Descriptors are broad summaries, and two molecules that differ by one atom get nearly the same ones. So we add
+a second kind of target, the fingerprint of lesson 8. Each of its 2,048 bits says whether some small fragment is present.
+
+The molecules that we pre-train on are called the **corpus**. A real one has hundreds of thousands. To finish in
+seconds, ours has only the 1,210 training molecules of BACE, without their labels. `read_corpus` computes their targets.
+"""
+
+# %%
+bace = load("bace")
+train_ids, valid_ids, test_ids = (bace.split[part] for part in ("train", "valid", "test"))
+corpus = read_corpus([bace.smiles[i] for i in train_ids])
+
+BITS = 2048
+targets = corpus.targets(corpus.split["train"])  # [molecules, descriptors + BITS]
+columns = [corpus.task.targets.index(name) for name in NAMES]
+assert targets[:, columns].mean(dim=0).abs().max() < 0.05
+assert (targets[:, columns].std(dim=0) - 1).abs().max() < 0.1
+print(f"{targets[:, -BITS:].mean():.0%} of the bits are 1")
+
+raw = torch.tensor([describe(bace.smiles[i]) for i in train_ids])  # [molecules, 3]
+spreads = {"as RDKit gives it": raw.std(dim=0), "standardised": targets[:, columns].std(dim=0)}
+title = "Without standardising, the mass would dominate a squared error"
+figure("bars", NAMES, spreads, ylabel="standard deviation", decimals=1, title=title)
+
+# %% [markdown]
+r"""
+The mass varies about a hundred times as much as logP does, so its squared error would count about ten thousand times as much.
+That is why `corpus.targets` gives each descriptor **standardised**: less its mean, and divided by its standard deviation.
+
+**Exercise 1 (easy).** Standardise each column of a table. Take the standard deviation with $n$, and not $n - 1$, in the
+denominator. Some descriptors count a rare group, and may be 0 for every molecule. Such a constant column should become all 0.
+"""
+
+
+# %%
+def standardised(x):
+    """x [molecules, descriptors]. Returns the same shape."""
+    raise NotImplementedError
+
+
+check("13.standardised", standardised)
+
+# %%
+quiz("13.targets")
+
+# %% [markdown]
+r"""
+## 2. Pre-train a small model
+
+The network has one output for each target. The descriptors are numbers, so they get a squared error. The bits are
+yes or no, so they get a cross-entropy. The **objective**, which training minimises, is their sum:
+
+$$\text{objective} = \text{squared error of the descriptors} + 10 \times \text{cross-entropy of the bits}.$$
+
+Each term is a mean over its entries. Nearly all bits are 0 and easy to predict, so their mean is small. The factor
+of 10 gives the two terms a similar size.
+"""
+
+
+# %%
+def objective(outputs, targets):
+    """Both are [molecules, descriptors + BITS]."""
+    descriptors = F.mse_loss(outputs[:, :-BITS], targets[:, :-BITS])
+    bits = F.binary_cross_entropy_with_logits(outputs[:, -BITS:], targets[:, -BITS:])
+    return descriptors + 10 * bits
+
+
+guesses = torch.randn_like(targets)
+assert_close(objective(guesses, targets), pretraining_loss(guesses, targets))  # gtutor's version
+
+# %% [markdown]
+r"""
+The model is lesson 3's transformer, with one change. Many descriptors are counts, and a mean over the atoms cannot count.
+So `gt-large` pools the atoms by their sum as well as their mean. We make a small one, and pre-train it with our objective.
+`muon=True` chooses the Muon optimiser, which here needs fewer steps than Adam. The cell takes about 15 seconds.
+"""
+
+# %% tags=["nbval-ignore-output"]
+SMALL = {"width": 64, "heads": 2, "layers": 2, "hidden": 128}
+recipe = Recipe(epochs=12, batch_size=64, learning_rate=0.01, muon=True)
+
+small = build_model("gt-large", corpus, **SMALL)
+pretrain(corpus, small, recipe, loss=objective, callback=LiveCurve("on BACE, without labels"))
+assert small.pretrained
+
+# %% [markdown]
+r"""
+Has it learned chemistry, or only these molecules? BACE's test molecules have other scaffolds, and were not in the corpus.
+Which of our three descriptors do you expect to be the hardest?
+"""
+
+# %% tags=["nbval-ignore-output"]
+computed = torch.tensor([describe(bace.smiles[i]) for i in test_ids])  # [molecules, 3]
+predicted = predict(small, bace.graph.select(test_ids))[:, columns]
+pairs = {name: (computed[:, c], predicted[:, c]) for c, name in enumerate(NAMES)}
+assert all(torch.corrcoef(torch.stack(pair))[0, 1] > 0.7 for pair in pairs.values())
+
+figure("13.recovered", pairs, title="The model predicts the descriptors of new molecules")
+
+# %% [markdown]
+r"""
+LIVE_DESCRIPTORS
+
+**Exercise 2 (medium).** For some molecules, such as those with a metal, a descriptor cannot be computed, and is NaN.
+Write the mean squared error over the known entries. Its gradient must have no NaN either.
+"""
+
+
+# %%
+def known_error(outputs, targets):
+    """Both are [molecules, descriptors]. Returns one number."""
+    raise NotImplementedError
+
+
+check("13.known_error", known_error)
+
+# %% [markdown]
+r"""
+### Another objective: masking atoms
+
+Language models are pre-trained by hiding words and predicting them. The same idea for molecules is **masking**: hide 15%
+of the atoms, and predict their elements from the atoms around them. Try it yourself on the three hidden atoms below.
+"""
+
+# %%
+hidden = torch.zeros(15, dtype=torch.bool)
+hidden[[1, 6, 13]] = True
+elements = ibuprofen.node_features[:, 0] + 1  # 6 is carbon, and 8 is oxygen
+assert elements[hidden].tolist() == [6, 6, 8]
+
+carbon = (bace.graph.node_features[:, 0] + 1 == 6).float().mean()
+print(f"In BACE, {carbon:.0%} of the atoms are carbon.")
+title = "Masking asks for the elements of the shaded atoms"
+figure("molecules", {"": ibuprofen}, values=[hidden.float()], numbered=False, title=title)
+
+# %% [markdown]
+r"""
+Two are carbon, and the one at the end of the double bond is oxygen. It is an easy task: always answering "carbon" is right
+three times in four. A text has tens of thousands of different words, but drugs have about ten elements. Section 3 measures
+whether masking teaches as much as our computed targets do.
+
+**Exercise 3 (easy).** Write masking's objective, which is the mean cross-entropy over the hidden atoms.
+"""
+
+
+# %%
+def masked_loss(logits, elements, hidden):
+    """logits [atoms, kinds], elements [atoms] below kinds, hidden [atoms] booleans. Returns one number."""
+    raise NotImplementedError
+
+
+check("13.masked_loss", masked_loss)
+
+# %% [markdown]
+r"""
+## 3. What has it learned?
+
+We do not want the predicted descriptors, since RDKit computes them exactly. We want the vector from which the last layer
+predicts them. That vector is the molecule's **embedding**, and `embed` returns it.
+
+The course ships a larger model, `gt-pretrained`. It was pre-trained with our objective on about 190,000 molecules, for 40 minutes of one
+processor core. The map below shows 100 of BACE's molecules, placed by t-SNE, a method that puts molecules with near embeddings near each other.
+One view uses random weights, and the other the pre-trained ones. **Point at molecules in both views. Does a molecule's nearest neighbour look like it?**
+"""
+
+# %%
+untrained = build_model("gt-large", bace)  # the same layers as gt-pretrained
+embeddings = {
+    "random": embed(untrained, bace.graph),
+    "pre-trained": embed("gt-pretrained", bace.graph),
+}
+assert embeddings["pre-trained"].shape == (1513, 512)
+
+widget("13.atlas", bace, train_ids[::12][:100], embeddings)
+
+# %% [markdown]
+r"""
+<details><summary>What you should have seen</summary>
+
+LIVE_ATLAS
+
+</details>
+
+A map is suggestive, but we need a number. A **linear probe** keeps the network fixed, and fits only a linear map from its
+embeddings to the labels. We use ridge regression. With the embeddings as the rows of $Z$, the labels $y$, and a penalty
+$\lambda$ on large weights, its weights are
+
+$$w = (Z^\top Z + \lambda I)^{-1} Z^\top y.$$
+
+We choose $\lambda$ on the validation part. BACE's labels are 0 and 1, and ROC-AUC needs only a ranking, so a regression will do.
+"""
+
+
+# %%
+def ridge(z, y, penalty):
+    return torch.linalg.solve(z.T @ z + penalty * torch.eye(z.shape[1]), z.T @ y)  # [width, 1]
+
+
+def linear_probe(z, known):
+    """The test ROC-AUC of a ridge regression on the labels of the `known` molecules."""
+    z = (z - z[known].mean(dim=0)) / z[known].std(dim=0).mean()
+    y = bace.labels[known] - bace.labels[known].mean()
+    answers = [z @ ridge(z[known], y, penalty) for penalty in (1, 10, 100, 1_000, 10_000)]
+    best = max(answers, key=lambda x: score("roc_auc", bace.labels[valid_ids], x[valid_ids]))
+    return score("roc_auc", bace.labels[test_ids], best[test_ids])
+
+
+# %% [markdown]
+r"""
+We probe three networks, each with ten random draws of 100 labels. None of the three has seen a label before.
+"""
+
+# %% tags=["nbval-ignore-output"]
+draws = [train_ids[torch.randperm(len(train_ids))[:100]] for _ in range(10)]
+networks = {
+    "random weights": embeddings["random"],
+    "our small model": embed(small, bace.graph),
+    "gt-pretrained": embeddings["pre-trained"],
+}
+probes = {name: [linear_probe(z, known) for known in draws] for name, z in networks.items()}
+assert sum(probes["gt-pretrained"]) > sum(probes["random weights"])
+
+title = "With 100 labels, pre-trained embeddings predict activity better"
+figure("dots", probes, xlabel="test ROC-AUC on BACE", baseline=("chance", 0.5), title=title)
+
+# %% [markdown]
+r"""
+LIVE_PROBE
+
+Now we can compare objectives. That takes too long for a cell, so we load the results. One small model was pre-trained on
+12,000 molecules in five ways, with three seeds each. It was then probed on four tables of MoleculeACE, a benchmark in
+which the label is a molecule's potency against one protein. The score is the root mean square error, or **RMSE**. An error of 1 means that the potency is off by a factor of ten.
+Which objective do you expect to win?
+"""
+
+# %%
+objectives = load_results("lesson13_objectives").groupby("objective")[["probe", "test"]].mean()
+objectives = objectives.loc[["none", "masked atoms", "descriptors", "fingerprint", "both"]]
+ASSERT_OBJECTIVES
+
+errors = {"linear probe": objectives.probe, "all weights trained": objectives.test}
+title = "TITLE_OBJECTIVES"
+figure("bars", objectives.index, errors, ylabel="test RMSE (lower is better)", title=title)
+
+# %% [markdown]
+r"""
+TEXT_OBJECTIVES
+"""
+
+# %%
+quiz("13.probe")
+
+# %% [markdown]
+r"""
+## 4. Fine-tune
+
+**Fine-tuning** trains all of a pre-trained model's weights on the new task. Only the last layer is replaced, since it
+predicted the descriptors. The new one starts at zero, because random weights there would send random gradients into the layers that we want to keep.
+`from_pretrained` does that, and `train` then uses a gentle recipe.
+"""
+
+# %%
+few = replace(bace, split=bace.split | {"train": train_ids[torch.randperm(len(train_ids))[:200]]})
+tuned = from_pretrained("gt-pretrained", few)
+
+assert_close(embed(tuned, ibuprofen), embed("gt-pretrained", ibuprofen))  # the same layers,
+assert tuned.head[-1].weight.shape == (1, 512) and not tuned.head[-1].weight.any()  # but the last
+gentle = recipe_for(few, tuned)
+print(f"{gentle.epochs} epochs, at a learning rate of {gentle.learning_rate}")
+
+# %% [markdown]
+r"""
+We give it only 200 of BACE's labels. The control is the same network from random weights, with the same recipe.
+Training from random weights is called training **from scratch**. Each run takes about ten seconds.
+"""
+
+# %% tags=["nbval-ignore-output"]
+train(tuned, few, gentle, callback=LiveCurve("gt-pretrained on 200 labels"))
+scratch = build_model("gt-large", few)
+train(scratch, few, gentle)
+
+for name, model in [("pre-trained", tuned), ("from scratch", scratch)]:
+    print(f"{name}: test ROC-AUC {evaluate(model, few, 'test'):.3f}")
+assert evaluate(tuned, few, "test") > 0.6
+
+# %% [markdown]
+r"""
+One pair of runs on 151 test molecules proves little, as lesson 3's error bars showed. The stored experiment below uses MoleculeACE's
+largest table, whose test part has 733 molecules. Each model learns from 50 to 1,600 labels, and each point is the mean of two draws.
+The third curve is a rival that section 5 explains. **Move the slider. How many labels does the model from scratch need to match the pre-trained one?**
+"""
+
+# %%
+SPOKEN = {
+    "gt-pretrained": "pre-trained",
+    "gt-large": "from scratch",
+    "gaussian process": "Gaussian process",
+}
+curves = load_results("lesson13_labels").pivot_table("test", "labels", "model")
+curves = curves[list(SPOKEN)].rename(columns=SPOKEN)
+ASSERT_CURVES
+
+widget("13.labels", curves, ours="pre-trained", scratch="from scratch")
+
+# %% [markdown]
+r"""
+<details><summary>What you should have seen</summary>
+
+TEXT_CURVES
+
+</details>
+
+### Pre-training, or only size?
+
+`gt-pretrained` differs from lesson 3's `gt` in two ways: it is pre-trained, and it has about ten times as many weights. To tell
+the two apart we need the model in between, which is large but starts from scratch. Here are all three, on ten of MoleculeACE's tables.
+"""
+
+# %%
+runs = load_results("lesson13_tables").query("metric == 'rmse'")
+by_table = runs.pivot_table("test", "dataset", "model")
+means = by_table.mean()
+ASSERT_SIZE
+
+shown = {"gt": "small, from scratch", "gt-large": "large, from scratch"}
+shown["gt-pretrained"] = "large, pre-trained"
+title = "TITLE_SIZE"
+figure("13.tables", by_table[list(shown)].rename(columns=shown), title=title)
+
+# %% [markdown]
+r"""
+TEXT_SIZE
+"""
+
+# %%
+quiz("13.control")
+
+# %% [markdown]
+r"""
+## 5. The rival that takes one second
+
+A new method must be set against the strongest simple one. On small tables of molecules that is a **Gaussian process** on
+fingerprints. Its prediction for a new molecule is a weighted sum of that molecule's similarities to the training molecules.
+Let $K$ hold the similarities among the training molecules, let $k$ hold the new molecule's, and let $\bar y$ be the mean label. Then
+
+$$\text{prediction} = \bar y + k^\top (K + \lambda I)^{-1} (y - \bar y).$$
+
+Here $\lambda = 0.1$ allows for noise in the labels. The similarity is like lesson 8's, but it counts how often each fragment occurs.
+"""
+
+
+# %%
+def gaussian_process(known, y, new, noise=0.1):
+    """`known` and `new` are lists of SMILES, and y is [known, 1]."""
+    K = similarities(known, known) + noise * torch.eye(len(known))  # [known, known]
+    weights = torch.linalg.solve(K, y - y.mean())  # [known, 1]
+    return y.mean() + similarities(new, known) @ weights  # [new, 1]
+
+
+known = few.split["train"]
+known_smiles = [bace.smiles[i] for i in known]
+ours = gaussian_process(known_smiles, bace.labels[known], bace.smiles)
+
+chances = gaussian_process_scores(few)  # gtutor's version, which keeps 0s and 1s within 0 to 1
+assert_close((4 * (ours - 0.5)).sigmoid(), chances, atol=1e-4, rtol=0)
+print(
+    f"test ROC-AUC with 200 labels: {score('roc_auc', bace.labels[test_ids], ours[test_ids]):.3f}"
+)
+
+# %% [markdown]
+r"""
+It has no layers, no epochs and no random seed. On the ten tables, does it beat the pre-trained transformer?
+"""
+
+# %%
+rivals = by_table[["gt-pretrained", "gaussian process", "forest"]].copy()
+rivals["mean of the first two"] = runs.groupby("dataset").test_of_mean.mean()
+ASSERT_RIVALS
+
+title = "TITLE_RIVALS"
+figure("13.tables", rivals, title=title)
+
+# %% [markdown]
+r"""
+TEXT_RIVALS
+
+**Exercise 4 (medium).** Ridge regression and the Gaussian process are the same method. If the similarity of two molecules is the dot product
+of their embeddings, then $K = Z Z^\top$, and $k = Z z$ for a new embedding $z$. Predict with the Gaussian process's formula, where the labels' mean is already 0.
+You will get the same numbers as `new @ ridge(z, y, penalty)`.
+"""
+
+
+# %%
+def ridge_by_pairs(z, y, new, penalty):
+    """z [n, width], y [n], new [m, width]. Returns [m]."""
+    raise NotImplementedError
+
+
+check("13.ridge_by_pairs", ridge_by_pairs)
+
+# %% [markdown]
+r"""
+**Exercise 5 (easy).** Write the similarity that our Gaussian process uses. For each fragment, take the smaller and the larger of
+the two molecules' counts. Divide the sum of the smaller counts by the sum of the larger.
+"""
+
+
+# %%
+def min_max(a, b):
+    """a [n, fragments] and b [m, fragments] hold counts, and no row is all 0. Returns [n, m]."""
+    raise NotImplementedError
+
+
+check("13.min_max", min_max)
+
+# %% [markdown]
+r"""
+## 6. Activity cliffs
+
+Both models assume that similar molecules have similar labels. An **activity cliff** is a pair for which that fails: two
+nearly equal molecules whose potencies differ at least tenfold. Chemists care about these most, since they show which small change matters.
+
+BACE's labels are only yes or no, so we look for near twins with opposite labels. In each pair below, one molecule was among the 200
+that both models learned from, and the other is new. **Open the pairs. Does either model notice the difference?**
+"""
+
+# %% tags=["nbval-ignore-output"]
+alike = similarities(known_smiles, bace.smiles)  # [known, all]
+alike[:, known] = 0
+alike *= bace.labels[known] != bace.labels.T  # keep only pairs with opposite labels
+similarity, twin = alike.max(dim=1)
+closest = similarity.argsort(descending=True, stable=True)[:8]
+assert similarity[closest].min() > 0.7
+
+twins = list(zip(known[closest].tolist(), twin[closest].tolist(), strict=True))
+both = {"transformer": predict(tuned, bace.graph), "Gaussian process": chances}
+widget("13.cliffs", bace, twins, both)
+
+# %% [markdown]
+r"""
+<details><summary>What you should have seen</summary>
+
+Usually both models give the new molecule nearly the same probability as its twin, and so get it wrong. Not every pair here is a true
+cliff, since two similar potencies can lie on either side of the threshold for "active".
+
+</details>
+
+MoleculeACE has the measured potencies, and marks the molecules that are part of a cliff. Does pre-training help more on those than on the rest?
+"""
+
+# %%
+on_cliffs = runs.groupby("model")[["test", "cliffs"]].mean().loc[list(SPOKEN)]
+ASSERT_CLIFFS
+
+errors = {"all test molecules": on_cliffs.test, "those on a cliff": on_cliffs.cliffs}
+title = "Every model has a larger error on the cliffs"
+figure("bars", list(SPOKEN.values()), errors, ylabel="test RMSE (lower is better)", title=title)
+
+# %% [markdown]
+r"""
+TEXT_CLIFFS
+
+One last check belongs in any report on pre-training. Our corpus and MoleculeACE both come from the database ChEMBL, so they can share molecules.
+"""
+
+# %%
+overlap = load_results("lesson13_overlap").set_index("dataset").loc[by_table.index].sum()
+print(
+    f"{overlap.in_corpus} of the {overlap.test} test molecules were in the corpus, without labels."
+)
+
+# %%
+quiz("13.overlap")
+
+# %% [markdown]
+r"""
+## What to remember
+
+REMEMBER
+"""
+
+# %%
+tally("13")
+
+# %% [markdown]
+r"""
+From a terminal, the first command fine-tunes `gt-pretrained` on your table, and sets it against the Gaussian process and the forest.
+The next two pre-train a model on molecules of your own, and fine-tune that. The last writes embeddings.
+
+```
+gtutor train my_assay.xlsx --target potency
+gtutor pretrain my_library.smi --out base.safetensors
+gtutor train my_assay.xlsx --target potency --from base.safetensors
+gtutor embed gt-pretrained my_assay.xlsx --out embeddings.csv
+```
+
+**To think about.** These have no single answer.
+
+1. Our targets are computed from the structure, so they hold no knowledge of biology. What would you gain, and what would
+   you risk, by pre-training on measured labels from other assays?
+2. Replace `objective` in section 2 with one of your own, and probe the result. How many draws of labels do you need before you trust the difference?
+3. Your graphs are road maps or social networks. Which targets could you compute for them?
+
+**Sources, and to read on.** Pre-training on descriptors follows Burns and others, *Descriptor-based Foundation Models for Molecular
+Property Prediction* (2025), whose model is CheMeleon. Masking atoms is from Hu and others, *Strategies for Pre-training Graph Neural
+Networks* (2020). That many such gains shrink under fair tuning was found by Sun and others, *Does GNN Pretraining Help Molecular
+Representation?* (2022). MoleculeACE is by van Tilborg, Alenicheva and Grisoni (2022). Muon is by Jordan and others (2024). The course's
+`data/README.md` credits BACE and the corpus.
+"""
