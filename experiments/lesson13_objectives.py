@@ -55,6 +55,7 @@ class Masking:
     def loss_on(self, ids: Tensor) -> Tensor:
         graph = self.graphs.select(ids)
         atoms = graph.node_features
+        assert atoms is not None
         hidden = torch.rand(len(atoms)) < MASKED
         shown = torch.where(hidden[:, None], torch.tensor(ATOM_SIZES) - 1, atoms)
         guesses = self.model(graph.replace(node_features=shown))  # [atoms, elements]

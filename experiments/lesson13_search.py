@@ -14,7 +14,7 @@ from experiments.runner import Row
 from gtutor.datasets import Dataset
 from gtutor.datasets.chembl import TABLES
 from gtutor.models import build_model
-from gtutor.training import gaussian_process_scores, score, train
+from gtutor.training import evaluate, gaussian_process_scores, score, train
 from gtutor.training.recipe import WITH_ANALOGUES
 
 SMALL = [name.lower() for name, molecules in TABLES.items() if molecules < 1000]
@@ -41,7 +41,9 @@ def validated(data: Dataset, recipe: str) -> float:
     if recipe not in RECIPES:
         return score(data.task.metric, data.labels[valid], gaussian_process_scores(data, valid))
     quiet = replace(RECIPES[recipe], validate_every=100)
-    return train(build_model("gt-pretrained", data), data, quiet, device="cpu")[-1].valid
+    model = build_model("gt-pretrained", data)
+    train(model, data, quiet, device="cpu")
+    return evaluate(model, data, "valid")
 
 
 def jobs(done: list[Row]) -> list[Row]:

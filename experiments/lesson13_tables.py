@@ -1,7 +1,7 @@
 """`gt-pretrained` against its rivals, on ten of MoleculeACE's tables, three others and molhiv.
 
-Nothing is tuned for a table. `gt-large` gets the recipe of `gt-pretrained`, but the higher rate that
-all our models get from scratch.
+Nothing is tuned for a table. `gt-large` gets the recipe of `gt-pretrained`, but the higher rate
+that all our models get from scratch.
 """
 
 import time

@@ -15,6 +15,7 @@ from gtutor.models import Network, build_model
 from gtutor.models.checkpoints import check_destination, save_model
 from gtutor.models.from_file import resolve_model
 from gtutor.models.network import check_network
+from gtutor.models.settings import is_large
 from gtutor.tables.writing import as_text
 from gtutor.training import Progress, Recipe, Report, evaluate, recipe_for, report, train
 from gtutor.training.calibration import calibrate
@@ -33,7 +34,7 @@ MOST_LINES = 200  # of skipped rows, and of notes
 
 @dataclass(frozen=True)
 class Outcome:
-    """A finished run. Only data of your own gets a `report` against baselines."""
+    """A finished run. Only data of your own, and links, get a `report` against baselines."""
 
     model: Network
     dataset: Dataset
@@ -65,18 +66,32 @@ def open_dataset(name_or_file: str | Path, **options: Any) -> Dataset:
 
 def tell_of_reading(dataset: Dataset, stream: TextIO) -> None:
     """For a table: what was taken as what, and what was left out."""
-    if not (reading := dataset.reading):
-        return
     parts = " / ".join(f"{len(ids):,}" for ids in dataset.split.values())
-    by = f"the column {reading.split!r}" if reading.split else "scaffold"
-    print(f"Read {len(dataset):,} molecules, split by {by} into {parts}.", file=stream)
-    print(reading.describe(dataset.task), file=stream)
+    if reading := dataset.reading:
+        by = f"the column {reading.split!r}" if reading.split else "scaffold"
+        print(f"Read {len(dataset):,} molecules, split by {by} into {parts}.", file=stream)
+        print(reading.describe(dataset.task), file=stream)
+    elif dataset.layout:
+        task = dataset.task
+        what = "links" if task.level == "link" else "labelled ones"
+        print(f"Read {dataset.graph.num_nodes:,} nodes. The {what} are split {parts}.", file=stream)
+        print(dataset.layout.describe(), file=stream)
+        if task.level == "node":
+            print(f"Target ({task.kind}): {', '.join(task.targets)}", file=stream)
     skipped = [f"Skipped line {row.line}: {row.reason}" for row in dataset.skipped]
     for lines in (skipped, dataset.notes):
         stream.writelines(f"{line}\n" for line in lines[:MOST_LINES])
         if (more := len(lines) - MOST_LINES) > 0:
             print(f"... and {more:,} more; `gtutor train --json` has them all.", file=stream)
     stream.flush()
+
+
+def default_model(dataset: Dataset) -> str:
+    if dataset.task.level == "link":
+        return "pair-attention"
+    if dataset.task.level == "node" and is_large(dataset.graph):
+        return "nagphormer"
+    return FOR_TABLES if dataset.reading else "gt"
 
 
 def check_place(device: str, out: str | Path | None) -> None:
@@ -104,7 +119,8 @@ def train_and_score(
     Args:
         data: a Dataset, a data set's name, or a file of molecules.
         model: one from `build_model`, which is trained in place; or a name, or FILE.py:CLASS.
-            By default it is gt-pretrained for a file of molecules, and otherwise gt.
+            By default it is gt-pretrained for a file of molecules, pair-attention for links,
+            nagphormer for the nodes of a large network, and otherwise gt.
         recipe, seed, device, loss, callback: as for `train`. `epochs` changes only that setting.
         out: where to save the model. One that is there is kept as NAME-before-1. After Ctrl-C, the
             best so far is saved in any case, and never in the place of another model.
@@ -118,7 +134,7 @@ def train_and_score(
         tell_of_reading(dataset, sys.stdout)
     check_enough(dataset)
     if model is None:
-        model = FOR_TABLES if dataset.reading else "gt"
+        model = default_model(dataset)
     if isinstance(model, str):
         model = build_model(model, dataset, seed=seed)
     recipe = recipe_for(dataset, model) if recipe is None else recipe
@@ -154,7 +170,8 @@ def train_and_score(
             save_model(model, out)
 
     network = check_network(model).to(choose_device(device))
-    verdict = report(network, dataset, seed=seed % 2**32) if is_own(dataset) else None
+    has_rivals = is_own(dataset) or dataset.task.level == "link"
+    verdict = report(network, dataset, seed=seed % 2**32) if has_rivals else None
     test = verdict.scores[network.name][0] if verdict else evaluate(network, dataset, "test")
     valid = (best(history) if recipe.keeps_best else history[-1]).valid
     assert valid is not None

@@ -66,7 +66,10 @@ class Changes:
             raise ValueError(f"A model from --from has its weights already, so {name} is fixed.")
         else:
             model = from_pretrained(start, dataset)
-        recipe = replace(recipe_for(dataset, model), **changes)
+        recipe = recipe_for(dataset, model)
+        if "epochs" in changes:
+            recipe = replace(recipe, steps=None)
+        recipe = replace(recipe, **changes)
         unusable = cannot_apply(dataset.task)
         if recipe.steps:
             unusable["epochs"] = "steps takes its place"
@@ -87,7 +90,7 @@ def _parsed(name: str, text: str, default: object) -> object:
         parts = [part.strip() for part in text.strip("()[]").split(",")]
         return tuple(_literal(part) for part in parts if part)
     value = _literal(text)
-    if value is None and name == "negatives_per_positive":
+    if value is None and name in ("negatives_per_positive", "fan_out"):
         return None
     if type(default) is float and type(value) is int:
         return float(value)

@@ -1,4 +1,4 @@
-"""Write each row of a table of molecules with a model's vector for it, or the reason for none."""
+"""Write each row of a table of molecules or nodes with a model's vector, or the reason for none."""
 
 import contextlib
 import sys
@@ -19,6 +19,6 @@ def run(args: Namespace) -> int:
     output = sys.stdout
     with contextlib.redirect_stdout(sys.stderr):  # a model of one's own may print
         model = load_with_file(args.model, args.model_file)
-        rows = Embeddings(model, args.file, args.smiles, args.encoding, args.sheet)
-        write_rows(rows, args.out, output, f"Computed {len(rows.columns())} numbers")
+        outputs = Embeddings(model)
+        write_rows(outputs, args, output, f"Computed {len(outputs.columns())} numbers")
     return 0

@@ -31,7 +31,7 @@ def add_table_options(parser: ArgumentParser) -> None:
     add("--censored", choices=["missing", "bound"], help="what a label such as >10 counts as")
     add("--unit", metavar="UNIT", help="such as nM, where a column of units has several")
     add("--type", metavar="TYPE", help="such as IC50, where a column of types has several")
-    about = "a column of units, relations or types that is not the target's"
+    about = "a column of units, relations or types that is not the target's; or any of a network"
     add("--ignore", action="append", metavar="COL", help=about)
     add = parser.add_argument_group("for a table, as you choose").add_argument
     add("--log", action="store_true", help="train on the logarithm; predict in the target's units")

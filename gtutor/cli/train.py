@@ -8,13 +8,15 @@ import sys
 import time
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 from gtutor.cli.bar import Bar
+from gtutor.cli.network_options import FOR_NETWORKS, add_network_options, open_network, refuse
 from gtutor.cli.table_options import add_table_options, open_with_options
 from gtutor.core.digits import readable
 
 if TYPE_CHECKING:
+    from gtutor.datasets import Dataset
     from gtutor.models import Network
     from gtutor.workflow import Outcome
 
@@ -26,8 +28,9 @@ REVEALS = (
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("dataset", metavar="NAME_OR_FILE", help="such as molhiv or bace; or a file of molecules")
-    about = "a name, or FILE.py:CLASS; default: gt-pretrained for a file, and otherwise gt"
+    about = "such as molhiv or cora; or a file of molecules; or with --edges, one of nodes"
+    add("dataset", nargs="?", metavar="NAME_OR_FILE", help=about)
+    about = "a name, or FILE.py:CLASS; default: one that suits the data"
     add("--model", metavar="M", help=about)
     about = "fine-tune this saved model; if its class is your own, name that with --model"
     add("--from", dest="start", metavar="MODEL", help=about)
@@ -41,21 +44,27 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--similarity", action=BooleanOptionalAction, default=False, help=about)
     add("--json", action="store_true", help="print the result as JSON")
     add_table_options(parser)
+    add_network_options(parser, training=True)
 
 
 def run(args: Namespace) -> int:
     start = time.perf_counter()
     from gtutor.cli.changes import Changes
     from gtutor.training.fitness import check_enough
-    from gtutor.workflow import check_place, train_and_score
+    from gtutor.workflow import check_place, default_model, train_and_score
 
+    if not args.dataset and not args.edges:
+        raise ValueError("Give a data set's name, a file of molecules, or --edges FILE.")
     check_place(args.device, args.out)
     with contextlib.redirect_stdout(sys.stderr):
         start_from = _saved_model(args.start, args.model) if args.start else None
     name = _model_name(args) if start_from is None else start_from.name
     changes = Changes(name, args.set, args.epochs)
-    dataset = open_with_options(args.dataset, args, sys.stderr if args.json else sys.stdout)
+    dataset = _opened(args, sys.stderr if args.json else sys.stdout, start_from)
     check_enough(dataset)
+    if dataset.task.level == "node" and not args.model and start_from is None:
+        name = default_model(dataset)  # which depends on the network's size
+        changes = Changes(name, args.set, args.epochs)
     bar = Bar(f"{name} on {dataset.name}")
     try:
         with contextlib.redirect_stdout(sys.stderr):  # a model of one's own may print
@@ -92,6 +101,24 @@ def run(args: Namespace) -> int:
     return 0
 
 
+def _opened(args: Namespace, stream: TextIO, start_from: Network | None) -> Dataset:
+    from gtutor.datasets import link_task
+    from gtutor.workflow import tell_of_reading
+
+    if args.links:
+        refuse(args, ["target", "split", "kind", "log"], "is for labels, and not for --links")
+    if not args.edges:
+        refuse(args, FOR_NETWORKS, "is for a network's files, and needs --edges")
+        dataset = open_with_options(args.dataset, args, stream)
+        return link_task(dataset) if args.links else dataset
+    if not args.links and not args.target:
+        raise ValueError("Say what to predict: --target COL for the nodes' labels, or --links.")
+    dataset = open_network(args.dataset, args, start_from)
+    dataset = link_task(dataset) if args.links else dataset
+    tell_of_reading(dataset, stream)
+    return dataset
+
+
 def _model_name(args: Namespace) -> str:
     """A pre-trained model's options are fixed, so one in --set asks for a new gt."""
     from gtutor.cli.changes import Changes
@@ -101,8 +128,10 @@ def _model_name(args: Namespace) -> str:
 
     if args.model:
         return resolve_model(args.model)[0]
+    if args.links:
+        return "pair-attention"
     sets_option = Changes("gt", args.set).given["model"]
-    return FOR_TABLES if is_table(args.dataset) and not sets_option else "gt"
+    return FOR_TABLES if not args.edges and is_table(args.dataset) and not sets_option else "gt"
 
 
 def _saved_model(path: str, model: str | None) -> Network:
@@ -114,6 +143,8 @@ def _saved_model(path: str, model: str | None) -> Network:
 
 
 def _as_json(outcome: Outcome, seed: int, seconds: float) -> dict[str, object]:
+    from gtutor.training.verdicts import KEYS
+
     dataset = outcome.dataset
     result: dict[str, object] = {
         "dataset": dataset.name,
@@ -131,19 +162,24 @@ def _as_json(outcome: Outcome, seed: int, seconds: float) -> dict[str, object]:
     }
     if dataset.task.level == "node":
         result["smoothing"] = outcome.model.smoothing
-    if outcome.report:
-        ours, trivial, forest, gaussian_process = outcome.report.scores.values()
+    if report := outcome.report:
+        ours, *rivals = report.scores
         result |= {
-            "interval": ours[1:],
-            "trivial": trivial[0],
-            "forest": forest[0],
-            "gaussian_process": gaussian_process[0],
-            "rival": outcome.report.rival,
-            "verdicts": outcome.report.verdicts,
-            "advice": outcome.report.advice,
+            "interval": report.scores[ours][1:],
+            **{KEYS.get(name, "heuristic"): report.scores[name][0] for name in rivals},
+            "rival": report.rival,
+            "verdicts": report.verdicts,
+            "advice": report.advice,
             "notes": dataset.notes,
             "skipped_rows": [row._asdict() for row in dataset.skipped],
         }
+        if report.hits:
+            result |= {
+                "hits_at_10": report.hits[ours],
+                "heuristic_hits_at_10": report.hits[report.rival],
+            }
+    if dataset.layout:
+        result |= vars(dataset.layout) | {"codings": [x._asdict() for x in dataset.layout.codings]}
     if dataset.reading:
         result |= vars(dataset.reading) | {"targets": dataset.task.targets, "log": dataset.task.log}
     return result

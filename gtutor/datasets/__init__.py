@@ -5,7 +5,9 @@ from gtutor.datasets.catalogue import load
 from gtutor.datasets.corpus import Corpus, read_corpus
 from gtutor.datasets.dataset import Dataset
 from gtutor.datasets.download import DataUnavailable
+from gtutor.datasets.flights import example_network
 from gtutor.datasets.for_lessons import load_or_fall_back, load_results
+from gtutor.datasets.linking import link_task
 from gtutor.datasets.networks import from_networkx
 from gtutor.datasets.own_graphs import from_graphs
 from gtutor.datasets.probes import probe
@@ -21,10 +23,12 @@ __all__ = [
     "Features",
     "Reading",
     "Task",
+    "example_network",
     "example_table",
     "from_graphs",
     "from_networkx",
     "from_pyg",
+    "link_task",
     "load",
     "load_or_fall_back",
     "load_results",

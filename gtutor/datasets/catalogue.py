@@ -6,6 +6,7 @@ from pathlib import Path
 from gtutor.datasets.bace import load_bace
 from gtutor.datasets.chembl import CHEMBL_SAMPLE, MOLECULEACE
 from gtutor.datasets.dataset import Dataset
+from gtutor.datasets.flights import load_flights
 from gtutor.datasets.heterophilous import LOW_HOMOPHILY
 from gtutor.datasets.lastfm import LASTFM
 from gtutor.datasets.molhiv import MOLHIV
@@ -14,7 +15,7 @@ from gtutor.datasets.planetoid import PLANETOID
 from gtutor.datasets.tu import TU
 from gtutor.datasets.zinc_subset import ZINC_SUBSET
 
-EMBEDDED: dict[str, Callable[[], Dataset]] = {"bace": load_bace}
+EMBEDDED: dict[str, Callable[[], Dataset]] = {"bace": load_bace, "flights": load_flights}
 SOURCES = [MOLHIV, *TU, ZINC_SUBSET, PEPTIDES_FUNC, *PLANETOID, *LASTFM, *LOW_HOMOPHILY]
 SOURCES += [*MOLECULEACE, CHEMBL_SAMPLE]
 DOWNLOADED = {source.name: source for source in SOURCES}
@@ -42,4 +43,4 @@ def is_table(name_or_file: str | Path) -> bool:
 
 def is_own(dataset: Dataset) -> bool:
     """Whether it is someone's own data, and not a benchmark that `load` knows."""
-    return dataset.reading is not None or dataset.name not in EMBEDDED | DOWNLOADED
+    return bool(dataset.reading or dataset.layout) or dataset.name not in EMBEDDED | DOWNLOADED

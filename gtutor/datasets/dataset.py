@@ -12,7 +12,7 @@ from torch import Tensor
 
 from gtutor.core.counts import Indices, as_count, as_indices
 from gtutor.graph import Graph
-from gtutor.task import OWN_FEATURISER, Features, Reading, Task, check_task
+from gtutor.task import OWN_FEATURISER, Features, Layout, Reading, Task, check_task
 
 
 class Skipped(NamedTuple):
@@ -25,7 +25,7 @@ class Skipped(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """Graphs packed into one batch, with labels and a split. An example is a graph, or a node."""
+    """Graphs packed in one batch, with labels and a split. An example is a graph, node or link."""
 
     name: str
     graph: Graph
@@ -37,11 +37,18 @@ class Dataset:
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()  # what else the reading of a table found, such as conflicts
     reading: Reading | None = None  # if it is someone's file of molecules
+    layout: Layout | None = None  # if it is someone's files of a network
+    ids: tuple[str, ...] = ()  # what a network's nodes are called
+    pairs: Tensor | None = None  # [examples, 2], in a link task
 
     def __post_init__(self) -> None:
         check_task(self.task)
         level = self.task.level
         examples = self.graph.num_nodes if level == "node" else self.graph.num_graphs
+        if (level == "link") != (self.pairs is not None):
+            raise ValueError("A link task has pairs, and no other has. Make one with link_task.")
+        if self.pairs is not None:
+            examples = len(self.pairs)
         wanted = (examples, len(self.task.targets))
         if self.labels.shape != wanted:
             raise ValueError(
@@ -62,8 +69,8 @@ class Dataset:
 
     def sample(self, train: int, valid: int, test: int, *, seed: int = 0) -> Dataset:
         """A smaller data set with at most so many graphs drawn from each part of the split."""
-        if self.task.level == "node":
-            raise ValueError(f"{self.name} is a node task, so it has no graphs to sample.")
+        if (level := self.task.level) != "graph":
+            raise ValueError(f"{self.name} is a {level} task, so it has no graphs to sample.")
         generator = torch.Generator().manual_seed(seed)
         counts = {"train": train, "valid": valid, "test": test}
         drawn = []

@@ -1,16 +1,21 @@
 """From one network's edges, features and classes to a Dataset whose examples are nodes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
+import numpy as np
+import pandas as pd
 import torch
+from scipy.sparse import diags
 from torch import Tensor
 from torch.nn import functional as F
 
 from gtutor.core.counts import as_indices
-from gtutor.core.segments import sparse_matrix
 from gtutor.datasets.dataset import Dataset
 from gtutor.graph import Graph
+from gtutor.links import matrix_of
 from gtutor.task import Features, Task
+
+STAND_INS = 64  # numbers for a node that has no features
 
 
 def node_dataset(
@@ -33,23 +38,31 @@ def node_dataset(
     )
     keys = torch.cat([u * n + v, v * n + u]).unique()
     graph = Graph(keys % n, keys // n, n, edge_features=keys.new_zeros(len(keys), 1))
-    features = from_structure(graph) if features is None else features
+    x = from_structure(graph) if features is None else features
+    stand_ins = STAND_INS if features is None else 0
     return Dataset(
         name,
-        graph.replace(node_features=features),
+        graph.replace(node_features=x),
         labels.float()[:, None],
         split,
-        Features(name, (), (1,), real_columns=features.shape[1], words=words),
+        Features(name, (), (1,), real_columns=x.shape[1], words=words, stand_ins=stand_ins),
         Task("node", "multiclass", ("class",), "accuracy", int(labels.nan_to_num().max()) + 1),
     )
 
 
-def from_structure(graph: Graph, columns: int = 64, rounds: int = 16) -> Tensor:
-    """Fixed random numbers, averaged over neighbours, so that a community's nodes get like rows."""
-    graph, n = graph.add_self_loops(), graph.num_nodes
-    shares = 1 / graph.dst.bincount()[graph.dst].float()
-    average = sparse_matrix(graph.dst, graph.src, shares, (n, n))
-    x = torch.rand(n, columns, generator=torch.Generator().manual_seed(0)) - 0.5
+def identities(ids: Iterable[object]) -> Tensor:
+    """[nodes, STAND_INS] of -1 and 1, as good as random, that follow from each node's name."""
+    hashes = pd.util.hash_array(np.array(list(map(str, ids)), dtype=object), categorize=False)
+    bits = np.unpackbits(hashes.astype("<u8").view(np.uint8)).reshape(-1, STAND_INS)
+    return torch.from_numpy(bits).float().mul_(2).sub_(1)
+
+
+def from_structure(graph: Graph, x: Tensor | None = None, rounds: int = 16) -> Tensor:
+    """Random numbers x, averaged over neighbours, so that a community's nodes get like rows."""
+    a = matrix_of(graph.add_self_loops())
+    average = diags(1 / np.asarray(a.sum(1)).ravel()) @ a
+    if x is None:
+        x = torch.rand(a.shape[0], STAND_INS, generator=torch.Generator().manual_seed(0)) - 0.5
     for _ in range(rounds):
-        x = average @ x
+        x = torch.from_numpy(average @ x.numpy())
     return F.normalize(x - x.mean(0), dim=1)

@@ -55,8 +55,12 @@ def from_graphs(
     seen = graph if level == "node" else graph.select(parts["train"])
     features = features_of(graph, seen)
     x = graph.node_features
-    many = features.real_columns > max(MANY_COLUMNS, len(parts["train"]))
-    if level == "node" and many and x is not None and x.min() >= 0 and (x > 0).float().mean() < 0.1:
+    if (
+        level == "node"
+        and x is not None
+        and features.real_columns
+        and are_words(x, len(parts["train"]))
+    ):
         features = replace(features, words=True, node_mean=(), node_std=())
         notes += ("The nodes' features are many and mostly 0, so they are taken as words.",)
     if graph.coordinates is not None:
@@ -64,6 +68,12 @@ def from_graphs(
             "No built-in model reads the coordinates. docs/own-model.md shows one that does.",
         )
     return Dataset("your graphs", graph, values, parts, features, task, notes=notes)
+
+
+def are_words(x: Tensor, labels: int) -> bool:
+    """Whether these numbers are many, beside so many labels, and mostly 0."""
+    many = x.shape[1] > max(MANY_COLUMNS, labels)
+    return many and bool(x.min() >= 0) and bool((x > 0).float().mean() < 0.1)
 
 
 def _joined(graphs: Graph | Iterable[Graph]) -> Graph:

@@ -15,7 +15,9 @@ from gtutor.models.gt import GT, LargeGT
 from gtutor.models.gt_forest import BlendedGT, DistilledGT
 from gtutor.models.gt_reference import GTReference
 from gtutor.models.mlp import MLP
+from gtutor.models.nagphormer import NAGphormer
 from gtutor.models.network import Network
+from gtutor.models.pair_attention import PairAttention
 from gtutor.models.parts.embedding import EdgeEmbedding, FeatureEmbedding
 from gtutor.models.parts.layers import GraphTransformerLayer, TransformerLayer
 from gtutor.models.parts.smoothing import smooth
@@ -47,7 +49,9 @@ __all__ = [
     "GraphTransformerLayer",
     "Graphormer",
     "LargeGT",
+    "NAGphormer",
     "Network",
+    "PairAttention",
     "Readout",
     "SGFormer",
     "Settings",

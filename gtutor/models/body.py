@@ -36,7 +36,12 @@ class Body(Protocol):
       or `positions`. It runs once for a whole data set, so each graph must get its own result.
     - `readout`, a `Readout`. Without it, the nodes are averaged and go through one hidden layer.
     - `epochs`, which `train` uses on a graph task when it is given no recipe.
-    - `with_few_labels` and `with_many_graphs`, the `Settings` that it wants on such data.
+    - `with_few_labels`, `with_many_labels`, `with_links` and `with_many_graphs`, the `Settings`
+      that it wants on such data.
+    - `reach`, if a node's result depends only on the nodes within so many edges of it. A node task
+      can then be trained in batches, by neighbour sampling.
+    - `score_links(graph)`, which takes the dot product's place in a link task. It gives a function
+      from sources to their scores [sources, nodes].
     - `reads_edges`: False if it ignores the edges' features, so that `build_model` can say so, or
       "as weights" to get their numbers without standardising.
     - `excused`, from the name of one of `check_model`'s checks to the reason why it cannot hold.

@@ -15,8 +15,8 @@ from gtutor.core.files import shipped, write_whole
 from gtutor.models import earlier
 from gtutor.models.examples import example_graph
 from gtutor.models.network import Network, check_network, device_of, evaluating
-from gtutor.models.registry import MODELS, REGISTERED, SHIPPED, assemble, find_model, options_of
-from gtutor.task import Features, Reading, Task
+from gtutor.models.registry import BUILT_IN, REGISTERED, SHIPPED, assemble, find_model, options_of
+from gtutor.task import Coding, Features, Layout, Reading, Task
 
 FORMAT_VERSION = 3
 FINGERPRINTS = "gtutor.fingerprints"  # the one tensor that is no weight
@@ -31,8 +31,8 @@ def save_model(model: Network, path: str | Path) -> None:
     """
     network = check_network(model)
     check_destination(Path(path))
-    header, tensors = take_apart(network, (MODELS | SHIPPED | REGISTERED).get(network.name))
-    if network.name not in MODELS | SHIPPED:
+    header, tensors = take_apart(network, (BUILT_IN | REGISTERED).get(network.name))
+    if network.name not in BUILT_IN:
         header["class"] = type(getattr(network.body, "_orig_mod", network.body)).__name__
         header["probe"] = _probe(network)
     header["checksum"] = _checksum(header, tensors)
@@ -72,6 +72,8 @@ def take_apart(
         header["pretrained"] = True
     if model.reading:
         header["reading"] = vars(model.reading)
+    if model.layout:
+        header["layout"] = vars(model.layout)
     if model.fingerprints is not None:
         tensors[FINGERPRINTS] = model.fingerprints
     return json.loads(json.dumps(header, default=lambda number: number.tolist())), tensors
@@ -95,6 +97,10 @@ def put_together(
     model.fingerprints = tensors.get(FINGERPRINTS)
     if "reading" in header:
         model.reading = Reading(**_with_tuples(header["reading"]))
+    if "layout" in header:
+        stored = header["layout"]["codings"]
+        codings = [Coding(name, tuple(categories), *rest) for name, categories, *rest in stored]
+        model.layout = Layout(**_with_tuples(header["layout"] | {"codings": codings}))
     return model.eval()
 
 

@@ -9,6 +9,7 @@ from gtutor.graph import Graph
 from gtutor.models.body import Readout
 from gtutor.models.parts.layers import NodeBatchNorm
 from gtutor.models.parts.smoothing import gcn_matrix
+from gtutor.sampling import left_out
 from gtutor.task import Features
 
 
@@ -54,6 +55,10 @@ class GCN(nn.Module):
         )
         self.last = nn.ReLU() if batch_norm else nn.Identity()
 
+    @property
+    def reach(self) -> int:
+        return len(self.layers)
+
     def prepare(self, graph: Graph) -> Graph:
         if not self.reads_edges:
             return graph.add_self_loops()
@@ -67,7 +72,11 @@ class GCN(nn.Module):
     def forward(self, graph: Graph, h: Tensor) -> Tensor:
         e = graph.edge_features
         weights = e[:, 0] if self.reads_edges and e is not None else None
-        average = gcn_matrix(graph.src, graph.dst, h, weights)
+        degree = None
+        if (sample := left_out(graph)) is not None:
+            degree = sample.degrees[:, 0 if weights is None else 1]
+            weights = sample.stands_for * (1 if weights is None else weights)
+        average = gcn_matrix(graph.src, graph.dst, h, weights, degree)
         for layer, norm in zip(self.layers, self.norms, strict=True):
             h = norm(sparse_product(average, layer(h)))
         return self.last(h)

@@ -72,6 +72,10 @@ class GINE(nn.Module):
             feed_forward(width, width, dropout) for _ in range(layers - 1 if virtual_node else 0)
         )
 
+    @property
+    def reach(self) -> int | None:
+        return None if self.summaries else len(self.layers)
+
     def prepare(self, graph: Graph) -> Graph:
         return self.position.prepare(graph)
 

@@ -77,6 +77,10 @@ class GT(nn.Module):
             feed_forward(width, width, dropout) for _ in range(layers - 1 if virtual_node else 0)
         )
 
+    @property
+    def reach(self) -> int | None:
+        return None if self.summaries else len(self.layers)
+
     def prepare(self, graph: Graph) -> Graph:
         """Add the positions, and then a self-loop at each node, whose features are all 0."""
         graph = self.position.prepare(graph)

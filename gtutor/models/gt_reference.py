@@ -47,6 +47,10 @@ class GTReference(nn.Module):
             GraphTransformerLayer(width, heads) for _ in range(as_count("layers", layers, least=1))
         )
 
+    @property
+    def reach(self) -> int:
+        return len(self.layers)
+
     def prepare(self, graph: Graph) -> Graph:
         return self.position.prepare(graph)
 

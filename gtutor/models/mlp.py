@@ -21,6 +21,7 @@ class MLP(nn.Module):
     """
 
     reads_edges = False
+    reach = 0
 
     def __init__(
         self,

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from gtutor.core.counts import as_count
 from gtutor.graph import Graph
+from gtutor.links import Scorer
 from gtutor.models.body import readout_of, width_of
 from gtutor.models.parts.embedding import node_embedding
 from gtutor.models.parts.inputs import conform
@@ -18,7 +19,7 @@ from gtutor.models.parts.scale import UNDECIDED, Scale
 from gtutor.models.parts.smoothing import smooth
 from gtutor.ops import pool
 from gtutor.ops.checks import check_graph
-from gtutor.task import Features, Reading, Task
+from gtutor.task import Features, Layout, Reading, Task
 
 
 class Network(nn.Module):
@@ -29,7 +30,8 @@ class Network(nn.Module):
         h = body(graph, embedding(graph.node_features))     [nodes, width]
         out = head(pool(graph, h))                          [graphs, targets or classes]
 
-    A node task has no pooling, and a row for each node, which may then go through `smooth`.
+    A node task has no pooling, and a row for each node, which may then go through `smooth`. In a
+    link task a node's row is a vector, and `score_links` takes the dot product of two.
 
     `model(model.prepare(graph))` gives the raw outputs that training fits.
     `gtutor.training.predict` gives probabilities, or numbers in the targets' units.
@@ -40,8 +42,12 @@ class Network(nn.Module):
         self, name: str, options: dict[str, object], features: Features, task: Task, body: nn.Module
     ) -> None:
         super().__init__()
-        if task.level == "node" and hasattr(body, "find_teacher"):
-            raise ValueError(f"{name} predicts for whole graphs, but this is a node task. Use gt.")
+        if task.level != "graph" and hasattr(body, "find_teacher"):
+            raise ValueError(
+                f"{name} predicts for whole graphs, but this is a {task.level} task. Use gt."
+            )
+        if task.level != "link" and hasattr(body, "score_links"):
+            raise ValueError(f"{name} predicts links. Give --links, or link_task(data) in Python.")
         self.name = name
         self.options = options
         self._features = features
@@ -56,15 +62,15 @@ class Network(nn.Module):
         self.head = nn.Sequential(nn.Dropout(self.readout.dropout))
         for wide, narrow in pairwise(widths):
             self.head.extend(nn.Sequential(nn.Linear(wide, narrow), nn.ReLU()))
-        self.head.append(nn.Linear(widths[-1], task.classes or len(task.targets)))
-        if task.level == "node":  # each step sees the whole graph, so older statistics only lag
-            for module in self.modules():
-                if isinstance(module, nn.BatchNorm1d):
-                    module.momentum = 1.0
+        outputs = self.width if task.level == "link" else task.classes or len(task.targets)
+        self.head.append(nn.Linear(widths[-1], outputs))
+        if task.level != "graph":
+            self.expect_steps(whole=True)
         self.scale = Scale(features, task)
         self.edition: int | None = None  # of a model that an earlier gtutor made; see earlier.py
         self.pretrained = False  # if so, `train` only fine-tunes it
         self.reading: Reading | None = None  # for a model of someone's file of molecules
+        self.layout: Layout | None = None  # for a model of someone's files of a network
         self.fingerprints: Tensor | None = None  # see `training.remember_molecules`
 
     @property
@@ -82,6 +88,12 @@ class Network(nn.Module):
         if as_count("smoothing", rounds) and self.task.level != "node":
             raise ValueError("smoothing is for node tasks, and this model predicts for graphs.")
         self.scale.smoothing.fill_(rounds)
+
+    def expect_steps(self, whole: bool) -> None:
+        """If each step sees the `whole` graph, BatchNorm's older statistics only lag."""
+        for module in self.modules():
+            if isinstance(module, nn.BatchNorm1d):
+                module.momentum = 1.0 if whole else 0.1
 
     def prepare(self, graph: Graph) -> Graph:
         """Compute what needs no weights, such as positions. Call it once, on a raw graph."""
@@ -106,14 +118,21 @@ class Network(nn.Module):
             return ready.replace(positions=torch.zeros(ready.num_nodes, 0, device=ready.src.device))
         return ready
 
-    def forward(self, graph: Graph) -> Tensor:
-        """The raw outputs for a prepared graph."""
+    def forward(self, graph: Graph, smoothed: bool = True) -> Tensor:
+        """The raw outputs for a prepared graph. Those of a sample of it cannot be `smoothed`."""
         out = self.head(self._head_input(graph))  # [graphs or nodes, outputs]
-        if self.task.level == "node" and self.smoothing:
+        if self.task.level == "node" and self.smoothing and smoothed:
             return smooth(graph, out, self.smoothing)
         if (blend_in := getattr(self.body, "blend_in", None)) is not None:
             return blend_in(self.task, graph, out)
         return out
+
+    def score_links(self, graph: Graph) -> Scorer:
+        """For a prepared graph, a function from sources to their scores [sources, nodes]."""
+        if (own := getattr(self.body, "score_links", None)) is not None:
+            return own(graph)
+        z = self(graph)  # [nodes, width]
+        return lambda sources: z[sources] @ z.T / self.width**0.5
 
     def represent(self, graph: Graph) -> Tensor:
         """What the last layer reads: a vector for each graph, or for each node in a node task."""
@@ -132,7 +151,7 @@ class Network(nn.Module):
                 f"here [{graph.num_nodes}, {self.width}], but it returned {got}. gtutor does the "
                 f"pooling and the last layer."
             )
-        if self.task.level == "node":
+        if self.task.level != "graph":
             return h
         return torch.cat([pool(graph, h, how) for how in self.readout.pooling], dim=1)
 

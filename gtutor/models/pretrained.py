@@ -37,6 +37,11 @@ def from_pretrained(source: str | Path | Network, dataset: Described) -> Network
             f"{old.name} takes {old.features.describe()}, but this data has "
             f"{dataset.features.describe()}. Train a new model for it, such as gt."
         )
+    if old.layout != (layout := getattr(dataset, "layout", None)) and old.layout and layout:
+        raise ValueError(
+            f"{old.name} has read its network's columns in its own way. Read the new files with "
+            f"read_network(..., like=model), or train a new model."
+        )
     body = copy.deepcopy(old.body)
     if (forget_forest := getattr(body, "forget_forest", None)) is not None:
         forget_forest()
@@ -46,13 +51,13 @@ def from_pretrained(source: str | Path | Network, dataset: Described) -> Network
     new.embedding = copy.deepcopy(old.embedding)
     if new.task.level == old.task.level:
         new.head[:-1].load_state_dict(old.head[:-1].state_dict())
-    elif new.task.level == "graph":  # in a node task, BatchNorm remembered only one step
-        for module in body.modules():
-            if isinstance(module, torch.nn.BatchNorm1d):
-                module.momentum = 0.1
-    for weight in new.head[-1].parameters():  # a random one would send noise into the body
-        torch.nn.init.zeros_(weight)
+    elif new.task.level == "graph":
+        new.expect_steps(whole=False)
+    if new.task.level != "link":  # a dot product of zeros has no gradient
+        for weight in new.head[-1].parameters():  # a random one would send noise into the body
+            torch.nn.init.zeros_(weight)
     new.edition = old.edition
     new.reading = getattr(dataset, "reading", None)
+    new.layout = layout
     new.pretrained = True
     return new.float().cpu().train()

@@ -23,7 +23,9 @@ from gtutor.models.gt import GT, LargeGT
 from gtutor.models.gt_forest import BlendedGT, DistilledGT
 from gtutor.models.gt_reference import GTReference
 from gtutor.models.mlp import MLP
+from gtutor.models.nagphormer import NAGphormer
 from gtutor.models.network import Network
+from gtutor.models.pair_attention import PairAttention
 from gtutor.models.sapdgt import SAPDGT
 from gtutor.models.sat import SAT
 from gtutor.models.settings import Described, settings_for
@@ -52,8 +54,10 @@ MODELS: dict[str, Callable[..., nn.Module]] = {
     "grit": GRIT,
     "exphormer": Exphormer,
     "sgformer": SGFormer,
+    "nagphormer": NAGphormer,
 }
 SHIPPED: dict[str, Callable[..., nn.Module]] = {"gt-pretrained": LargeGT}  # with their weights
+BUILT_IN = MODELS | SHIPPED | {"pair-attention": PairAttention}  # which is only for links
 REGISTERED: dict[str, Callable[..., nn.Module]] = {}
 
 
@@ -64,7 +68,7 @@ def register_model(name: str, body: Callable[..., nn.Module]) -> None:
     """
     if not isinstance(name, str) or not name.strip():
         raise ValueError(f'The name comes first, as in register_model("mine", Mine). Got {name!r}.')
-    if name in MODELS | SHIPPED:
+    if name in BUILT_IN:
         raise ValueError(f"{name!r} is a built-in model. Choose another name, such as 'my-{name}'.")
     check_class(body)
     REGISTERED[name] = body
@@ -82,7 +86,7 @@ def check_class(body: object) -> None:
 
 
 def find_model(name: str) -> Callable[..., nn.Module]:
-    known = MODELS | SHIPPED | REGISTERED
+    known = BUILT_IN | REGISTERED
     if not isinstance(name, str) or name not in known:
         raise ValueError(
             f"There is no model {name!r}. Choose {', '.join(known)}. For one of your own, use "
@@ -108,16 +112,18 @@ def build_from(
     """`build_model`, for a class that need not be registered."""
     check_described(dataset)
     defaults = options_of(body)
-    if dataset.task.level == "node" and options.get("pooling") not in (
+    level = dataset.task.level
+    if level != "graph" and options.get("pooling") not in (
         None,
         defaults.get("pooling"),
     ):
         others = ", ".join(key for key in defaults if key != "pooling")
-        raise ValueError(f"pooling cannot apply to a node task. {name} also has {others}.")
+        raise ValueError(f"pooling cannot apply to a {level} task. {name} also has {others}.")
     suited = settings_for(dataset, class_of(body)).options
     suited = {key: value for key, value in suited.items() if key in defaults}
     model = assemble(name, body, dataset.features, dataset.task, seed, suited | options)
     model.reading = getattr(dataset, "reading", None)
+    model.layout = getattr(dataset, "layout", None)
     features = dataset.features
     # On molecules such a model is a usual baseline, and a built-in data set's edges are not yours.
     is_yours = features.featuriser == OWN_FEATURISER and features.edge_sizes not in (

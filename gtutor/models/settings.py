@@ -3,16 +3,21 @@
 `build_model` takes the options from here, and `recipe_for` the recipe.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from torch import Tensor
 
+from gtutor.graph import Graph
 from gtutor.task import Features, Task
 
 FEW_GRAPHS = 8_000  # in the training part
 FEW_LABELS = 1_000  # of nodes, in the training part
+MANY_NODES = 30_000  # beyond either of these, a node task is trained in batches
+MANY_EDGES = 2_000_000
+MOST_SCORES = 2**21  # in a step of a link task, each of whose examples has one for every node
 
 
 class Described(Protocol):
@@ -66,17 +71,43 @@ WITH_MANY_LABELS = Settings(
         "smoothing": (0, 10),
     },
 )
+ON_A_LARGE_GRAPH = Settings(
+    options={"dropout": 0.1, "rings": False, "encoding": "none"},
+    recipe={
+        "batch_size": 512,
+        "steps": 600,
+        "learning_rate": 5e-3,
+        "negatives_per_positive": None,
+        "keep_best_of": 3,
+    },
+)
+WITH_LINKS = Settings(
+    options={"dropout": 0.1, "rings": False, "layers": 2, "width": 64},
+    recipe={"batch_size": 512, "steps": 300, "learning_rate": 0.01, "keep_best_of": 10},
+)
 # What a transformer asks for with few labels, which it would otherwise learn by heart.
 SHALLOW = Settings(options={"layers": 1, "encoding": "none"}, recipe={"weight_decay": 0.01})
+
+
+def is_large(graph: Graph) -> bool:
+    """Whether a step on all of it would take seconds."""
+    return graph.num_nodes > MANY_NODES or graph.num_edges > MANY_EDGES
 
 
 def settings_for(data: Described, body: object = None) -> Settings:
     """What suits this data, and then what the `Body`, or its class, asks for on such data."""
     count = len(data.split.get("train", ()))
+    graph = getattr(data, "graph", None) if data.task.level != "graph" else None
+    if data.task.level == "link":
+        chosen = WITH_LINKS | getattr(body, "with_links", Settings())
+        most = max(4, MOST_SCORES // graph.num_nodes) if graph else math.inf
+        return chosen | Settings(recipe={"batch_size": min(chosen.recipe["batch_size"], most)})
     if data.task.level == "node":
+        if graph and is_large(graph) and (reach := getattr(body, "reach", None)) is not None:
+            return ON_A_LARGE_GRAPH | Settings(options={"layers": 2} if reach else {})
         if count < FEW_LABELS:
             return WITH_FEW_LABELS | getattr(body, "with_few_labels", Settings())
-        return WITH_MANY_LABELS
+        return WITH_MANY_LABELS | getattr(body, "with_many_labels", Settings())
 
     if count <= FEW_GRAPHS:  # an epoch of large batches would be only a few steps
         epochs = max(20, min(60, 36_000 // max(1, count)))

@@ -1,1 +1,5 @@
-"""Tables that gtutor writes for people: predictions beside their rows, as safe CSV."""
+"""People's tables: a network's files to read, and predictions to write beside their rows."""
+
+from gtutor.tables.networks import read_network
+
+__all__ = ["read_network"]

@@ -23,68 +23,11 @@ PIECE = 2_000  # rows at a time
 SHIFTED = "The row has too many cells, so its SMILES is not in its column. Put its name in quotes."
 
 
-class Predictions:
-    """The header, and then every row in order. One that has no prediction has a reason."""
+class Outputs:
+    """A model's predictions, as the columns of a table."""
 
-    def __init__(
-        self,
-        model: Network,
-        path: Path,
-        smiles: str | None = None,
-        encoding: str | None = None,
-        sheet: str | None = None,
-    ) -> None:
-        if model.features != molecule_features() or model.task.level != "graph":
-            raise ValueError(
-                f"This model takes {model.features.featuriser} features, not SMILES. Use one that "
-                f"was trained on molecules, as `gtutor train FILE --out MODEL` makes it."
-            )
+    def __init__(self, model: Network) -> None:
         self.model = model
-        self.table = read_table(path, smiles, encoding, sheet)
-        self.strip_salts = bool(model.reading and model.reading.strip_salts)
-        self.neighbours = None if model.fingerprints is None else Neighbours(model)
-        self.made = 0
-        self.failed = 0
-
-    def __iter__(self) -> Iterator[list[str]]:
-        width = self.table.widest
-        header = [x or f"column {i}" for i, x in enumerate(_padded(self.table.header, width), 1)]
-        for name in [*self.columns(), "reason", *["similarity"] * bool(self.neighbours)]:
-            while name.casefold() in map(str.casefold, header):
-                name = f"new {name}"
-            header.append(name)
-        yield header
-        rows = self.table.rows()
-        while piece := list(islice(rows, PIECE)):
-            for row, added in zip(piece, self._added_cells(piece), strict=True):
-                yield _padded(row.cells, width) + added
-
-    def _added_cells(self, rows: list[Row]) -> Iterator[list[str]]:
-        molecules = read_smiles([row.cells[self.table.smiles] for row in rows], self.strip_salts)
-        results: dict[int, Tensor | str] = dict(molecules.faults)
-        if molecules.places:
-            results |= zip(molecules.places, self._results(molecules.graph()), strict=True)
-        smiles = dict(zip(molecules.places, molecules.smiles, strict=True))
-        for i, row in enumerate(rows):
-            result = _fault(self.table, row) or results[i]
-            if isinstance(result, str):
-                self.failed += 1
-                yield [""] * len(self.columns()) + [result] + [""] * bool(self.neighbours)
-            else:
-                self.made += 1
-                near = [f"{self.neighbours.similarity(smiles[i]):.3f}"] if self.neighbours else []
-                yield [*self.cells(result), "", *near]
-
-    def _results(self, graph: Graph) -> list[Tensor | str]:
-        try:
-            rows = self.compute(graph)
-        except TooLarge as error:  # halve the batch, until the molecule to blame is alone
-            count = graph.num_graphs
-            if count == 1:
-                return [str(error)]
-            halves = graph.select(range(count // 2)), graph.select(range(count // 2, count))
-            return [result for half in halves for result in self._results(half)]
-        return [row if row.isfinite().all() else "The model gives no number." for row in rows]
 
     def compute(self, graph: Graph) -> Tensor:
         return predict(self.model, graph)
@@ -106,8 +49,8 @@ class Predictions:
         return likeliest + _digits(values)
 
 
-class Embeddings(Predictions):
-    """The same, with the model's vector for each molecule in place of its prediction."""
+class Embeddings(Outputs):
+    """The same, with the model's vector for each example in place of its prediction."""
 
     def compute(self, graph: Graph) -> Tensor:
         return embed(self.model, graph)
@@ -117,6 +60,77 @@ class Embeddings(Predictions):
 
     def cells(self, values: Tensor) -> list[str]:
         return _digits(values)
+
+
+class Predictions:
+    """The header, and then every row in order. One that has no prediction has a reason."""
+
+    def __init__(
+        self,
+        outputs: Outputs,
+        path: Path,
+        smiles: str | None = None,
+        encoding: str | None = None,
+        sheet: str | None = None,
+    ) -> None:
+        model = outputs.model
+        if model.features != molecule_features() or model.task.level != "graph":
+            raise ValueError(
+                f"This model takes {model.features.featuriser} features, not SMILES. Use one that "
+                f"was trained on molecules, as `gtutor train FILE --out MODEL` makes it."
+            )
+        self.outputs = outputs
+        self.table = read_table(path, smiles, encoding, sheet)
+        self.strip_salts = bool(model.reading and model.reading.strip_salts)
+        self.neighbours = None if model.fingerprints is None else Neighbours(model)
+        self.made = 0
+        self.failed = 0
+
+    def __iter__(self) -> Iterator[list[str]]:
+        width = self.table.widest
+        added = [*self.outputs.columns(), "reason", *["similarity"] * bool(self.neighbours)]
+        yield beside(_padded(self.table.header, width), added)
+        rows = self.table.rows()
+        while piece := list(islice(rows, PIECE)):
+            for row, added in zip(piece, self._added_cells(piece), strict=True):
+                yield _padded(row.cells, width) + added
+
+    def _added_cells(self, rows: list[Row]) -> Iterator[list[str]]:
+        molecules = read_smiles([row.cells[self.table.smiles] for row in rows], self.strip_salts)
+        results: dict[int, Tensor | str] = dict(molecules.faults)
+        if molecules.places:
+            results |= zip(molecules.places, self._results(molecules.graph()), strict=True)
+        smiles = dict(zip(molecules.places, molecules.smiles, strict=True))
+        for i, row in enumerate(rows):
+            result = _fault(self.table, row) or results[i]
+            if isinstance(result, str):
+                self.failed += 1
+                yield [""] * len(self.outputs.columns()) + [result] + [""] * bool(self.neighbours)
+            else:
+                self.made += 1
+                near = [f"{self.neighbours.similarity(smiles[i]):.3f}"] if self.neighbours else []
+                yield [*self.outputs.cells(result), "", *near]
+
+    def _results(self, graph: Graph) -> list[Tensor | str]:
+        try:
+            rows = self.outputs.compute(graph)
+        except TooLarge as error:  # halve the batch, until the molecule to blame is alone
+            count = graph.num_graphs
+            if count == 1:
+                return [str(error)]
+            halves = graph.select(range(count // 2)), graph.select(range(count // 2, count))
+            return [result for half in halves for result in self._results(half)]
+        return [row if row.isfinite().all() else "The model gives no number." for row in rows]
+
+
+def beside(own: list[str], added: list[str]) -> list[str]:
+    """A header with a name for each column, and no added name that it has already."""
+    header = [name or f"column {i}" for i, name in enumerate(own, 1)]
+    for name in added:
+        while name.casefold() in map(str.casefold, header):
+            name = f"new {name}"
+        header.append(name)
+    return header
 
 
 def _digits(values: Tensor) -> list[str]:
@@ -139,7 +153,7 @@ def _class_names(task: Task) -> list[str]:
     return list(task.class_names or map(str, range(task.classes)))
 
 
-def check_output(path: Path, source: Path) -> None:
+def check_output(path: Path, *sources: Path | None) -> None:
     """Only earlier results may be set aside for new ones."""
     if not path.parent.is_dir() or path.is_dir():
         raise ValueError(f"Cannot write {path}: give a file name, in a folder that exists.")
@@ -147,5 +161,7 @@ def check_output(path: Path, source: Path) -> None:
         with path.open("rb") as file:
             header = file.readline(1_000_000).strip()
         ours = rb'[,;]"?(new )*(prediction|embedding).*[,;](new )*reason'
-        if path.samefile(source) or not re.search(ours, header):
+        if any(source and path.samefile(source) for source in sources) or not re.search(
+            ours, header
+        ):
             raise ValueError(f"{path} exists and is no earlier output. Choose another --out.")

@@ -10,7 +10,9 @@ from gtutor.training.history import Progress
 from gtutor.training.inference import embed, evaluate, predict
 from gtutor.training.loop import train
 from gtutor.training.metrics import average_precision, bootstrap_interval, roc_auc, score
+from gtutor.training.network_rivals import label_propagation
 from gtutor.training.pretraining import pretrain, pretraining_loss
+from gtutor.training.ranking import link_ranks, mrr, score_pairs, top_links
 from gtutor.training.recipe import Recipe, recipe_for
 from gtutor.training.similarity import nearest_similarity, remember_molecules
 from gtutor.training.verdicts import Report, report
@@ -28,8 +30,11 @@ __all__ = [
     "fingerprints",
     "forest_scores",
     "gaussian_process_scores",
+    "label_propagation",
+    "link_ranks",
     "load_model",
     "load_pretrained",
+    "mrr",
     "nearest_similarity",
     "predict",
     "pretrain",
@@ -41,6 +46,8 @@ __all__ = [
     "run_cell",
     "save_model",
     "score",
+    "score_pairs",
     "similarities",
+    "top_links",
     "train",
 ]

@@ -16,12 +16,12 @@ def calibrate(model: Network, dataset: Dataset) -> None:
     your own, `train` has done this already, unless you gave it a recipe that does not say so.
     """
     check_can_train(model, dataset)
-    if model.task.kind != "regression":
+    if model.task.kind != "regression" and model.task.level != "link":
         calibrate_on(model, *prepare_parts(model, dataset, "valid"))
 
 
 def calibrate_on(model: Network, valid: Part) -> None:
-    raw = raw_outputs(model, valid.graph)[slice(None) if valid.nodes is None else valid.nodes]
+    raw = raw_outputs(model, valid.graph, valid.nodes)
     known = (~valid.labels.isnan()).any(1)
     logits = raw[known].double() * model.scale.gain + model.scale.shift
     labels = valid.labels[known].double()

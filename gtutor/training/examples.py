@@ -40,8 +40,8 @@ class Batches:
             self.always = torch.where((~targets[:real].isnan()).any(1))[0]
             self.others = torch.arange(real, len(targets))
             self.drawn = min(analogues, len(self.always))
-        # A step of a node task runs the whole graph, so it may as well use every label.
-        self.size = recipe.batch_size if task.level == "graph" else len(targets)
+        whole = task.level == "node" and not recipe.batch_size
+        self.size = len(targets) if whole else recipe.examples_in_step
         self.per_epoch = math.ceil((len(self.always) + self.drawn) / self.size)
         self.steps = recipe.steps or recipe.epochs * self.per_epoch
         self.epochs = math.ceil(self.steps / self.per_epoch)

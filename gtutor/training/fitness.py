@@ -76,6 +76,10 @@ def check_enough(dataset: Dataset, parts: tuple[str, ...] = ("train", "valid", "
         raise ValueError(
             f"{dataset.name} has no column of labels. Name one with --target (targets= in Python)."
         )
+    if dataset.task.level == "link":
+        if not all(len(part_of(dataset, part)) for part in parts):
+            raise ValueError(f"{dataset.name} has {len(dataset)} links, too few to hold some out.")
+        return
     for part in parts:
         labels = dataset.labels[part_of(dataset, part)]
         try:

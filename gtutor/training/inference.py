@@ -9,17 +9,20 @@ from torch import Tensor
 
 from gtutor.datasets import Dataset
 from gtutor.graph import Graph
-from gtutor.models import Network
+from gtutor.models import Network, smooth
 from gtutor.models.network import check_network, device_of, evaluating
 from gtutor.models.pretrained import open_model
 from gtutor.ops.checks import check_graph
+from gtutor.sampling import Sampler
 from gtutor.training.fitness import check_can_score, part_of
 from gtutor.training.metrics import METRICS
+from gtutor.training.ranking import link_ranks, mrr
 
 # A model may hold something for each pair of nodes in a graph, so batches are sized by their pairs.
 PAIRS_TO_PREPARE = 16_000_000
 PAIRS_TO_RUN = 1_000_000
 GRAPHS_TO_RUN = 256
+NODES_TO_RUN = 8_192  # where a node's result needs no other node
 
 
 class Part(NamedTuple):
@@ -35,7 +38,8 @@ def predict(model: Network, graph: Graph) -> Tensor:
 
     There is a row for each graph, or node in a node task, and a column for each target or class.
     """
-    check_network(model)
+    if check_network(model).task.level == "link":
+        raise ValueError("This model predicts links. Use top_links or score_pairs.")
     check_graph(graph)
     pieces = _pieces(graph, PAIRS_TO_PREPARE, graph.num_graphs)
     return model.in_units(torch.cat([raw_outputs(model, model.prepare(p)) for p in pieces]))
@@ -58,6 +62,8 @@ def embed(model: Network | str | Path, graph: Graph) -> Tensor:
 
 def evaluate(model: Network, dataset: Dataset, part: str) -> float:
     """The data set's own metric on its "train", "valid" or "test" part."""
+    if check_network(model).task.level == "link":
+        return mrr(link_ranks(model, dataset, part))
     labels, predictions = predict_part(model, dataset, part)
     return METRICS[dataset.task.metric](labels, predictions)
 
@@ -67,7 +73,8 @@ def predict_part(model: Network, dataset: Dataset, part: str) -> tuple[Tensor, T
     check_can_score(model, dataset)
     ids = part_of(dataset, part)
     if dataset.task.level == "node":
-        return dataset.labels[ids], predict(model, dataset.graph)[ids]
+        raw = raw_outputs(model, model.prepare(dataset.graph), ids)
+        return dataset.labels[ids], model.in_units(raw)
     return dataset.labels[ids], predict(model, dataset.graph.select(ids))
 
 
@@ -80,15 +87,22 @@ def prepare_parts(model: Network, dataset: Dataset, *names: str) -> list[Part]:
 
 
 def score_part(model: Network, part: Part, metric: str) -> float:
-    predictions = model.in_units(raw_outputs(model, part.graph))
-    rows = slice(None) if part.nodes is None else part.nodes
-    return METRICS[metric](part.labels, predictions[rows])
+    return METRICS[metric](part.labels, model.in_units(raw_outputs(model, part.graph, part.nodes)))
 
 
-def raw_outputs(model: Network, prepared: Graph) -> Tensor:
-    pieces = _pieces(prepared, PAIRS_TO_RUN, GRAPHS_TO_RUN)
+def raw_outputs(model: Network, prepared: Graph, nodes: Tensor | None = None) -> Tensor:
+    """A row for each graph. In a node task, for each of these `nodes`, or for all."""
+    rows = slice(None) if nodes is None else nodes
+    where = device_of(model)
     with evaluating(model):
-        return torch.cat([model(piece.to(device_of(model))).cpu() for piece in pieces])
+        if model.task.level != "node" or getattr(model.body, "reach", None) != 0:
+            pieces = _pieces(prepared, PAIRS_TO_RUN, GRAPHS_TO_RUN)
+            return torch.cat([model(piece.to(where)).cpu() for piece in pieces])[rows]
+        sampler = Sampler(prepared)
+        needed = torch.arange(prepared.num_nodes)[slice(None) if model.smoothing else rows]
+        batches = (sampler.around(ids, steps=0).to(where) for ids in needed.split(NODES_TO_RUN))
+        out = torch.cat([model(batch, smoothed=False).cpu() for batch in batches])
+        return smooth(sampler.graph, out, model.smoothing)[rows] if model.smoothing else out
 
 
 def _pieces(graph: Graph, most_pairs: int, most_graphs: int) -> Iterator[Graph]:

@@ -11,11 +11,14 @@ from gtutor.graph import batch
 from gtutor.models import Network
 from gtutor.models.body import Teacher
 from gtutor.models.network import check_network
+from gtutor.sampling import Sampler
+from gtutor.task import ERRORS
 from gtutor.training.calibration import calibrate_on
 from gtutor.training.examples import Batches, target_scale
 from gtutor.training.fitness import check_can_train
 from gtutor.training.history import Progress, best, weights_of
 from gtutor.training.inference import Part, prepare_parts, score_part
+from gtutor.training.linking import LinkTrainer
 from gtutor.training.losses import Loss, own_loss, teacher_loss, usual_loss
 from gtutor.training.recipe import Recipe, check_recipe, recipe_for
 from gtutor.training.steps import Run
@@ -43,7 +46,8 @@ def train(
         device: "auto" takes a CUDA GPU if there is one.
         loss: `loss(outputs, targets)` gives the number to minimise, as torch's own losses do. The
             outputs are raw, [examples, targets or classes]. The targets are 0s and 1s or
-            standardised numbers of that shape, or else the classes' numbers [examples].
+            standardised numbers of that shape, or else the classes' numbers [examples]. In a
+            link task, the classes are the nodes.
         callback: gets a `Progress` after each step.
     """
     where = choose_device(device)
@@ -53,7 +57,9 @@ def train(
     if loss is not None and not callable(loss):
         raise ValueError(f"loss must be a function of outputs and targets, not {loss!r}.")
     check_network(model).reading = dataset.reading
-    trainer = Trainer(model, dataset, recipe, loss, seed, where)
+    check_network(model).layout = dataset.layout
+    objective = LinkTrainer if dataset.task.level == "link" else Trainer
+    trainer = objective(model, dataset, recipe, loss, seed, where)
 
     history: list[Progress] = []
     best_weights = None
@@ -72,7 +78,7 @@ def train(
         if best_weights is not None and (recipe.keeps_best or not finished):
             model.load_state_dict(best_weights)
         model.cpu().eval()
-    if recipe.calibrate:
+    if recipe.calibrate and isinstance(trainer, Trainer):
         calibrate_on(model, trainer.valid)
     return history
 
@@ -94,6 +100,12 @@ class Trainer:
         self.own_loss = loss
         self.seed = seed
         self.where = where
+        in_batches = model.task.level == "node" and recipe.batch_size is not None
+        if in_batches and getattr(model.body, "reach", None) is None:
+            raise ValueError(
+                f"{model.name} needs the whole graph in each step, so batch_size cannot apply. Use "
+                f"nagphormer, gt, gine or gcn, or give a model of your own a `reach`."
+            )
         self.training, self.valid = prepare_parts(model, dataset, "train", "valid")
 
         task = model.task
@@ -116,12 +128,15 @@ class Trainer:
         if (find_teacher := getattr(model.body, "find_teacher", None)) is not None:
             self.teacher = find_teacher(task, self.training.graph, self.targets, shift, seed)
         model.to(where)
-        if task.level == "node":  # every step needs the whole graph, so it moves only once
+        self.sampler = Sampler(self.training.graph) if in_batches else None
+        if task.level == "node":
+            model.expect_steps(whole=not in_batches)
+        if task.level == "node" and not in_batches:  # so that the graph moves only once
             self.training = self.training._replace(graph=self.training.graph.to(where))
 
     def runs(self) -> Iterator[Progress]:
         """A run for each smoothing that the recipe tries, all from the same weights."""
-        if not self.recipe.smoothing:
+        if not self.recipe.smoothing or self.sampler:
             yield from Run(self.model, self, self.recipe, self.seed)
             return
         start = weights_of(self.model)
@@ -143,13 +158,25 @@ class Trainer:
             steps_before += report.step
 
     def validate(self) -> float:
-        return score_part(self.model, self.valid, self.metric)
+        """Batches are trained without smoothing, so there each validation chooses it."""
+        if not self.recipe.smoothing or not self.sampler:
+            return score_part(self.model, self.valid, self.metric)
+        scores = {}
+        for rounds in self.recipe.smoothing:
+            check_network(self.model).smoothing = rounds
+            scores[rounds] = score_part(self.model, self.valid, self.metric)
+        chosen = (min if self.metric in ERRORS else max)(scores, key=scores.__getitem__)
+        check_network(self.model).smoothing = chosen
+        return scores[chosen]
 
     def loss_on(self, ids: Tensor) -> Tensor:
         """The loss of the examples with these numbers in the training part."""
         graph, _, nodes = self.training
         if nodes is None:
             out = self.model(graph.select(ids).to(self.where))  # [graphs, outputs]
+        elif self.sampler:
+            sample = self.sampler.around(nodes[ids], self.model.body.reach, self.recipe.fan_out)
+            out = self.model(sample.to(self.where), smoothed=False)[: len(ids)]
         else:
             out = self.model(graph)[nodes[ids]]  # [nodes, outputs]
 

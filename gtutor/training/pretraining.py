@@ -129,7 +129,7 @@ class SeededBatches:
 
     def __init__(self, ids: Tensor, recipe: Recipe, seed: int, rank: int) -> None:
         self.ids = ids
-        self.size = recipe.batch_size
+        self.size = recipe.examples_in_step
         self.seed = seed
         self.rank = rank
         self.per_epoch = math.ceil(len(ids) / self.size)

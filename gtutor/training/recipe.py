@@ -15,14 +15,14 @@ from gtutor.task import Task
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """How to train. A step of a node task uses the whole graph.
+    """How to train.
 
     A recipe that you write out is the same for any data. To change one setting and keep the
     others that suit your data, use `dataclasses.replace(recipe_for(data, model), epochs=5)`.
     """
 
     epochs: int = 20
-    batch_size: int = 128
+    batch_size: int | None = None  # None is 128 graphs or links, or in a node task all the nodes
     learning_rate: float = 2e-3
     weight_decay: float = 0.01
     decoupled: bool = True  # AdamW; if not, Adam with the decay as a penalty in the loss
@@ -41,6 +41,8 @@ class Recipe:
     # In a node task: train once with each of these rounds of smoothing, and keep the best. With
     # none, the model's own `smoothing` stands.
     smoothing: tuple[int, ...] = ()
+    # In batches of nodes: how many of its edges each node keeps in a step. None keeps all.
+    fan_out: int | None = 10
     calibrate: bool = False  # end by fitting the probabilities to the validation part
     squared_error: bool = False  # for numbers, in place of the absolute error
     # For numbers, on molecules: make so many relatives of each training molecule, label them with a
@@ -48,9 +50,10 @@ class Recipe:
     analogues: int = 0
 
     def __post_init__(self) -> None:
-        for name in ("epochs", "batch_size", "validate_every"):
+        for name in ("epochs", "validate_every"):
             as_count(name, getattr(self, name), least=1)
-        for name in ("negatives_per_positive", "steps", "keep_best_of", "patience"):
+        optional = ["batch_size", "negatives_per_positive", "steps", "keep_best_of", "patience"]
+        for name in [*optional, "fan_out"]:
             if getattr(self, name) is not None:
                 as_count(name, getattr(self, name), least=1)
         as_count("analogues", self.analogues)
@@ -64,6 +67,10 @@ class Recipe:
         object.__setattr__(self, "smoothing", tuple(as_count("smoothing", x) for x in rounds))
 
     @property
+    def examples_in_step(self) -> int:
+        return self.batch_size or 128
+
+    @property
     def keeps_best(self) -> bool:
         """Whether training ends with the weights that validated best, and not with the last."""
         return bool(self.keep_best_of or self.patience or len(self.smoothing) > 1)
@@ -71,7 +78,7 @@ class Recipe:
 
 # experiments/lesson13_search.py compares these with other settings.
 FINE_TUNING = Recipe(epochs=16, batch_size=32, learning_rate=5e-4)
-WITH_ANALOGUES = replace(FINE_TUNING, epochs=8, squared_error=True, analogues=4)
+WITH_ANALOGUES = replace(FINE_TUNING, epochs=8, average_last=0.5, squared_error=True, analogues=4)
 MOST_TAUGHT = 5_000  # labelled molecules, above which there are no analogues
 MOST_SHOWN = 50_000  # graphs in all the epochs of fine-tuning
 
@@ -90,7 +97,9 @@ def recipe_for(dataset: Dataset, model: Network | None = None) -> Recipe:
         recipe = _for_fine_tuning(dataset)
     if model is not None and model.scale.smoothing != UNDECIDED:
         recipe = replace(recipe, smoothing=())
-    return replace(recipe, calibrate=is_own(dataset) and dataset.task.kind != "regression")
+    return replace(
+        recipe, calibrate=is_own(dataset) and "calibrate" not in cannot_apply(dataset.task)
+    )
 
 
 def _for_fine_tuning(dataset: Dataset) -> Recipe:
@@ -111,11 +120,11 @@ def _for_fine_tuning(dataset: Dataset) -> Recipe:
 def cannot_apply(task: Task) -> dict[str, str]:
     """The fields of a recipe that mean nothing in this task, each with the reason."""
     reasons = {}
-    if task.level == "node":
-        reasons["batch_size"] = "a step of a node task uses the whole graph"
-    else:
-        reasons["smoothing"] = "it is for node tasks"
-    if task.kind != "binary" or len(task.targets) > 1:
+    if task.level != "node":
+        reasons["smoothing"] = reasons["fan_out"] = "it is for node tasks"
+    if task.level == "link":
+        reasons["calibrate"] = "links are ranked"
+    if task.kind != "binary" or len(task.targets) > 1 or task.level == "link":
         reasons["negatives_per_positive"] = "it is for one target of yes or no"
     if task.kind == "regression":
         reasons["calibrate"] = "it is for probabilities, and the targets are numbers"
@@ -131,6 +140,8 @@ def check_recipe(recipe: Recipe, task: Task) -> None:
     if not isinstance(recipe, Recipe):
         raise ValueError(f"recipe must be a Recipe, such as Recipe(epochs=10), not {recipe!r}.")
     reasons = cannot_apply(task)
+    if task.level == "node" and not recipe.batch_size:
+        reasons["fan_out"] = "a step uses the whole graph, unless you give a batch_size"
     for name, reason in reasons.items():
         value = getattr(recipe, name)
         if value and value != getattr(Recipe, name):

@@ -1,6 +1,6 @@
 """A test score beside its baselines, with error bars, and what may be said of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -9,16 +9,27 @@ from torch import Tensor
 from gtutor.core.digits import readable
 from gtutor.datasets import Dataset
 from gtutor.models import Network
+from gtutor.models.network import check_network
 from gtutor.task import ERRORS
 from gtutor.training.baselines import forest_scores, trivial_answer
 from gtutor.training.gaussian_process import gaussian_process_scores
 from gtutor.training.inference import predict_part
 from gtutor.training.metrics import METRICS, resampled
+from gtutor.training.network_rivals import best_heuristic, label_propagation, without_edges
+from gtutor.training.ranking import link_ranks, mrr
 
 TRIVIAL = {"binary": "guessing", "multiclass": "the commonest class", "regression": "the median"}
 FOREST = "fingerprints and a forest"
 PROCESS = "a Gaussian process"
-SPOKEN = {FOREST: "the forest", PROCESS: "the Gaussian process"}
+NO_EDGES = "a model with no edges"
+PROPAGATION = "label propagation"
+SPOKEN = {
+    FOREST: "the forest",
+    PROCESS: "the Gaussian process",
+    NO_EDGES: "the model with no edges",
+}
+KEYS = {FOREST: "forest", PROCESS: "gaussian_process", NO_EDGES: "no_edges"}  # in JSON
+KEYS |= {PROPAGATION: "label_propagation"} | dict.fromkeys(TRIVIAL.values(), "trivial")
 FEW = 30  # test examples; and a third as many of the rarer class
 
 
@@ -30,13 +41,16 @@ class Report:
     scores: dict[str, tuple[float, float, float]]
     verdicts: tuple[str, ...]
     advice: str = ""  # what did better on the validation part, if anything did
-    rival: str = ""  # of the baselines for molecules, the one that validated better
+    rival: str = ""  # of the baselines for molecules or links, the one that validated best
+    hits: dict[str, float] = field(default_factory=dict)  # the share of links among the first 10
 
     def __str__(self) -> str:
         better = "lower" if self.metric in ERRORS else "higher"
         lines = [f"Test {self.metric} ({better} is better), with 95% bootstrap intervals:"]
         for name, (score, low, high) in self.scores.items():
-            lines.append(f"  {name:<27}{readable(score)}  ({readable(low)} to {readable(high)})")
+            hits = f", Hits@10 {readable(self.hits[name])}" if self.hits else ""
+            interval = f"({readable(low)} to {readable(high)})"
+            lines.append(f"  {name:<27}{readable(score)}  {interval}{hits}")
         return "\n".join([*lines, *self.verdicts, self.advice]).rstrip()
 
 
@@ -44,8 +58,11 @@ def report(model: Network, dataset: Dataset, *, seed: int = 0) -> Report:
     """Score the model on the test part, beside a trivial answer.
 
     For molecules there are also a random forest and a Gaussian process. The verdict is against the
-    one that does better on the validation part.
+    one that does better on the validation part. For nodes there are a model with no edges and label
+    propagation. For links there is only the heuristic that does best on the validation part.
     """
+    if check_network(model).task.level == "link":
+        return _on_links(model, dataset, seed)
     labels, ours = predict_part(model, dataset, "test")
     task = dataset.task
     labelled = (~labels.isnan()).any(1)
@@ -66,31 +83,71 @@ def report(model: Network, dataset: Dataset, *, seed: int = 0) -> Report:
         on_valid = {name: x[len(ids) :] for name, x in votes.items()}
         stronger, advice = _on_validation(model, dataset, on_valid)
         rivals.append(stronger)
+    if task.level == "node":
+        if not dataset.features.only_stand_ins:
+            answers[NO_EDGES] = without_edges(dataset, seed)[ids]
+        answers[PROPAGATION] = label_propagation(dataset)[ids]
+        rivals = list(answers)[1:]
 
-    draws = dict(zip(answers, resampled(task.metric, labels, list(answers.values())), strict=True))
+    count = 1000 if len(labels) < 20_000 else 100  # with so many labels, the intervals are tiny
+    draws = dict(
+        zip(answers, resampled(task.metric, labels, [*answers.values()], count), strict=True)
+    )
     scores = {
         name: (METRICS[task.metric](labels, answer), *_interval(draws[name]))
         for name, answer in answers.items()
     }
-    sign = -1 if task.metric in ERRORS else 1
+    small = _too_small(labels, task.kind)
+    verdicts = _verdicts(task.metric, scores, draws, rivals, stronger, small)
+    return Report(task.metric, scores, verdicts, advice, stronger)
+
+
+def _on_links(model: Network, dataset: Dataset, seed: int) -> Report:
+    rival = best_heuristic(dataset)
+    ranks = {model.name: link_ranks(model, dataset, "test")}
+    ranks[rival] = link_ranks(rival, dataset, "test")
+    count, total = len(ranks[rival]), len(dataset.split["test"])
+    pretend = np.random.default_rng(seed).integers(count, size=(1000, count))
+    draws = {name: (1 / x).mean(1).numpy()[pretend].mean(1) for name, x in ranks.items()}
+    scores = {name: (mrr(x), *_interval(draws[name])) for name, x in ranks.items()}
+    small = f"the test part has only {count} links" if count < FEW else ""
+    verdicts = _verdicts("mrr", scores, draws, [rival], rival, small)
+    sampled = (
+        f"A random {count:,} of the {total:,} test links were ranked." if count < total else ""
+    )
+    hits = {name: float((x <= 10).float().mean()) for name, x in ranks.items()}
+    return Report("mrr", scores, verdicts, sampled, rival, hits)
+
+
+def _verdicts(
+    metric: str,
+    scores: dict[str, tuple[float, float, float]],
+    draws: dict[str, np.ndarray],
+    rivals: list[str],
+    stronger: str,
+    small: str,
+) -> tuple[str, ...]:
+    """The model comes first in `scores`. `small` says why the test part is too small, if it is."""
+    ours = next(iter(scores))
+    sign = -1 if metric in ERRORS else 1
     verdicts = []
-    if small := _too_small(labels, task.kind):
+    if small:
         verdicts.append(f"The data is too small to tell which is better: {small}.")
     for name in rivals:  # both are scored on each pretend test set
-        low, high = _interval(sign * (draws[model.name] - draws[name]))
-        ahead = sign * (scores[model.name][0] - scores[name][0])
+        low, high = _interval(sign * (draws[ours] - draws[name]))
+        ahead = sign * (scores[ours][0] - scores[name][0])
         rival = SPOKEN.get(name, name)
         subject = rival[0].upper() + rival[1:]
         if not small and (low > 0 or high < 0):
-            verdicts.append(f"{model.name} beats {rival}." if low > 0 else f"{subject} wins.")
+            verdicts.append(f"{ours} beats {rival}." if low > 0 else f"{subject} wins.")
         elif not small or (name == stronger and ahead < 0):
             lead = (
                 f"{subject} wins on this test set"
                 if ahead < 0
-                else f"{model.name} is level with {rival} or ahead"
+                else f"{ours} is level with {rival} or ahead"
             )
             verdicts.append(f"{lead}, but the data is too small to tell them apart.")
-    return Report(task.metric, scores, tuple(verdicts), advice, stronger)
+    return tuple(verdicts)
 
 
 def _on_validation(model: Network, dataset: Dataset, votes: dict[str, Tensor]) -> tuple[str, str]:

@@ -17,22 +17,11 @@ from gtutor.datasets.reading.workbook import read_sheet
 SAMPLE = 300  # rows from the top. Further down, 64 more are taken each time that the count doubles
 
 
-@dataclass(frozen=True)
-class Table:
-    path: Path
-    header: list[str]  # "" for a column with no name
-    source: Iterable[Row]  # all the file's rows, read afresh by each loop
-    start: int  # how many of those are title and header
-    smiles: int  # the column
-    width: int  # a row with more cells than this has a stray delimiter
-    widest: int  # the columns that anything stands in, beyond the header too
-    delimiter: str  # "" in a workbook or an SDF file
-    notes: list[str]
+class Named:
+    """A table whose columns can be found by their names."""
 
-    def rows(self) -> Iterator[Row]:
-        """Each has a cell for every column, and perhaps more."""
-        for row in islice(self.source, self.start, None):
-            yield row._replace(cells=row.cells + [""] * (len(self.header) - len(row.cells)))
+    path: Path
+    header: list[str]
 
     def name(self, column: int) -> str:
         return self.header[column] or f"column {column + 1}"
@@ -53,6 +42,24 @@ class Table:
             places = " or ".join(f"'column {c + 1}'" for c in found[:5])
             raise ValueError(f"{self.path} has several columns named {name!r}. Say {places}.")
         return found[0]
+
+
+@dataclass(frozen=True)
+class Table(Named):
+    path: Path
+    header: list[str]  # "" for a column with no name
+    source: Iterable[Row]  # all the file's rows, read afresh by each loop
+    start: int  # how many of those are title and header
+    smiles: int  # the column
+    width: int  # a row with more cells than this has a stray delimiter
+    widest: int  # the columns that anything stands in, beyond the header too
+    delimiter: str  # "" in a workbook or an SDF file
+    notes: list[str]
+
+    def rows(self) -> Iterator[Row]:
+        """Each has a cell for every column, and perhaps more."""
+        for row in islice(self.source, self.start, None):
+            yield row._replace(cells=row.cells + [""] * (len(self.header) - len(row.cells)))
 
     def column(self, number: int, rows: Sequence[Row]) -> Column:
         where = f"{self.path.name}, {self.names([number])}"
@@ -96,7 +103,8 @@ def _laid_out(
     if not (candidates := smiles_columns(sample) or list(islice(named, 1))):
         raise ValueError(
             f"{path} has no column of SMILES, such as CCO for ethanol. Add one, or if most of its "
-            f"SMILES are faulty, name it with --smiles (smiles= in Python)."
+            f"SMILES are faulty, name it with --smiles (smiles= in Python). If it is a network's "
+            f"table, give the edges with --edges (read_network in Python)."
         )
     place, header = find_header(sample[:SAMPLE], candidates, smiles)
     body = sample[place + 1 :]

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import islice
 
@@ -20,10 +21,10 @@ class Delimited:
     """The rows that are not empty. Each loop over them reads the file afresh.
 
     `recognise` knows a kind of cell that the table must have. The delimiter is the one that lays
-    bare the most of those.
+    bare the most of those. Without it, it is the one that cuts the most rows to one length.
     """
 
-    def __init__(self, text: Text, recognise: Callable[[str], bool]) -> None:
+    def __init__(self, text: Text, recognise: Callable[[str], bool] | None) -> None:
         self.text = text
         self.recognise = recognise
         self.delimiter = max(DELIMITERS, key=self._merit)
@@ -61,13 +62,20 @@ class Delimited:
         for line in islice(filter(str.strip, self._lines(delimiter)), 100):
             reader = csv.reader([line[:MAX_CELL]], delimiter=delimiter, skipinitialspace=True)
             rows.append(_tidied(next(reader, [])[:200]))
+        if self.recognise is None:
+            lengths = [len(row) for row in rows if not "".join(row[:1]).startswith(("#", "%"))]
+            lengths = lengths or list(map(len, rows))
+            most = max(Counter(n for n in lengths if n > 1).values(), default=0)
+            names = delimiter == " " and len(set(lengths)) > 1 and lengths[0] == 1  # one column
+            return 0 if names else most, delimiter != " ", not most and delimiter == ","
         found = sum(any(map(self.recognise, row)) for row in rows)
         return found, delimiter != " ", sum(len(row) > 1 for row in rows) or delimiter == ","
 
     def _check_quotes(self, cells: list[str], line: int) -> None:
+        recognise = self.recognise or bool
         for swallowed in (x for cell in cells if "\n" in cell for x in cell.split("\n")):
             parts = swallowed.split(self.delimiter)
-            if len(parts) >= len(cells) and any(self.recognise(p.strip(' "')) for p in parts):
+            if len(parts) >= len(cells) and any(recognise(p.strip(' "')) for p in parts):
                 raise ValueError(
                     f"{self.text.path}, line {line}: a quotation mark is not closed, and swallows "
                     f"the rows after it. Close it or remove it."

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gtutor.task import Kind
+from gtutor.task import USUAL_METRIC, Kind
 
 MISSING = {"", "na", "n/a", "n.a.", "nan", "null", "none", "nd", "n.d.", "-", "–", "—", "?", "#n/a"}
 MISSING |= {"nt", "n.t.", "not tested", "not determined"}
@@ -37,6 +37,15 @@ class Style(NamedTuple):
     type: str | None
     log: bool
     likely_decimal: str | None  # going by the rest of the file
+
+
+def check_choices(kind: Kind | None, decimal: str | None, censored: str | None, log: bool) -> None:
+    allowed = {"kind": tuple(USUAL_METRIC), "decimal": (".", ","), "censored": ("missing", "bound")}
+    for (option, choices), given in zip(allowed.items(), (kind, decimal, censored), strict=True):
+        if given is not None and given not in choices:
+            raise ValueError(f"{option} must be {' or '.join(map(repr, choices))}, not {given!r}.")
+    if log and kind not in (None, "regression"):
+        raise ValueError(f"A logarithm is for numbers, not for {kind} labels. Leave out --log.")
 
 
 def _tidy(cell: str) -> str:

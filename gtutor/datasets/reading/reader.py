@@ -19,7 +19,7 @@ from gtutor.datasets.reading import splits
 from gtutor.datasets.reading.columns import Table, read_table
 from gtutor.datasets.reading.files import Row
 from gtutor.datasets.reading.labels import Labels, read_labels
-from gtutor.datasets.reading.numbers import Style, is_amount, list_lines
+from gtutor.datasets.reading.numbers import Style, check_choices, is_amount, list_lines
 from gtutor.datasets.reading.qualifiers import Qualified, Qualifiers
 from gtutor.datasets.reading.targets import choose_targets
 from gtutor.task import USUAL_METRIC, Kind, Reading, Task
@@ -71,13 +71,7 @@ def read_molecules(
         strip_salts: keep only each molecule's parent, without counter-ions, solvents and charges.
         split: the name of a column that says train, valid or test. By default it is by scaffold.
     """
-    allowed = {"kind": tuple(USUAL_METRIC), "decimal": (".", ","), "censored": ("missing", "bound")}
-    for (option, choices), given in zip(allowed.items(), (kind, decimal, censored), strict=True):
-        if given is not None and given not in choices:
-            raise ValueError(f"{option} must be {' or '.join(map(repr, choices))}, not {given!r}.")
-    if log and kind not in (None, "regression"):
-        raise ValueError(f"A logarithm is for numbers, not for {kind} labels. Leave out --log.")
-
+    check_choices(kind, decimal, censored, log)
     table = read_table(Path(path).expanduser(), smiles, encoding, sheet)
     split_column = None if split is None else table.find(split)
     rows, skipped = _sound_rows(table)

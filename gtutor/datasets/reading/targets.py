@@ -12,7 +12,7 @@ from gtutor.datasets.reading.sdf import Sdf
 from gtutor.task import Kind
 
 SAMPLE = 3_000  # rows
-_IDENTIFIER = re.compile(
+IDENTIFIER = re.compile(
     r"(.*[\s_.-])?([cs]?id|idx|name|no|nr|num|#)\.?"
     r"|(compound|cpd|mol\w*|chembl|row)[ _]?(id|number|index)"
     r"|index|molregno|number|entry|row|unnamed: 0|split|fold",
@@ -62,7 +62,7 @@ def _could_be_target(table: Table, rows: Sequence[Row], column: int, kind: Kind 
         return True  # measured, whatever its name
     names_rows = column == 0 and not table.header[0] and any(table.header)  # as in R and pandas
     names_records = column == 1 and isinstance(table.source, Sdf)
-    return not (names_rows or names_records or _IDENTIFIER.fullmatch(table.header[column]))
+    return not (names_rows or names_records or IDENTIFIER.fullmatch(table.header[column]))
 
 
 def _counts_rows(rows: Sequence[Row], column: int) -> bool:

@@ -31,8 +31,10 @@ def maps(places: Mapping[str, Numbers], active: Numbers, *, title: str) -> Pictu
     is_active = to_numpy(active).ravel() == 1
     for ax, (name, points) in zip(axes, places.items(), strict=True):
         xy = to_numpy(points)
-        ax.scatter(*xy[is_active].T, s=18, color=BLUE, label="active")
-        ax.scatter(*xy[~is_active].T, s=18, color=RED, marker="x", label="inactive")
+        ax.scatter(xy[is_active, 0], xy[is_active, 1], s=18, color=BLUE, label="active")
+        ax.scatter(
+            xy[~is_active, 0], xy[~is_active, 1], s=18, color=RED, marker="x", label="inactive"
+        )
         ax.set(title=name, xticks=[], yticks=[], xlabel="t-SNE 1", ylabel="t-SNE 2")
     axes[-1].legend(frameon=False, fontsize=9, loc="upper left", bbox_to_anchor=(1, 1))
     return picture

@@ -9,6 +9,7 @@ from gtutor.core.segments import sparse_matrix, sparse_product
 from gtutor.graph import Graph
 from gtutor.models.parts.embedding import NumberEmbedding, edge_columns, edge_inputs
 from gtutor.models.parts.layers import NodeBatchNorm
+from gtutor.sampling import left_out
 from gtutor.task import Features
 
 
@@ -25,6 +26,8 @@ def neighbours(graph: Graph, features: Features, dtype: torch.dtype) -> Neighbou
     if edge_columns(features) > 1:
         return Neighbours(graph, edges, None)
     ones = edges[:, 0].to(torch.promote_types(dtype, torch.float32))
+    if (sample := left_out(graph)) is not None:
+        ones = ones * sample.stands_for
     matrix = sparse_matrix(graph.dst, graph.src, ones, (graph.num_nodes, graph.num_nodes))
     return Neighbours(graph, edges, matrix)
 
@@ -51,4 +54,6 @@ class GIN(nn.Module):
             return self.update(h + sparse_product(near.matrix, messages))
         e = self.edges(near.edges)  # [edges, width]
         messages = self.activation(h.index_select(0, near.graph.src) + e)
+        if (sample := left_out(near.graph)) is not None:
+            messages = messages * sample.stands_for[:, None]
         return self.update(h.index_add(0, near.graph.dst, messages.to(h.dtype)))

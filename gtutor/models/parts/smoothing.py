@@ -11,13 +11,17 @@ from gtutor.ops.checks import check_graph, check_shape, working_dtype
 OWN_SHARE = 0.1  # of a node's own first answer, which each round mixes back in
 
 
-def gcn_matrix(src: Tensor, dst: Tensor, h: Tensor, given: Tensor | None = None) -> Tensor:
+def gcn_matrix(
+    src: Tensor, dst: Tensor, h: Tensor, given: Tensor | None = None, degree: Tensor | None = None
+) -> Tensor:
     """[nodes, nodes], sparse, to multiply h by. The edges include the self-loops already.
 
-    With `given` weights [edges], a degree is the sum of a node's weights.
+    With `given` weights [edges], a degree is the sum of a node's weights. A sample of a graph
+    brings each node's `degree` in the whole graph.
     """
-    degree = dst.bincount(given, minlength=len(h)).to(working_dtype(h))
-    root = degree.rsqrt()
+    if degree is None:
+        degree = dst.bincount(given, minlength=len(h))
+    root = degree.to(working_dtype(h)).rsqrt()
     weights = root[dst] * root[src] * (1 if given is None else given.to(root))  # [edges]
     return sparse_matrix(dst, src, weights, (len(h), len(h)))
 
