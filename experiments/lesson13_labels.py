@@ -10,7 +10,7 @@ TABLE = "chembl234_ki"
 
 def jobs(done: list[Row]) -> list[Row]:
     models = ["gaussian process", "gt-large", "gt-pretrained"]
-    return grid(model=models, labels=[50, 100, 200, 400, 800, 1600], seed=range(2))
+    return grid(model=models, labels=[100, 200, 400, 800, 1600], seed=range(2))
 
 
 def row(model: str, labels: int, seed: int) -> Row:

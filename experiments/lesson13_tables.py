@@ -1,7 +1,7 @@
 """`gt-pretrained` against its rivals, on ten of MoleculeACE's tables, three others and molhiv.
 
-Nothing is tuned for a table. `gt-large` gets the recipe of `gt-pretrained`, but the higher rate
-that all our models get from scratch.
+Nothing is tuned for a table. `gt-large` gets the recipe of `gt-pretrained`, but with a higher rate
+and at least FROM_SCRATCH steps, since it has more to learn.
 """
 
 import time
@@ -26,6 +26,7 @@ from gtutor.training import (
 
 TEN = [name.lower() for name in TABLES]
 OTHERS = ["ESOL", "BBBP", "BACE"]
+FROM_SCRATCH = 800
 RIVALS = ["gaussian process", "forest"]
 ALL_LABELS = "gaussian process, with the validation part"  # as the published scores were made
 
@@ -52,7 +53,9 @@ def answers(data: Dataset, model: str, seed: int) -> Tensor:
     recipe = recipe_for(data, network)
     if model == "gt-large":
         fine_tuning = recipe_for(data, build_model("gt-pretrained", data))
-        recipe = replace(fine_tuning, learning_rate=recipe.learning_rate)
+        examples = 2 * fine_tuning.epochs * len(data.split["train"])  # half of them are analogues
+        steps = max(FROM_SCRATCH, examples // fine_tuning.examples_in_step)
+        recipe = replace(fine_tuning, learning_rate=recipe.learning_rate, steps=steps)
     # Validating changes no weight, so it is left out until the end.
     train(network, data, replace(recipe, validate_every=1000), seed=seed, device="cpu")
     return predict(network, data.graph)

@@ -38,7 +38,7 @@ class PairAttention(nn.Module):
     torch.Size([1, 3])
     """
 
-    with_links = Settings({"width": 32}, {"batch_size": 64, "steps": 320, "keep_best_of": 1})
+    with_links = Settings({"width": 32}, {"batch_size": 64, "steps": 256, "keep_best_of": 1})
 
     def __init__(
         self,
@@ -46,7 +46,7 @@ class PairAttention(nn.Module):
         *,
         width: int = 32,
         heads: int = 4,
-        context: int = 48,
+        context: int = 96,
         attention: str = "softmax",
     ) -> None:
         super().__init__()
