@@ -19,7 +19,7 @@ from gtutor.sampling import Sampler
 ALONE = True  # it is timed
 WAYS = {  # the model, its layers, and whether it gets batches
     "gt, whole graph": ("gt", 2, False),
-    "linear attention, whole graph": ("sgformer", 2, False),
+    "linear attention": ("sgformer", 2, False),
     "gt, sampled": ("gt", 2, True),
     "hop tokens": ("nagphormer", 1, True),
 }

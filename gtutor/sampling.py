@@ -11,7 +11,7 @@ from gtutor.core.segments import runs, starts
 from gtutor.graph import Graph
 from gtutor.ops.checks import check_graph
 
-__all__ = ["Sampler"]
+__all__ = ["Sampler", "left_out"]
 
 
 class LeftOut(Graph):

@@ -5,6 +5,7 @@ import re
 import shlex
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import gtutor.cli
@@ -28,6 +29,28 @@ def test_examples_run(name, tiny, club, tmp_path, monkeypatch):
     scope = {}
     for code in blocks:
         exec(code, scope)
+
+
+def test_the_page_on_networks_goes_from_two_files_to_labels_and_links(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = (ROOT / "docs" / "networks.md").read_text("utf-8")
+    scope = {}
+    for language, code in re.findall(r"(?s)```(python|)\n(.*?)```", page):
+        if language:
+            exec(code, scope)
+            keep = pd.read_csv("airports.csv").query("10 < longitude < 40 and latitude > 5")
+            routes = pd.read_csv("routes.csv")
+            keep.to_csv("airports.csv", index=False)  # a tenth of the world, to be quick
+            routes[routes.isin(keep.id.tolist()).all(axis=1)].to_csv("routes.csv", index=False)
+            continue
+        for line in code.splitlines():
+            quick = ["--set", "steps=30"] if " train " in line else []
+            assert gtutor.cli.main(shlex.split(line)[1:] + quick) == 0, line
+    regions = pd.read_csv("regions.csv")
+    assert (regions.prediction == regions.region).mean() > 0.9
+    new = pd.read_csv("new_routes.csv")
+    assert (new.groupby("source").size() == 3).all() and new.merge(pd.read_csv("routes.csv")).empty
+    assert set(pd.read_csv("scored.csv").reason) == {"They are linked already."}
 
 
 @pytest.mark.parametrize("page", PAGES[2:], ids=lambda path: path.name)

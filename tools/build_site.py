@@ -30,6 +30,7 @@ MANUAL = [
     "installing",
     "training",
     "own-data",
+    "networks",
     "pretraining",
     "own-model",
     "teaching",

@@ -9,7 +9,7 @@ from gtutor.cli.table_options import add_encoding
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("name", metavar="NAME", help="a1 to a6, or the path of a master of your own")
+    add("name", metavar="NAME", help="a1 to a7, or the path of a master of your own")
     add("--out", required=True, type=Path, metavar="DIR")
     add(
         "--roster",

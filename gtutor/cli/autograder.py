@@ -9,7 +9,7 @@ from gtutor.cli.grade import add_limits
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "name", metavar="NAME", help="a1 to a6, or the path of a master of your own"
+        "name", metavar="NAME", help="a1 to a7, or the path of a master of your own"
     )
     parser.add_argument("--out", required=True, type=Path, metavar="FILE.zip")
     add_limits(parser)

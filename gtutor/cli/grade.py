@@ -37,7 +37,7 @@ def add_limits(parser: ArgumentParser) -> None:
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("name", metavar="NAME", help="a1 to a6, or the path of a master of your own")
+    add("name", metavar="NAME", help="a1 to a7, or the path of a master of your own")
     add("submissions", type=Path, metavar="SUBMISSIONS", help="a folder, or a zip as downloaded")
     add("--out", required=True, type=Path, metavar="FILE.csv", help="the pages go beside it")
     add(

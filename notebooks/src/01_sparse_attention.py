@@ -664,6 +664,30 @@ check("01.many_heads", many_heads)
 
 # %% [markdown]
 r"""
+### Another score: GAT
+
+Attention along edges is best known from the **graph attention network**, or GAT (Veličković and others, 2018). It has our
+softmax and our weighted sum, but no dot product between the query and the key. With two learned vectors $a$ and $b$, it scores the edge $j \to i$ as
+
+$$\text{LeakyReLU}(a \cdot q_i + b \cdot k_j).$$
+
+LeakyReLU keeps a positive number, and multiplies a negative one by 0.2. It never changes which of two numbers is larger. So the key with the largest $b \cdot k_j$
+is *every* query's favourite. With a dot product, each query can have its own.
+
+**Exercise 6 (easy).** Write GAT's scores.
+"""
+
+
+# %%
+def gat_scores(src, dst, q, k, a, b):
+    """q, k [N, D], and a, b [D]. Returns [E]."""
+    raise NotImplementedError
+
+
+check("01.gat_scores", gat_scores)
+
+# %% [markdown]
+r"""
 ## 6. What it costs
 
 Dense attention computes $N^2$ scores per head, masked or not, and each takes $D$ multiplications.
@@ -755,7 +779,7 @@ quiz("01.cost")
 
 # %% [markdown]
 r"""
-**Exercise 6 (hard, but short).** An edge list may name the same edge twice. Our loops then count it
+**Exercise 7 (hard, but short).** An edge list may name the same edge twice. Our loops then count it
 twice, but a bias of only 0 and $-\infty$ counts it once. Find the bias that makes dense attention
 equal to sparse attention for *every* edge list.
 """

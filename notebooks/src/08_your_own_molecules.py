@@ -418,15 +418,16 @@ check("08.leaked", leaked)
 r"""
 ## 4. Train, and look at the errors
 
-The model is lesson 3's `gt`. `build_model` gives it an output for each target or class, and `train`
-picks the loss. Numeric targets are scaled to mean 0 and spread 1 for training, and `predict` scales
-them back. A small table has few batches in an epoch, so `train` gives it smaller batches and
-more epochs.
+The model is `gt-pretrained`, which is also what `gtutor train` takes for a table. It is a wider version of lesson 3's `gt` that has
+already learned from 190,000 molecules without labels. [Lesson 13](13_pretraining.ipynb) shows how.
+
+`build_model` gives it an output for each target or class, and `train` picks the loss. Numeric targets are scaled to mean 0 and
+spread 1 for training, and `predict` scales them back. The cell takes under a minute.
 """
 
 # %% tags=["nbval-ignore-output"]
-model = build_model("gt", data, seed=0)
-history = train(model, data, callback=LiveCurve(f"gt on {data.name}"))
+model = build_model("gt-pretrained", data)
+history = train(model, data, callback=LiveCurve(f"gt-pretrained on {data.name}"))
 assert history[-1].loss < history[0].loss or not embedded
 
 # %% [markdown]
@@ -439,20 +440,21 @@ two on the validation set. That cannot change the ranking. On data of your own, 
 step, so it is done already. A regression is left alone.
 
 Our choices are now made, so we may open the test set. `report` scores the model there beside a
-trivial answer and the forest, with lesson 3's bootstrap intervals. For its verdicts it scores both
-rivals on the same pretend test sets, and looks at the difference. Much of their luck is shared, so
+trivial answer, the forest and a Gaussian process, with lesson 3's bootstrap intervals. The Gaussian process is a second simple method on fingerprints,
+which lesson 13 builds. For a verdict, `report` scores the model and
+its rival on the same pretend test sets, and looks at the difference. Much of their luck is shared, so
 a verdict can be clear although the intervals overlap.
 """
 
 # %% tags=["nbval-ignore-output"]
 result = report(model, data)
 print(f"On {whose}:", *result.verdicts, sep="\n")
-assert not embedded or result.scores["gt"][1] > 0.5
+assert not embedded or result.scores["gt-pretrained"][1] > 0.5
 
 figure(
     "08.intervals",
     result,
-    title=f"gt and its baselines, on {len(test_ids)} test molecules of {data.name}",
+    title=f"The model and its baselines, on {len(test_ids)} test molecules of {data.name}",
 )
 
 # %% [markdown]

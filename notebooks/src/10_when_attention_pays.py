@@ -688,12 +688,15 @@ Start with a trivial answer, a model that sees no edges, and a well-equipped mes
 
 | you find that | try | because |
 |---|---|---|
+| you have a small table of molecules | `gt-pretrained`, beside a Gaussian process | lesson 13: pre-training gains more than size does |
 | neighbours share labels, and labels are few | smoothing | lesson 7: an MLP with it matched every transformer |
 | rings or other shapes matter | an encoding, in any model | section 3: it did as well as distances, in less time |
 | a summary of the whole graph matters | a virtual node | it costs next to nothing, but is no cure for sections 4 and 5 |
 | nodes must find each other by their *content* | attention; linear will do | section 5 |
 | exact distances between far nodes matter, and graphs are small | exact attention with a bias, or many layers | section 4 |
 | graphs have many thousands of nodes | message passing, with linear or sparse attention beside it | all pairs cost $N^2$ |
+| one graph is too large for a step | neighbour sampling, or hop tokens | lesson 15: a step then costs the same on any graph |
+| you want missing edges | a model of pairs | lesson 14: a vector for each node cannot count common neighbours |
 
 Whichever you add, take it out again and measure the difference. If your task is like none of the probes, write a probe that
 is like your task. Lesson 12 writes one in five lines, and an answer takes seconds.

@@ -808,6 +808,8 @@ r"""
 3. Suppose that a hundred people try a useless idea, and those who get "ahead" publish. What does the
    literature then show, and what could a reader do about it?
 
+**Next.** [Lesson 13](13_pretraining.ipynb) teaches a model from molecules that have no labels.
+
 **Sources, and to read on.** Gates on edges are from Bresson and Laurent, *Residual Gated Graph ConvNets*
 (2017). That a mean cannot count is shown by Xu and others, *How Powerful are Graph Neural Networks?*
 (2019). The factor of exercise 1 is from Corso and others, *Principal Neighbourhood Aggregation* (2020).

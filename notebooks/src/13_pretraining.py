@@ -583,6 +583,8 @@ gtutor embed gt-pretrained my_assay.xlsx --out embeddings.csv
 2. Replace `objective` in section 2 with one of your own, and probe the result. How many draws of labels do you need before you trust the difference?
 3. Your graphs are road maps or social networks. Which targets could you compute for them?
 
+**Next.** [Lesson 14](14_predicting_links.ipynb) leaves molecules, and predicts the missing edges of a network.
+
 **Sources, and to read on.** Pre-training on descriptors follows Burns and others, *Descriptor-based Foundation Models for Molecular
 Property Prediction* (2025), whose model is CheMeleon. Masking atoms is from Hu and others, *Strategies for Pre-training Graph Neural
 Networks* (2020). That many such gains shrink under fair tuning was found by Sun and others, *Does GNN Pretraining Help Molecular

@@ -243,6 +243,38 @@ def hear_others(q, k, v):
 
 
 AS_NETWORKX = "g = nx.Graph(zip(my_graph.src.tolist(), my_graph.dst.tolist()))\n"
+
+
+def jaccard(A):
+    sets = [set(row.nonzero()[:, 0].tolist()) for row in A]
+    return torch.tensor([[len(a & b) / max(1, len(a | b)) for b in sets] for a in sets])
+
+
+def pagerank(src, dst, num_nodes, source, restart, steps):
+    g = nx.Graph(zip(src.tolist(), dst.tolist(), strict=True))
+    p = {source: 1.0}
+    for _ in range(steps):
+        p, before = {source: restart}, p
+        for u, chance in before.items():
+            for v in g[u]:
+                p[v] = p.get(v, 0) + (1 - restart) * chance / len(g[u])
+    return torch.tensor([p.get(v, 0.0) for v in range(num_nodes)])
+
+
+def usable(pairs, links, num_nodes):
+    g = nx.Graph(links.tolist())
+    return torch.tensor([u != v and not g.has_edge(u, v) for u, v in pairs.tolist()])
+
+
+def chance_of_first(higher, candidates, m):
+    return math.comb(candidates - higher, m) / math.comb(candidates, m)
+
+
+def weighted_mean(values, dst, chance, num_nodes):
+    rows = [(values[dst == i], 1 / chance[dst == i]) for i in range(num_nodes)]
+    return torch.tensor([float(x @ w / w.sum()) if len(x) else 0.0 for x, w in rows])
+
+
 RESULTS = {
     "a1": """
 A = torch.zeros(24, 24).index_put((my_graph.dst, my_graph.src), my_weights)
@@ -272,4 +304,8 @@ with_ring = nx.MultiGraph(g)
 nx.add_cycle(with_ring, my_order.tolist())
 newly_heard = 2 * (len(nx.power(nx.Graph(with_ring), 3).edges) - len(nx.power(g, 3).edges))
 new_gap = round(sorted(nx.normalized_laplacian_spectrum(with_ring))[1], 4)""",
+    "a7": AS_NETWORKX
+    + """
+open_pairs = len(nx.power(g, 2).edges) - len(g.edges)
+largest_field = max(len(nx.ego_graph(g, i, 3)) for i in g)""",
 }

@@ -1,4 +1,4 @@
-"""The six masters, through the real handing out and grading."""
+"""The masters, through the real handing out and grading."""
 
 import base64
 import inspect
@@ -27,7 +27,7 @@ from tests.classroom.classes import (
     with_cell,
 )
 
-NAMES = ["a1", "a2", "a3", "a4", "a5", "a6"]
+NAMES = ["a1", "a2", "a3", "a4", "a5", "a6", "a7"]
 every_assignment = pytest.mark.parametrize("name", NAMES)
 OTHER_ANSWERS = inspect.getsource(assignment_answers)
 

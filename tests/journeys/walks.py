@@ -491,11 +491,11 @@ def l13_atlas(you, data):
 @walk
 def l13_labels(you, data):
     means = load_results("lesson13_labels").groupby(["model", "labels"]).test.mean()
-    assert you.stat("pre-trained") == approx(means["gt-pretrained", 50]) and not you.reached()
-    you.slide("labels", 2)
+    assert you.stat("pre-trained") == approx(means["gt-pretrained", 100]) and not you.reached()
+    you.slide("labels", 1)
     assert you.stat("from scratch") == approx(means["gt-large", 200])
     scratch = means["gt-large"]
-    matched = np.interp(np.log(data["needed"][2]), np.log(scratch.index), scratch)
+    matched = np.interp(np.log(data["needed"][1]), np.log(scratch.index), scratch)
     assert matched == approx(means["gt-pretrained", 200], abs=1e-3)
     assert f"needs about {data['needed'][2]:.0f} labels" in you.text()
 
@@ -508,3 +508,59 @@ def l13_cliffs(you, data):
         chances = {name: each[1] for name, each in pair["chances"].items()}
         assert {name: you.stat(f"{name}, new") for name in chances} == approx(chances)
         assert you.reached() == any(round(x) == pair["active"][1] for x in chances.values())
+
+
+@walk
+def l14_guesses(you, data):
+    you.press("pair attention")
+    places = [data["xy"][each["node"]] for each in data["airports"]]
+    firsts = [i for i, each in enumerate(data["airports"]) if 1 in each["ranks"][2]]
+    chosen = max(firsts, key=lambda i: sorted(math.dist(places[i], x) for x in places)[1])
+    you.choose_point("airports", chosen)
+    airport = data["airports"][chosen]
+    assert data["names"][airport["node"]] in you.text() and you.reached()
+    assert you.stat("mean reciprocal rank") == approx(np.mean(1 / np.array(airport["ranks"][2])))
+    hits = set(airport["best"][2]) & set(airport["missing"])
+    assert you.stat("missing routes among the ten guesses") == len(hits) > 0
+
+
+@walk
+def l14_twins(you, data):
+    assert you.stat("common neighbours of the first pair") == 2 and not you.reached()
+    assert you.values() == you.values()[::-1]
+    you.pick(0, 7, picture=1)
+    assert you.stat("common neighbours of the second pair") == 0 and you.reached()
+
+
+@walk
+def l15_sample(you, data):
+    g = nx.Graph([edge[:2] for edge in data["drawing"]["edges"]])
+    assert you.stat("nodes needed") == len(nx.ego_graph(g, 0, 2))
+    you.slide("layers", 2)
+    assert you.stat("nodes needed") == len(g) and not you.reached()
+    you.slide("fan-out", 1)
+    steps = you.values()
+    assert steps.count(1) == 2 and you.stat("nodes needed") <= 15 and you.reached()
+    assert all(step < 1 or step - 1 in [steps[w] for w in g[v]] for v, step in enumerate(steps))
+    you.press("Draw again")
+    assert you.values() != steps
+
+
+@walk
+def l15_bias(you, data):
+    scores, values = (torch.tensor(data[name]).float() for name in ("scores", "values"))
+    kept = torch.combinations(torch.arange(8), 2)
+    sampled = (scores[kept].softmax(1) * values[kept]).sum(1).mean()
+    assert you.stat("bias") == approx(float(sampled - scores.softmax(0) @ values), abs=1e-5)
+    assert not you.reached()
+    you.slide("factor on the scores", 0)
+    assert you.stat("mean over all samples") == approx(float(values.mean())) and you.reached()
+
+
+@walk
+def l15_tokens(you, data):
+    right = np.array(data["hops"]) * np.array(data["sides"])[:, None] > 0
+    you.pick(int((right[:, 2] & ~right[:, 0]).argmax()))
+    assert you.stat("nodes with their group's sign") == right[:, 0].sum() and not you.reached()
+    you.press("2", "hop")
+    assert you.values() == approx([row[2] for row in data["hops"]]) and you.reached()

@@ -1,11 +1,12 @@
 """A second right answer to every exercise, written in another way than the solution."""
 
+import itertools
 import math
 
 import networkx as nx
 import numpy as np
 import torch
-from scipy.stats import sem
+from scipy.stats import rankdata, sem
 from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import StandardScaler
@@ -50,6 +51,39 @@ def flip_signs(positions, graph_id, coins):
 
 
 ANSWERS = {
+    "01.gat_scores": lambda src, dst, q, k, a, b: torch.tensor(
+        [max(x := float(a @ q[i] + b @ k[j]), 0.2 * x) for j, i in zip(src, dst, strict=True)]
+    ),
+    "14.leaked": lambda held_out, kept: torch.tensor(
+        [nx.Graph(kept.tolist()).has_edge(u, v) for u, v in held_out.tolist()]
+    ),
+    "14.resource_allocation": lambda A: sum(torch.outer(w, w) / w.sum() for w in A if w.any()),
+    "14.rank_of": lambda scores, target, candidates: rankdata(
+        -torch.cat([scores[[target]], scores[candidates]])
+    )[0],
+    "14.walk_counts": lambda A, source, steps: torch.column_stack(
+        [A.matrix_power(k + 1)[source] for k in range(steps)]
+    ),
+    "14.ranking_loss": lambda scores, targets, allowed: (
+        (scores.exp() * allowed).sum(1).log() - scores[range(len(targets)), targets]
+    ).mean(),
+    "15.most_nodes": lambda size, fan_out, layers: size * len(nx.balanced_tree(fan_out, layers)),
+    "15.estimated_sum": lambda values, dst, degree: torch.stack(
+        [values[dst == i].mean().nan_to_num() * d for i, d in enumerate(degree)]
+    ),
+    "15.mean_of_samples": lambda scores, values, fan_out: torch.stack(
+        [
+            scores[list(kept)].softmax(0) @ values[list(kept)]
+            for kept in itertools.permutations(range(len(scores)), fan_out)
+        ]
+    ).mean(),
+    "15.hop_tokens": lambda M, x, hops: torch.stack(
+        [M.matrix_power(k) @ x for k in range(hops + 1)], dim=1
+    ),
+    "15.induced": lambda src, dst, keep: torch.tensor(
+        [[int(keep[:n].sum()) for n in ends[keep[src] & keep[dst]]] for ends in (src, dst)],
+        dtype=torch.long,
+    ),
     "13.standardised": lambda x: torch.tensor(StandardScaler().fit_transform(x.double().numpy())),
     "13.known_error": lambda outputs, targets: ((outputs - targets.nan_to_num()) ** 2)[
         targets.isfinite()

@@ -12,6 +12,7 @@ PAGES = (
     "installing",
     "training",
     "own-data",
+    "networks",
     "pretraining",
     "own-model",
     "data",

@@ -224,6 +224,25 @@ def transposed(src: Tensor, dst: Tensor, num_nodes: int) -> Tensor:
     return edges_as_bias(dst, src, num_nodes)
 
 
+def gat_scores(src: Tensor, dst: Tensor, q: Tensor, k: Tensor, a: Tensor, b: Tensor) -> Tensor:
+    return torch.nn.functional.leaky_relu((q @ a)[dst] + (k @ b)[src], 0.2)
+
+
+def gat_backwards(src: Tensor, dst: Tensor, q: Tensor, k: Tensor, a: Tensor, b: Tensor) -> Tensor:
+    """You took the source as the query. The query is the destination."""
+    return gat_scores(dst, src, q, k, a, b)
+
+
+def gat_other_slope(src: Tensor, dst: Tensor, q: Tensor, k: Tensor, a: Tensor, b: Tensor) -> Tensor:
+    """torch's `leaky_relu` multiplies by 0.01, unless you give it 0.2."""
+    return torch.nn.functional.leaky_relu((q @ a)[dst] + (k @ b)[src])
+
+
+def gat_cases(draw: Draw) -> Iterator[Case]:
+    for src, dst, n in draw.graphs():
+        yield src, dst, draw.floats(n, 2), draw.floats(n, 2), draw.floats(2), draw.floats(2)
+
+
 EXERCISES = {
     "masked_softmax": Exercise(
         "A masked softmax",
@@ -288,6 +307,14 @@ EXERCISES = {
             "`bsddmm` wants [N, D, H] and [D, N, H]. `bspmm` takes and returns [N, D, H].",
         ),
         (source_as_row, leaves_heads_last, never_scales, scales_by_heads),
+    ),
+    "gat_scores": Exercise(
+        "GAT's scores",
+        gat_scores,
+        gat_cases,
+        ("`q @ a` and `k @ b` have one number for each node. Gather them onto the edges.",),
+        (gat_backwards, gat_other_slope),
+        without_loop=True,
     ),
     "edges_as_bias": Exercise(
         "Any edge list as a bias",

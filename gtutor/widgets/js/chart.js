@@ -109,6 +109,12 @@ export function chart(width, height, xAxis, yAxis) {
   const point = (a, b, colour, r = 4, props = {}) =>
     h("circle", { cx: x(a), cy: y(b), r, style: `fill: ${colour}`, ...props });
 
+  /** @type {(points: number[][], colour: string) => Tag} Thousands of tiny points, as one element. */
+  function specks(points, colour) {
+    const d = points.map(([a, b]) => `M${x(a).toFixed(1)} ${y(b).toFixed(1)}h0`).join("");
+    return h("path", { d, style: `stroke: ${colour}; stroke-width: 2; stroke-linecap: round` });
+  }
+
   /** @type {(a: number[], b: number[], colour: string, props?: Props) => Tag} */
   function box([a1, a2], [b1, b2], colour, props = {}) {
     const size = { width: Math.abs(x(a2) - x(a1)), height: Math.abs(y(b2) - y(b1)) };
@@ -186,7 +192,7 @@ export function chart(width, height, xAxis, yAxis) {
     });
   }
 
-  return { draw, line, point, box, text, handle, picker };
+  return { draw, line, point, specks, box, text, handle, picker };
 }
 
 export const DASHED = { "stroke-dasharray": "6 4" };
