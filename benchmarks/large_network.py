@@ -39,17 +39,8 @@ def measure(quick: bool) -> list[Row]:
     count = 1_000 if quick else 1_000_000
     with tempfile.TemporaryDirectory() as folder:
         write(Path(folder), count)
-        command = [
-            "-m",
-            "gtutor",
-            "train",
-            "nodes.csv",
-            "--edges",
-            "edges.csv",
-            "--target",
-            "class",
-            "--json",
-        ]
+        command = ["-m", "gtutor", "train", "nodes.csv", "--edges", "edges.csv"]
+        command += ["--target", "class", "--json"]
         start = time.perf_counter()
         done = subprocess.run(
             [sys.executable, *command], cwd=folder, check=True, stdout=subprocess.PIPE

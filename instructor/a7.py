@@ -248,6 +248,12 @@ def with_replacement(higher, candidates, m):
     return (1 - higher / candidates) ** m
 
 
+@problem.mistake
+def one_draw(higher, candidates, m):
+    """That is the chance of beating one negative. It must beat all m of them."""
+    return 1 - higher / candidates
+
+
 # %% [markdown]
 r"""
 ## 5. Sampling by importance

@@ -120,11 +120,11 @@ def test_a_large_graph_gets_batches_by_default(monkeypatch):
 
 def test_a_setting_for_batches_is_never_ignored():
     data = planted()
-    with pytest.raises(ValueError, match="lsat needs the whole graph.*nagphormer"):
+    with pytest.raises(ValueError, match=r"lsat needs the whole graph.*nagphormer"):
         train(build_model("lsat", data), data, Recipe(batch_size=8))
     with pytest.raises(ValueError, match="needs the whole graph"):
         train(build_model("gt", data, layers=2, virtual_node=True), data, Recipe(batch_size=8))
-    with pytest.raises(ValueError, match="fan_out cannot apply.*batch_size"):
+    with pytest.raises(ValueError, match=r"fan_out cannot apply.*batch_size"):
         train(build_model("gt", data), data, Recipe(fan_out=3))
     with pytest.raises(ValueError, match="chosen twice"):
         Sampler(data.graph).around([1, 1], 1)

@@ -2,6 +2,7 @@
 
     python tools/build_lessons.py          the lessons whose source has changed
     python tools/build_lessons.py 01 03    these, changed or not
+    python tools/build_lessons.py --prose  keep the outputs, where no code has changed
 
 It needs real DGL and the lessons' data sets, because nbval holds the lessons to these outputs.
 """
@@ -128,13 +129,30 @@ def build(source: Path) -> None:
     print(f"{built(source).name}: {seconds:.0f} s, {len(text) / 1e6:.2f} MB")
 
 
+def rebuild_prose(source: Path) -> None:
+    """The source's prose, around the code cells as they were last run."""
+    notebook = nbformat.read(built(source), 4)
+    cells = jupytext.read(source).cells
+    ran, code = ([c for c in each if c.cell_type == "code"] for each in (notebook.cells, cells))
+    if [cell.source for cell in ran] != [cell.source for cell in code]:
+        sys.exit(f"The code of {source.name} has changed. Build it without --prose.")
+    notebook.cells = [ran.pop(0) if cell.cell_type == "code" else cell for cell in cells]
+    for number, cell in enumerate(notebook.cells):
+        cell.id = f"cell-{number}"
+        if cell.cell_type != "code":
+            cell.metadata = {}
+    write_whole(built(source), (nbformat.writes(nbformat.from_dict(notebook)) + "\n").encode())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("lessons", nargs="*", metavar="NN", help="default: those that have changed")
-    wanted = parser.parse_args().lessons
+    parser.add_argument("--prose", action="store_true", help="run nothing, and keep the outputs")
+    args = parser.parse_args()
+    wanted = args.lessons
     if unknown := set(wanted) - {source.name[:2] for source in sources()}:
         parser.error(f"there is no lesson {unknown.pop()} in notebooks/src")
-    if missing := what_is_missing():
+    if not args.prose and (missing := what_is_missing()):
         parser.error(f"{missing}. docs/writing-lessons.md says how to set up for this.")
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"
     if data := os.environ.get("GTUTOR_DATA"):  # the kernels run in another folder
@@ -142,7 +160,7 @@ def main() -> None:
     for source in sources():
         if source.name[:2] in wanted if wanted else drift(source):
             try:
-                build(source)
+                (rebuild_prose if args.prose else build)(source)
             except nbclient.exceptions.CellExecutionError as error:
                 sys.exit(f"{source.name} failed, and its notebook is unchanged.\n{error}")
 

@@ -96,7 +96,7 @@ BITS = 2048
 targets = corpus.targets(corpus.split["train"])  # [molecules, descriptors + BITS]
 columns = [corpus.task.targets.index(name) for name in NAMES]
 assert targets[:, columns].mean(dim=0).abs().max() < 0.05
-assert (targets[:, columns].std(dim=0) - 1).abs().max() < 0.1
+assert targets[:, columns].abs().max() <= 6
 print(f"{targets[:, -BITS:].mean():.0%} of the bits are 1")
 
 raw = torch.tensor([describe(bace.smiles[i]) for i in train_ids])  # [molecules, 3]
@@ -108,6 +108,7 @@ figure("bars", NAMES, spreads, ylabel="standard deviation", decimals=1, title=ti
 r"""
 The mass varies about a hundred times as much as logP does, so its squared error would count about ten thousand times as much.
 That is why `corpus.targets` gives each descriptor **standardised**: less its mean, and divided by its standard deviation.
+Rare values beyond ±6 are then cut off, which leaves a spread a little below 1.
 
 **Exercise 1 (easy).** Standardise each column of a table. Take the standard deviation with $n$, and not $n - 1$, in the
 denominator. Some descriptors count a rare group, and may be 0 for every molecule. Such a constant column should become all 0.
@@ -181,7 +182,8 @@ figure("13.recovered", pairs, title="The model predicts the descriptors of new m
 
 # %% [markdown]
 r"""
-LIVE_DESCRIPTORS
+The mass and the polar surface are nearly sums over the atoms, and the model has learned them well. LogP is the hardest, since an atom's share of it
+depends on the atom's surroundings.
 
 **Exercise 2 (medium).** For some molecules, such as those with a metal, a descriptor cannot be computed, and is NaN.
 Write the mean squared error over the known entries. Its gradient must have no NaN either.
@@ -201,7 +203,7 @@ r"""
 ### Another objective: masking atoms
 
 Language models are pre-trained by hiding words and predicting them. The same idea for molecules is **masking**: hide 15%
-of the atoms, and predict their elements from the atoms around them. Try it yourself on the three hidden atoms below.
+of the atoms, and predict their elements from the atoms around them. Could you name the three shaded atoms below from their surroundings?
 """
 
 # %%
@@ -259,7 +261,8 @@ widget("13.atlas", bace, train_ids[::12][:100], embeddings)
 r"""
 <details><summary>What you should have seen</summary>
 
-LIVE_ATLAS
+With random weights, the molecules lie in one long band, and a molecule's nearest neighbour often looks quite different. After pre-training they form
+groups that share a core. Some groups are mostly active or mostly inactive, although the model has never seen a label.
 
 </details>
 
@@ -307,7 +310,8 @@ figure("dots", probes, xlabel="test ROC-AUC on BACE", baseline=("chance", 0.5), 
 
 # %% [markdown]
 r"""
-LIVE_PROBE
+Both pre-trained networks beat random weights. Our small model is no worse than `gt-pretrained` here, because its corpus was the very kind of molecule
+that we test on. A corpus that resembles your task can be worth more than a large one.
 
 Now we can compare objectives. That takes too long for a cell, so we load the results. One small model was pre-trained on
 12,000 molecules in five ways, with three seeds each. It was then probed on four tables of MoleculeACE, a benchmark in
@@ -318,15 +322,17 @@ Which objective do you expect to win?
 # %%
 objectives = load_results("lesson13_objectives").groupby("objective")[["probe", "test"]].mean()
 objectives = objectives.loc[["none", "masked atoms", "descriptors", "fingerprint", "both"]]
-ASSERT_OBJECTIVES
+assert objectives.probe["both"] < objectives.probe["masked atoms"] < objectives.probe["none"]
+assert objectives.test["both"] < objectives.test["masked atoms"] - 0.02
 
 errors = {"linear probe": objectives.probe, "all weights trained": objectives.test}
-title = "TITLE_OBJECTIVES"
+title = "Computed targets teach more than masking does"
 figure("bars", objectives.index, errors, ylabel="test RMSE (lower is better)", title=title)
 
 # %% [markdown]
 r"""
-TEXT_OBJECTIVES
+Masking helps the probe a little. But once all the weights are trained on the labels, its gain is within the noise between seeds, which is about 0.01.
+The descriptors and the fingerprint each keep a gain of 0.02 to 0.03, and both together are no better than the fingerprint alone.
 """
 
 # %%
@@ -353,7 +359,7 @@ print(f"{gentle.epochs} epochs, at a learning rate of {gentle.learning_rate}")
 # %% [markdown]
 r"""
 We give it only 200 of BACE's labels. The control is the same network from random weights, with the same recipe.
-Training from random weights is called training **from scratch**. Each run takes about ten seconds.
+Training from random weights is called training **from scratch**. Each run takes about 15 seconds.
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -368,7 +374,8 @@ assert evaluate(tuned, few, "test") > 0.6
 # %% [markdown]
 r"""
 One pair of runs on 151 test molecules proves little, as lesson 3's error bars showed. The stored experiment below uses MoleculeACE's
-largest table, whose test part has 733 molecules. Each model learns from 50 to 1,600 labels, and each point is the mean of two draws.
+largest table, whose test part has 733 molecules. Each model learns from 100 to 1,600 labels, and each point is the mean of two draws.
+The model from scratch has more to learn, so it gets a higher learning rate and at least 800 steps.
 The third curve is a rival that section 5 explains. **Move the slider. How many labels does the model from scratch need to match the pre-trained one?**
 """
 
@@ -509,7 +516,8 @@ that both models learned from, and the other is new. **Open the pairs. Does eith
 # %% tags=["nbval-ignore-output"]
 alike = similarities(known_smiles, bace.smiles)  # [known, all]
 alike[:, known] = 0
-alike *= bace.labels[known] != bace.labels.T  # keep only pairs with opposite labels
+alike *= bace.labels[known] != bace.labels.T  # keep only pairs with opposite labels,
+alike *= bace.graph.sizes[known, None] != bace.graph.sizes  # whose difference shows in a drawing
 similarity, twin = alike.max(dim=1)
 closest = similarity.argsort(descending=True, stable=True)[:8]
 assert similarity[closest].min() > 0.7

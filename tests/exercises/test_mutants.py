@@ -26,6 +26,7 @@ EQUIVALENT = {
         "08.calibration_error": ["len(labels)"],
         "11.simple_linear": ["len(q)", "len(k)"],
         "13.ridge_by_pairs": ["len(y)"],
+        "15.mean_of_samples": ["len(values)"],
     },
     "it is another name for the same axis": {
         "01.edge_softmax": ["scatter_reduce(-1", "index_add(-1"],
@@ -33,6 +34,8 @@ EQUIVALENT = {
         "08.calibration_error": ["index_add(-1"],
         "09.starts": ["dim=-1"],
         "12.centred": ["index_add(-1"],
+        "15.estimated_sum": ["index_add(-1"],
+        "15.induced": ["dim=-1"],
     },
     "the sign of the difference is dropped": {
         "02.post_norm": ["(mean - x) ** 2"],
@@ -48,6 +51,7 @@ EQUIVALENT = {
         "03.safe_laplacian": ["sum(dim=0)"],
         "07.gcn_matrix": ["sum(dim=0)"],
         "10.distance_counts": ["sum(dim=0)"],
+        "14.resource_allocation": ["sum(dim=0)"],
         "11.spectral_gap": ["sum(dim=0", "keepdim=False"],
         "08.conflicting": ["differ).any(dim=0)", "labels[:, None] - labels > 0"],
     },

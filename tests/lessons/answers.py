@@ -80,9 +80,8 @@ ANSWERS = {
     "15.hop_tokens": lambda M, x, hops: torch.stack(
         [M.matrix_power(k) @ x for k in range(hops + 1)], dim=1
     ),
-    "15.induced": lambda src, dst, keep: torch.tensor(
-        [[int(keep[:n].sum()) for n in ends[keep[src] & keep[dst]]] for ends in (src, dst)],
-        dtype=torch.long,
+    "15.induced": lambda src, dst, keep: torch.searchsorted(
+        keep.nonzero()[:, 0], torch.stack([src, dst])[:, keep[src] * keep[dst]]
     ),
     "13.standardised": lambda x: torch.tensor(StandardScaler().fit_transform(x.double().numpy())),
     "13.known_error": lambda outputs, targets: ((outputs - targets.nan_to_num()) ** 2)[

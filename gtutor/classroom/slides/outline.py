@@ -17,6 +17,7 @@ MOST_ROWS = 6  # of a table or a list, on one slide
 MOST_LINES = 16  # of code
 LONGEST_LEAD = 240  # characters
 _FORMULA = re.compile(r"(?s)\$\$.+?\$\$")
+_FOR_SLIDE = re.compile(r"(?s)<!-- *slide:(.*?)-->")
 _SENTENCE_END = re.compile(r"(?:(?<=[.?!])|(?<=[.?!]\*\*)) (?=[A-Z*$`])")
 _ITEM = re.compile(r"^(?=- |\d+\. )", re.M)
 
@@ -37,6 +38,7 @@ def outline(cells: list[NotebookNode]) -> list[Slide]:
             cutter.read_prose(cell.source)
         elif cell.cell_type == "code" and not cell.source.startswith(("# @title", "tally(")):
             cutter.read_code(cell)
+    cutter.show_given()
     cutter.explain_last_slide()
     return cutter.slides
 
@@ -47,10 +49,28 @@ class _Cutter:
         self.heading = ""
         self.waiting: list[str] = []  # prose that has no slide yet
         self.before = ""  # the paragraph that came last, if nothing has come since
+        self.given: str | None = None  # what the source says should be on the next slide
 
     def add(self, kind: Kind, text: str = "", output: NotebookNode | None = None) -> None:
         self.slides.append(Slide(kind, self.heading, text, output, self.waiting))
         self.waiting = []
+
+    def take_given(self, otherwise: str) -> str:
+        given, self.given = self.given, None
+        return otherwise if given is None else given
+
+    def show_given(self) -> None:
+        """Text for a slide that no formula, list, code or explorable follows gets its own."""
+        text = self.take_given("")
+        if (
+            text
+            and self.slides
+            and self.slides[-1].kind in ("title", "section")
+            and not self.slides[-1].text
+        ):
+            self.slides[-1].text = text
+        elif text:
+            self.add("text" if "\n" in text or len(text) > LONGEST_LEAD else "statement", text)
 
     def explain_last_slide(self) -> None:
         if self.slides:
@@ -63,16 +83,22 @@ class _Cutter:
         self.waiting += [answer.strip() for answer in re.findall(folded, source)]
         self.explain_last_slide()
         for place, block in enumerate(_blocks(re.sub(folded, "", source))):
-            if found := re.match(r"(#+) (.*)", block):
+            if found := _FOR_SLIDE.fullmatch(block):
+                self.show_given()
+                self.given = found[1].strip()
+            elif found := re.match(r"(#+) (.*)", block):
+                self.show_given()
                 self.explain_last_slide()
                 self.heading = found[2]
                 self.add("title" if found[1] == "#" else "section")
                 self.before = ""
             elif block.startswith(("|", "- ", "1. ", "```")) or _FORMULA.fullmatch(block):
+                lead = self.take_given(_lead(self.before))
                 for part in _parts(block):
-                    self.add("text", f"{_lead(self.before)}\n\n{part}")
+                    self.add("text", f"{lead}\n\n{part}")
                 self.before = ""
             else:
+                self.show_given()
                 self.read_paragraph(" ".join(block.split()), follows_a_cell=place == 0)
 
     def read_paragraph(self, text: str, *, follows_a_cell: bool) -> None:
@@ -86,7 +112,8 @@ class _Cutter:
             return
         if last.kind == "section" and len(self.waiting) == 1 and not follows_a_cell:
             opening = _sentences(text)[0]
-            last.text = opening if opening.endswith((".", "?")) and not claims else ""
+            if not last.text and opening.endswith((".", "?")) and not claims:
+                last.text = opening
         elif follows_a_cell or last.kind == "text":
             self.explain_last_slide()  # it says what to notice, or what the symbols mean
         if text.startswith("**Sources"):
@@ -101,13 +128,13 @@ class _Cutter:
             self.waiting = [text for text in self.waiting if not text.startswith("**Exercise")]
             return
         if code := _idea_in(cell):
-            lead = "" if _question(before) else _lead(before)
+            lead = self.take_given("" if _question(before) else _lead(before))
             self.add("code", f"{lead}\n\n```python\n{code}\n```")
         for output in cell.outputs:
             if explorable_of(output):
-                self.add("live", self.take_task(before), output)
+                self.add("live", self.take_given(self.take_task(before)), output)
             elif "image/png" in output.get("data", {}):
-                if question := _question(before):
+                if question := self.take_given(_question(before)):
                     self.add("statement", question)  # the room guesses first
                 self.add("picture", output=output)
             before = ""
@@ -122,7 +149,9 @@ class _Cutter:
 
 def _blocks(source: str) -> Iterator[str]:
     """Paragraphs, headings, lists, tables, and formulas and code that stand on their own."""
-    for place, part in enumerate(re.split(r"(?s)(```.*?```|\$\$.+?\$\$)", source)):
+    for place, part in enumerate(
+        re.split(r"(?s)(<!-- *slide:.*?-->|```.*?```|\$\$.+?\$\$)", source)
+    ):
         blocks = [part] if place % 2 else re.split(r"\n\s*\n", part)
         yield from filter(None, map(str.strip, blocks))
 

@@ -210,13 +210,13 @@ QUIZZES = {
         right=1,
     ),
     "twins": Quiz(
-        "Two nodes are mirror images in a graph with no features. What gives them different vectors?",
+        "Two nodes with no features are mirror images. What can give them different vectors?",
         (
             ("More layers.", "Every layer sees the same from both nodes."),
             ("An MLP in place of the dot product.", "That changes the score, and not the vectors."),
             (
                 "Marking one node of the pair before the messages are passed.",
-                "The two may stand differently to the marked node. The cost is a pass for each source.",
+                "They may stand differently to the marked node. It costs a pass for each source.",
             ),
         ),
         right=2,
