@@ -2,10 +2,10 @@
 r"""
 # 0 · Start here
 
-**How do you feed a molecule to a neural network?** An image is a grid and a sentence is a row, so
-both fit into a tensor as they are. A molecule has no first atom and no fixed size, and what matters
-is which atom is bonded to which. It is a *graph*, and this course is about transformers that read
-graphs.
+**How do you feed a molecule to a neural network?** An image is a grid and a sentence is a sequence,
+so both fit into a tensor as they are. A molecule has no first atom and no fixed size, and what
+matters is which atom is bonded to which. It is a *graph*, and this course is about transformers
+that read graphs.
 
 After this lesson you will be able to
 
@@ -15,13 +15,16 @@ After this lesson you will be able to
 - use the course's exercises, hints and widgets.
 
 **You need** to know PyTorch tensors, and later how to train a network. You need no graph theory and
-no chemistry. **It takes** 20 minutes. Run each cell with Shift+Enter as you come to it.
+no chemistry. **It takes** 20 minutes. In a notebook, run each cell with Shift+Enter as you come to
+it. On the web site nothing needs to be run: each cell's output is stored below it.
 
 ## 1. The course
 
-The first cell imports the course's helpers and draws the map. `gtutor` is the small package that
-comes with the lessons. It draws the figures and checks your answers, but the ideas themselves you
-will always see written out in a cell first.
+<!-- slide: Each lesson runs on its own, and says at its top which earlier lessons it needs. -->
+
+The next cell imports from `gtutor`, the small package that comes with the lessons, and draws a map
+of the course. `gtutor` draws the figures and checks your answers. You will always see an idea
+written out in a cell before you use `gtutor`'s version of it.
 """
 
 # %%
@@ -67,13 +70,14 @@ figure("00.course_map")
 
 # %% [markdown]
 r"""
-The map shows the suggested order, but not every lesson needs the one before it. Each says at its top
-what it needs. Each also runs on its own, so you can stop after any of them and come back another day.
+The map shows the suggested order, but not every lesson needs the one before it. Each lesson says at
+its top what it needs. It also runs on its own, so you can stop after any lesson and come back
+another day.
 
-Now check your installation. The lessons use DGL, the Deep Graph Library, which does not install on
-every computer. Where it is missing, `gtutor` supplies a stand-in with the same names and the same
-results, so either answer on the DGL line is fine. The same goes for `molhiv`, the data set of
-lesson 3: without it, that lesson uses a smaller one.
+The next cell checks the installation on the computer that runs it. The lessons use DGL, the Deep
+Graph Library, which does not install on every computer. Where DGL is missing, `gtutor` supplies a
+stand-in with the same function names and the same results, so the lessons work either way. The data
+set of lesson 3, `molhiv`, is optional too: without it, that lesson uses a smaller data set.
 """
 
 # %%
@@ -83,13 +87,16 @@ check_setup()
 r"""
 ## 2. How exercises work
 
-An exercise is a function for you to write, followed by a call to `check`. The check runs your
-function on awkward cases and on fresh random ones. It never stops the notebook, so you can skip an
-exercise and come back to it.
+An exercise is a function for you to write in a notebook, followed by a call to `check`. The check
+runs your function on special cases and on new random inputs. It never stops the notebook, so you
+can skip an exercise and come back to it.
 
-Here is one that has already been answered, wrongly. A list of arrows is given as two tensors: arrow
-number `e` starts at point `src[e]` and ends at point `dst[e]`. The function should count how many
-arrows *arrive* at each point. Run the cell, read the feedback, mend the function and run it again.
+The first exercise comes with a wrong answer. A list of arrows is given as two tensors: arrow number
+`e` starts at point `src[e]` and ends at point `dst[e]`. The function should count how many arrows
+*arrive* at each point. Read the feedback below the cell. In a notebook, fix the function and run
+the cell again.
+
+<!-- slide: `check` tests your function, and shows the smallest input on which it fails. If you are stuck, ask for a `hint` or the `solution`. -->
 """
 
 
@@ -102,8 +109,8 @@ check("00.count_incoming", count_incoming)
 
 # %% [markdown]
 r"""
-The check recognised the mistake, and showed the smallest input on which it matters. When you are
-stuck, ask for a `hint`. Each time you run it you get one more. The `solution` is there too.
+The check recognised the mistake, and showed the smallest input on which the function fails. When
+you are stuck, call `hint`. Each call gives one more hint. `solution` shows a complete answer.
 """
 
 # %%
@@ -116,13 +123,15 @@ solution("00.count_incoming")
 r"""
 ## 3. Three tools you will need
 
-Nearly all the code in this course is made of three tensor operations. Here is each at work once.
+Nearly all the code in this course is made of three tensor operations.
+
+<!-- slide: -->
 
 - **Indexing with a tensor** picks rows, in any order and as often as you like.
-- **`index_add`** goes the other way. It adds row `e` of its input to row `index[e]` of the output,
-  and rows that land in the same place add up.
-- **`einsum`** names each axis with a letter, multiplies, and sums over the letters that are missing
-  after the arrow.
+- **`index_add`** sends rows to positions. It adds row `e` of its input to row `index[e]` of the
+  output. Rows that are sent to the same position are summed.
+- **`einsum`** names each axis with a letter, multiplies its inputs, and sums over the letters that
+  are missing after the `->`.
 """
 
 # %%
@@ -136,8 +145,8 @@ print("einsum    ", torch.einsum("i,i->", x, x))  # 10·10 + 20·20 + 30·30
 # %% [markdown]
 r"""
 Now try them on matrices. Each docstring gives the task as a loop, and each answer is one line
-without a loop. If all three pass, you know enough for the whole course. If one is new to you, its
-hints will teach it.
+without a loop. If all three answers pass, you know enough about tensors for the whole course. If an
+operation is new to you, the exercise's hints will teach it.
 """
 
 
@@ -173,13 +182,15 @@ r"""
 
 A graph is a set of **nodes** and a set of **edges** between them. In a molecule the nodes are atoms
 and the edges are bonds. Our example is glycine, the smallest amino acid. Chemists write it
-`NCC(=O)O`, in a notation called SMILES: each letter is an atom, neighbouring letters are bonded,
-brackets start a branch and `=` is a double bond. Hydrogens are left out, because they can be worked
-out from the rest.
+`NCC(=O)O`, in a notation called **SMILES**: each letter is an atom, neighbouring letters are
+bonded, brackets enclose a branch and `=` is a double bond. N is nitrogen, C is carbon and O is
+oxygen. Hydrogens are left out, because they can be worked out from the rest.
 
-We number the atoms from 0, and store the edges as two lists. Edge `e` runs from its **source**
-`src[e]` to its **destination** `dst[e]`. An edge has a direction and a bond does not. Glycine has
-four bonds, so how many edges will it have?
+We number the atoms from 0, and store the edges as two tensors, which together are the **edge
+list**. Edge `e` runs from its **source** `src[e]` to its **destination** `dst[e]`. An edge has a
+direction and a bond does not. Glycine has four bonds, so how many edges will it have?
+
+<!-- slide: Atoms are nodes. Edge `e` runs from its **source** `src[e]` to its **destination** `dst[e]`. A bond has no direction. Glycine has four bonds, so how many edges will it have? -->
 """
 
 # %%
@@ -191,13 +202,15 @@ figure("00.edge_list", glycine)
 
 # %% [markdown]
 r"""
-Eight, because information should be able to cross a bond both ways. Read the table by columns: edge
-e0 runs from atom 0 to atom 1, and e1 runs back. We will call an atom by its element and its number,
-so N0 is the nitrogen, and C2 is the carbon with three neighbours.
+It has eight edges, because information should be able to cross a bond both ways. Read the table by
+columns: edge e0 runs from atom 0 to atom 1, and e1 runs back. We will call an atom by its element
+and its number, so N0 is the nitrogen, and C2 is the carbon with three neighbours.
 
 The same edges can be written as an **adjacency matrix** $A$, in which $A_{ij} = 1$ if there is an
-edge from $j$ to $i$. So row $i$ lists the nodes that $i$ hears from. We will keep to that order in
-every lesson.
+edge from $j$ to $i$, and 0 otherwise. So row $i$ marks the nodes that send an edge to $i$. In every
+lesson, the row is the destination and the column is the source.
+
+<!-- slide: In the **adjacency matrix**, $A_{ij} = 1$ if there is an edge from $j$ to $i$. The row is the destination, and the column is the source. -->
 """
 
 # %%
@@ -216,12 +229,13 @@ figure(
 
 # %% [markdown]
 r"""
-The matrix is good for thinking and poor for storing. It has $N^2$ entries for $N$ atoms, while a
-molecule has only about $2N$ edges, so in a large one nearly every entry is zero.
+The matrix is easy to read, but it wastes memory. It has $N^2$ entries for $N$ atoms, while a
+molecule has only about $2N$ edges. So for a large molecule nearly every entry is zero.
 
-A graph also carries **features**: a row of numbers for each node, and one for each edge. For
-molecules they are categories, such as the element or the kind of bond. The first column of the node
-features is the atomic number minus one.
+A graph also carries **features**: a row of numbers for each node, and a row for each edge. In
+molecules, each number stands for a category, such as the element or the kind of bond. The first
+column of the node features is the atomic number (the element's place in the periodic table) minus
+one.
 """
 
 # %%
@@ -233,14 +247,18 @@ print("atomic numbers:", (glycine.node_features[:, 0] + 1).tolist())  # N is 7, 
 r"""
 ## 5. One round of message passing
 
-Graph networks are built on one step. Every node holds a vector $h_i$. Each edge carries a copy of
-its source's vector, a **message**, and each node adds up the messages that arrive:
+Graph networks are built on one step, called **message passing**.
+
+Every node $i$ holds a vector $h_i$. Each edge carries a copy of its source's vector, a **message**,
+and each node adds up the messages that arrive:
 
 $$h'_i = \sum_{j \to i} h_j$$
 
-Here $j \to i$ means "over the edges from any $j$ to this $i$". To be able to check it by hand, we
-let $h_i$ be a single number, the atomic number. C2 is bonded to a carbon (6) and two oxygens (8).
-What will it hold after one round?
+Here $h'_i$ is the node's new vector, and $j \to i$ means "over the edges from any $j$ to this $i$".
+So that you can check the sum by hand, we let $h_i$ be a single number, the atomic number. C2 is
+bonded to a carbon (6) and two oxygens (8). What will it hold after one round?
+
+<!-- slide: Let each atom hold its atomic number. C2 is bonded to a carbon (6) and two oxygens (8). What will it hold after one round? -->
 """
 
 
@@ -259,16 +277,16 @@ figure("00.messages", glycine, h, new_h, node=2)
 
 # %% [markdown]
 r"""
-The two carbons began with the same number and ended with different ones, 13 and 22. Each now says
-something about its surroundings.
+The two carbons began with the same number and ended with different ones, 13 and 22. Each atom's
+number now describes its neighbours.
 
-Now make a graph of your own. In the widget below, click two atoms to join or part them, and click
-the background to add a carbon. The edge list, the matrix and the sums follow. **Add one bond. How
-many edges, how many cells of the matrix and how many sums change?** Then go for the goal at the top.
-Any graph will do, whether or not a chemist could make it.
+Now make a graph of your own in a widget. Every widget also works from the keyboard: Tab moves to a
+picture, the arrow keys move within it, and Enter clicks. Reset takes you back to the start.
 
-Every widget also works from the keyboard: Tab moves to a picture, the arrow keys move within it, and
-Enter clicks. Reset takes you back to the start.
+Click two atoms to add or remove a bond between them, and click the background to add a carbon. The
+edge list, the matrix and the sums update as you edit. **Add one bond. How many edges, how many
+cells of the matrix and how many sums change?** Then try to reach the goal at the top of the widget.
+Any graph is allowed, whether or not a chemist could make it.
 """
 
 # %%
@@ -278,17 +296,19 @@ widget("00.draw", glycine, target=21)
 r"""
 <details><summary>What you should have seen</summary>
 
-A bond is two edges, so it changes two cells, on opposite sides of the diagonal, and the sums at its
-two ends. One way to 21 is to join C1 to an oxygen, for 7 + 6 + 8.
+A bond is two edges. So it changes two cells, on opposite sides of the diagonal, and the sums at its
+two ends. One way to get a sum of 21 is to join C1 to an oxygen, which gives 7 + 6 + 8.
 
 </details>
 
-Did you notice that a node's own number is not in its sum? To keep it, we can give each node an edge
-to itself, called a **self-loop**.
+A node's own number is not in its sum. To include it, we can give each node an edge to itself,
+called a **self-loop**.
+
+<!-- slide: A node's own vector is not in its sum. To include it, add a **self-loop**: an edge from the node to itself. -->
 
 More rounds carry information further. The next widget puts a 1 on the atom that you click and 0 on
-the others, then passes messages with self-loops. **Start at N0. How many rounds does it take until
-the oxygens hear of it?** Compare that with the number of bonds between them.
+the others, then passes messages with self-loops. **Start at N0. How many rounds does it take for
+the signal to reach the oxygens?** Compare that with the number of bonds between N0 and an oxygen.
 """
 
 
@@ -305,9 +325,10 @@ widget("00.rounds", glycine, spread)
 
 # %% [markdown]
 r"""
-It takes three rounds for three bonds. You may also have seen the numbers grow with every round. An
-average keeps them in bounds, and that is your last exercise. Here `h` is `[nodes, width]`. A node
-that receives no message should get zeros.
+It takes three rounds, one for each bond. You may also have seen the numbers grow with every round.
+Taking the mean of the messages in place of their sum stops that growth, and it is your last
+exercise. Here `h` has the shape `[nodes, width]`, where `width` is the length of each node's
+vector. A node that receives no message should get zeros.
 """
 
 
@@ -324,8 +345,10 @@ r"""
 ## 6. Many graphs at once
 
 Networks train on batches, but molecules differ in size and so cannot be stacked like images. The
-way out is to treat the whole batch as **one large graph** with no edges between its parts. All it
-takes is to shift each molecule's node numbers past those of the molecules before it.
+solution is to treat the whole **batch** as one large graph with no edges between its parts. To
+build it, we add to each molecule's node numbers the count of all the nodes before that molecule.
+
+<!-- slide: Treat the batch as one large graph with no edges between its parts. Shift each molecule's node numbers by the count of the nodes before it. -->
 """
 
 # %%
@@ -343,12 +366,12 @@ figure("00.batch", {"glycine": glycine, "ethanol": ethanol, "urea": urea}, toget
 
 # %% [markdown]
 r"""
-Outside the three blocks the matrix is empty, so no message can pass from one molecule to another.
-`graph_id` remembers which molecule each node came from. We will need it in lesson 3, to make one
+Outside the three blocks the matrix is zero, so no message can pass from one molecule to another.
+`graph_id` records which molecule each node came from. We will need it in lesson 3, to make one
 prediction per molecule.
 
-The reward is that code written for one graph already works on a batch. Glycine gets the same five
-numbers as before.
+As a result, code written for one graph also works on a batch. The first five numbers below are
+glycine's, and they are the same as before.
 """
 
 # %%
@@ -358,8 +381,8 @@ result
 
 # %% [markdown]
 r"""
-The lessons also have quizzes. Every answer comes with an explanation, so the wrong ones are worth a
-click too.
+The lessons also have quizzes. Every answer comes with an explanation, so it is worth clicking the
+wrong answers too.
 """
 
 # %%
@@ -370,12 +393,13 @@ r"""
 ## What to remember
 
 - A graph is two lists, `src` and `dst`. A bond is two edges.
-- Message passing is "pick at `src`, add at `dst`". Each round carries information one edge further.
-- A batch is one graph whose parts do not touch.
+- Message passing reads a vector at each edge's `src`, and adds it at the edge's `dst`. Each round
+  carries information one edge further.
+- A batch is one graph with no edges between its parts.
 
-Run the last two cells to see how you stand, in this lesson and in the whole course. What you have
-passed is kept in the file `gtutor-progress.json` beside your notebooks, so it will still be there
-tomorrow. (Colab forgets all files when it disconnects.)
+In a notebook, the last two cells show your progress in this lesson and in the whole course. Your
+progress is saved in the file `gtutor-progress.json` beside your notebooks, so it will still be
+there tomorrow. (Colab deletes all files when it disconnects.)
 """
 
 # %%
@@ -387,9 +411,9 @@ tally()
 # %% [markdown]
 r"""
 **Next.** In our sum every neighbour counted the same. In [lesson 1](01_sparse_attention.ipynb) each
-atom decides for itself how much to listen to each neighbour. That is attention.
+atom computes a weight for each of its neighbours. That is attention.
 
 **To read on.** Sanchez-Lengeling and others, *A Gentle Introduction to Graph Neural Networks*
-(Distill, 2021), covers this lesson's ground at leisure. The name "message passing" was made popular
+(Distill, 2021), covers the same topics in more detail. The name "message passing" was made popular
 by Gilmer and others, *Neural Message Passing for Quantum Chemistry* (2017).
 """
