@@ -2,17 +2,19 @@
 r"""
 # 1 · Sparse attention
 
-**How can an atom decide which of its neighbours to listen to, without ever looking at the atoms
-that are not its neighbours?** In a transformer for text, every word attends to every word. On a
-graph we often want attention to follow the edges. Doing that correctly takes some care, and doing
-it cheaply takes three operations that every graph library is built around.
+**How can an atom decide how much weight to give each neighbour, without computing anything for the
+other atoms?** In a transformer for text, every word attends to every word: it takes a weighted
+average over all of them. On a graph we often want attention to follow the edges. Doing that
+correctly takes some care. Doing it cheaply takes three operations, which are the core of every
+graph library.
 
 After this lesson you will be able to
 
 - compute attention by hand,
 - restrict it to a graph's edges, and say why the obvious way to do so is wrong,
-- write SDDMM, the sparse softmax and SpMM yourself, and call them from `dgl.sparse`, and
-- say what each form costs as the graph grows.
+- write the three sparse operations (SDDMM, the sparse softmax and SpMM) yourself, and call them
+  from `dgl.sparse`, and
+- say what dense and sparse attention cost as the graph grows.
 
 **You need** [lesson 0](00_start_here.ipynb): edge lists, `index_add` and `einsum`. You do not need
 to have met attention. **It takes** 45 minutes for the core path, which is sections 1 to 5 with
@@ -71,7 +73,9 @@ torch.set_printoptions(precision=2, sci_mode=False)
 r"""
 ## 1. Attention by hand
 
-We stay with glycine for the whole lesson. It has $N = 5$ atoms and $E = 8$ edges. Keep your eye on
+<!-- slide: Attention is a weighted average, whose weights are computed from the atoms' own vectors. -->
+
+We use glycine for the whole lesson. It has $N = 5$ atoms and $E = 8$ edges. Most examples follow
 atom C2, which is bonded to C1, O3 and O4.
 """
 
@@ -85,16 +89,18 @@ figure("molecules", {"glycine": glycine}, title="C2 has three neighbours, and N0
 # %% [markdown]
 r"""
 In lesson 0 an atom added up its neighbours' vectors, and all of them counted the same. Attention
-makes that a *weighted* average, and lets the atoms' own vectors decide the weights. For this, each
-atom $i$ has three vectors with $D$ entries each:
+replaces that sum by a *weighted* average, and computes the weights from the atoms' own vectors. For
+this, each atom $i$ has three vectors with $D$ entries each:
+
+<!-- slide: Each atom $i$ has three vectors with $D$ entries each: -->
 
 - a **query** $q_i$, which says what the atom is looking for,
-- a **key** $k_i$, which says what it has to offer, and
-- a **value** $v_i$, which is what it hands over to an atom that listens.
+- a **key** $k_i$, which other atoms compare with their queries, and
+- a **value** $v_i$, which the atom sends to the atoms that attend to it.
 
-In a real model they are three learned linear maps of the atom's vector $h_i$, and we will build
-those in lesson 2. Today we make them up, with $D = 2$ and small whole numbers, so that you can
-check every step on paper.
+In a real model, three learned linear maps compute these from the atom's vector $h_i$. We will build
+the maps in lesson 2. Here we choose the vectors by hand, with $D = 2$ and small whole numbers, so
+that you can check every step on paper.
 """
 
 # %%
@@ -117,7 +123,9 @@ We begin by ignoring the bonds, so that every atom attends to every atom, itself
 3. **Average.** The output is $\text{out}_i = \sum_j w_{ij} \, v_j$.
 
 C2's query is $(1, 1)$, so its dot product with a key is just the sum of the key's two numbers. Look
-at `k` above. Which atoms will get the most weight? Work it out, then run the cell.
+at `k` above. Which atoms will get the most weight? Work it out before you look at the output.
+
+<!-- slide: C2's query is $(1, 1)$. The keys are N0 $(2, 0)$, C1 $(0, 1)$, C2 $(-1, 1)$, O3 $(1, 1)$ and O4 $(-1, 0)$. Which atoms will get the most weight? -->
 """
 
 # %%
@@ -133,18 +141,22 @@ figure("01.vectors", glycine, q, k, v, weights_of_c2, query=2)
 
 # %% [markdown]
 r"""
-N0 and O3 tie, with a dot product of 2 and a weight of 0.35 each. On the left you can see why: their
-keys reach equally far in the direction of the query, up to the dotted line. On the right, each
-value pulls on the output as hard as its weight says. Because the weights are positive and add up to
-1, the output always lies somewhere among the values, never outside them.
+N0 and O3 tie, with a dot product of 2 and a weight of 0.35 each. The left panel shows why: their
+keys reach equally far in the direction of the query, up to the dotted line. The right panel shows
+the output, which is the weighted average of the values. Because the weights are positive and add up
+to 1, the output always lies in the region between the values.
 
-To do this for all the atoms at once, stack the queries, keys and values as the rows of matrices
-$Q$, $K$ and $V$, which is what `q`, `k` and `v` already are. With the softmax taken along each row,
+To compute attention for all the atoms at once, stack the queries, keys and values as the rows of
+matrices $Q$, $K$ and $V$. In the code these are `q`, `k` and `v`. With the softmax taken along each
+row,
 
 $$\text{out} = \operatorname{softmax}\!\left(\frac{QK^\top}{\sqrt{D}}\right) V.$$
 
-We then check our three lines against `gtutor`'s version. That one expects an extra middle axis for
-the *heads* of section 5, so we add one of length 1 with `[:, None]`.
+The next cell computes this in three lines, and checks the result against `gtutor`'s
+`dense_attention`. That function expects an extra middle axis for the *heads* of section 5, so we
+add an axis of length 1 with `[:, None]`.
+
+<!-- slide: Dense attention takes three lines. A row is a query, and a column is a key. -->
 """
 
 # %%
@@ -169,21 +181,25 @@ r"""
 The framed row holds the numbers that you just worked out. **A row is a query and a column is a
 key**, here and in every matrix of this course.
 
-So far the bonds have played no part. C2 listens to N0, which it is not bonded to, as much as to
-anyone. If we rewired the molecule, the output would not change at all. The simplest way to make the
+So far we have not used the bonds. C2 is not bonded to N0, yet no atom gets more of C2's weight than
+N0 does. If we changed the bonds, the output would not change at all. The simplest way to make the
 graph matter is to let each atom attend only to its neighbours.
 
 ## 2. Multiplying is not masking
 
+<!-- slide: We want each atom to attend only to its neighbours. The obvious way to do that is wrong. -->
+
 The adjacency matrix $A$ has a 1 where there is an edge and a 0 elsewhere. So it is tempting to
-multiply the scores by it, entry by entry ($\circ$). You will often see the formula written that
+multiply the scores by $A$, entry by entry ($\circ$). You will often see the formula written that
 way:
 
 $$\operatorname{softmax}\!\left(\frac{QK^\top \circ A}{\sqrt{D}}\right) V.$$
 
-Let us take it at its word. C2 has three neighbours. If we multiply its scores by its row of $A$ and
-take the softmax, how much weight goes to the two atoms that it is *not* bonded to, N0 and itself?
-Guess, then run the cell.
+Let us compute exactly what the formula says. C2 has three neighbours. If we multiply its scores by
+its row of $A$ and take the softmax, how much weight goes to the two atoms that it is *not* bonded
+to, N0 and itself? Guess before you look at the output.
+
+<!-- slide: Multiply C2's scores by its row of $A$, and take the softmax. How much weight goes to the two atoms that C2 is *not* bonded to? -->
 """
 
 # %%
@@ -207,17 +223,21 @@ figure(
 
 # %% [markdown]
 r"""
-Almost a quarter of C2's attention leaks. A score of 0 does not mean "ignore this atom", because
-$\exp(0) = 1$. It is a perfectly ordinary score, and it even beats O4, a real neighbour whose score
-happens to be negative.
+Almost a quarter of C2's weight goes to non-neighbours. We call this weight the *leak*. A score of 0
+does not mean "ignore this atom", because $\exp(0) = 1$. Each non-neighbour even gets more weight
+than O4, a real neighbour whose score is negative.
 
-To get a weight of 0 we need $\exp(s) = 0$, and so a score of $-\infty$. That is **masking**, and
-the right-hand matrix shows it. The tempting formula is only correct if you read $\circ A$ as "the
-other entries do not exist".
+To get a weight of 0 we need $\exp(s) = 0$, and so a score of $-\infty$. Setting the scores of
+non-edges to $-\infty$ is called **masking**, and the right-hand matrix shows the result. The
+formula above is only correct if $\circ A$ means "leave the other entries out of the softmax".
 
-The leak grows with the graph. An atom keeps its two or three neighbours while the number of
-strangers rises, and every stranger adds 1 to the softmax's total. Here are chains of carbon atoms
-with random scores.
+<!-- slide: A score of 0 still gets weight, because $\exp(0) = 1$. **Masking** sets the score of each non-edge to $-\infty$, which gives a weight of 0. -->
+
+The leak grows with the graph. An atom in a larger molecule still has two or three neighbours, but
+it has more non-neighbours, and each of those adds 1 to the softmax's denominator. The next cell
+measures the leak on chains of carbon atoms with random scores.
+
+<!-- slide: The weight on non-neighbours is the *leak*. With scores multiplied by $A$, how does it change as the molecule grows? -->
 """
 
 # %%
@@ -241,15 +261,20 @@ figure(
 # %% [markdown]
 r"""
 A typical drug molecule has about 25 atoms. A model with this bug would still run, and its loss
-would still fall. But it would start out hardly seeing the bonds, and would have to learn large scores
-just to shut out the strangers. Nothing would warn you.
+would still fall, so nothing would warn you. But at the start of training it would almost ignore the
+bonds. It would have to learn large scores just to reduce the weight on non-neighbours.
 
-Now take the vectors in hand. The widget shows C2's query and all the keys in the plane, and you can
-drag each of them. Under the pictures is the softmax, with the present numbers in it.
+The widget shows C2's query and all the keys in the plane, and you can drag each of them. Under the
+pictures is the softmax formula, with the current numbers in it. You can choose among three rules:
+"masked", "multiplied by A", and "all pairs", which is dense attention.
 
-1. Drag the query round in a circle, and then outwards. **Which of the two chooses the neighbour,
-   and which decides how firmly?** Use that to reach the goal.
-2. Drag the key of N0, which is no neighbour of C2. Under which rules does that change C2's weights?
+<!-- slide: The widget shows C2's query and all the keys. You can drag each of them. -->
+
+1. Drag the query round in a circle, and then outwards. **Which decides the neighbour with the most
+   weight, the query's direction or its length? What does the other change?** Use that to reach the
+   goal.
+2. Drag the key of N0, which is not a neighbour of C2. Under which rules does that change C2's
+   weights?
 """
 
 # %%
@@ -259,15 +284,17 @@ widget("01.plane", glycine, q, k)
 r"""
 <details><summary>What you should have seen</summary>
 
-1. The query's direction chooses: the key that reaches furthest that way wins. Its length decides how
-   firmly, for it multiplies all the scores. At the origin all three neighbours get a third.
+1. The direction decides the neighbour: the key that reaches furthest that way gets the most weight.
+   The length multiplies all the scores, so a longer query makes the weights more unequal. With the
+   query at the origin, each of the three neighbours gets a third.
 2. Only under "all pairs". Under "multiplied by A", N0 does get weight, but its score is always 0,
-   so the leak carries no information about the key at all.
+   so that weight does not depend on N0's key.
 
 </details>
 
-A longer query acts like a lower **temperature** $T$, a number by which all the scores are divided
-before the softmax. The next widget shows the three rules that the cell defines, at any temperature.
+A **temperature** $T$ is a number by which all the scores are divided before the softmax. So a
+longer query acts like a lower temperature. The next widget shows the same three rules at any
+temperature.
 
 1. With the rule "masked", where does C2's weight go when $T$ is very small? And when it is very
    large?
@@ -288,11 +315,12 @@ widget("01.query", glycine, rules)
 r"""
 <details><summary>What you should have seen</summary>
 
-1. At a low temperature C2 gives everything to O3, its best-scoring neighbour. At a high one the
-   three neighbours get a third each, which is the plain average of lesson 0. Attention can move
-   anywhere between picking one neighbour and averaging them all.
+1. At a low temperature C2 gives all its weight to O3, the neighbour with the highest score. At a
+   high temperature the three neighbours get a third each, which is the plain mean of lesson 0. So
+   attention can do anything from picking one neighbour to averaging them all.
 2. O3 has only one neighbour, and a softmax over one score is 1.
-3. No, it makes the leak complete. O4's only real score is negative, so all the zeros beat it.
+3. No, all the weight then leaks. O4's score for its only neighbour is negative, so the zeros of the
+   non-neighbours are the highest scores.
 
 </details>
 """
@@ -302,9 +330,9 @@ quiz("01.one_neighbour")
 
 # %% [markdown]
 r"""
-**Exercise 1 (easy).** Write the masked softmax for any mask. There is one case that glycine did not
-show us. An atom may have no neighbour at all, like the sodium in a salt, and then its whole row is
-$-\infty$. Such an atom should get weights of zero, and so an output of zeros.
+**Exercise 1 (easy).** Write the masked softmax for any mask. One case does not occur in glycine. An
+atom may have no neighbour at all, like the sodium in a salt, and then its whole row is $-\infty$.
+Such an atom should get weights of zero, and so an output of zeros.
 """
 
 
@@ -323,26 +351,31 @@ check("01.masked_softmax", masked_softmax)
 r"""
 ## 3. Three sparse operations
 
-Masking is correct but wasteful. We computed 25 scores and threw away 17. For a drug with 25 atoms we
-would keep about 54 of 625, and for a network of 10,000 people perhaps one in a thousand.
+<!-- slide: Masking computes all the scores, and discards most of them. **Sparse attention** computes one score for each edge. -->
 
-**Sparse attention** never computes the others. In place of an $N \times N$ matrix, it keeps one
-number for each edge, in the order of the edge list. Recall that an edge runs from `src` to `dst`,
-and that messages travel along it. So on the edge $j \to i$, **the destination $i$ is the query**,
-and the source $j$ supplies the key and the value:
+Masking is correct but wasteful. We computed 25 scores and discarded 17. For a drug with 25 atoms we
+would keep about 54 of 625, and for a social network of 10,000 people perhaps one in a thousand.
+
+**Sparse attention** never computes the scores of non-edges. In place of an $N \times N$ matrix, it
+keeps one number for each edge, in the order of the edge list. Recall that an edge runs from `src`
+to `dst`, and that messages travel along it. So on the edge $j \to i$, **the destination $i$
+supplies the query**, and the source $j$ supplies the key and the value:
+
+<!-- slide: On the edge $j \to i$, the destination $i$ supplies the query, and the source $j$ supplies the key and the value: -->
 
 $$\text{out}_i = \sum_{j \to i} w_{ij} \, v_j, \qquad
 w_{ij} = \frac{\exp(s_{ij})}{\sum_{j' \to i} \exp(s_{ij'})}, \qquad
 s_{ij} = \frac{q_i \cdot k_j}{\sqrt{D}}.$$
 
-These are the same three steps as before, and each has a name. We will write each one as a plain
-loop, which is slow but leaves no doubt about what it means.
+These are the same three steps as before: score, normalise and average. The sparse form of each step
+has a name. We will write each as a plain loop, which is slow but shows exactly what is computed.
 
 ### Step 1: SDDMM, a score for each edge
 
-SDDMM stands for *sampled dense-dense matrix multiplication*. We multiply two ordinary ("dense")
-matrices, $Q$ and $K^\top$, but compute only a sample of the product's entries, those where there is
-an edge.
+**SDDMM** stands for *sampled dense-dense matrix multiplication*. We multiply two ordinary ("dense")
+matrices, $Q$ and $K^\top$, but compute only those entries of the product where there is an edge.
+
+<!-- slide: Compute only those entries of $QK^\top$ where there is an edge. -->
 """
 
 # %%
@@ -359,16 +392,21 @@ figure("01.operation", "SDDMM", glycine, q, k, None, edge_scores, None, None, ed
 
 # %% [markdown]
 r"""
-The figure follows edge 5, from O3 to C2. It takes C2's row of `q` and O3's row of `k`, and fills
-one cell. We draw the scores in a grid to show where they belong, but what is stored is only the
-list of eight numbers printed above. A grey cell is not a zero. It does not exist. The two zeros at
-the top left are different: they are real scores that happen to be 0.
-It is also by accident that most bonds here score the same both ways. Edges 2 and 3, between C1 and C2, do not.
+The figure follows edge 5, from O3 to C2. SDDMM takes C2's row of `q` and O3's row of `k`, and fills
+one cell. We draw the scores in a grid to show where they belong, but only the eight numbers printed
+above are stored. A grey cell is not a zero: nothing is stored there. The two zeros at the top left
+are real scores that happen to be 0.
+
+Most bonds here have the same score in both directions, but only by accident. Edges 2 and 3, between
+C1 and C2, have different scores.
 
 ### Step 2: the sparse softmax, a weight for each edge
 
-Edges that arrive at the same node compete with each other, and with no others. So we go over the
-edges twice: first to add up each destination's total, then to divide by it.
+The **sparse softmax** normalises the scores of the edges that arrive at the same node. So we loop
+over the edges twice. The first loop adds up $\exp(s)$ at each destination, and the second divides
+each edge's $\exp(s)$ by that total.
+
+<!-- slide: Add up $\exp(s)$ at each destination. Then divide each edge's $\exp(s)$ by that total. -->
 """
 
 # %%
@@ -388,18 +426,23 @@ figure(
 
 # %% [markdown]
 r"""
-No $-\infty$ was needed. A pair without an edge never enters a total, so it is masked for free. A
-node with no incoming edge is no trouble either, since no edge ever divides by its total.
+No $-\infty$ was needed. A pair without an edge never enters a total, so it needs no mask. A node
+with no incoming edge has a total of 0, but no edge ever divides by that total.
 
-One danger remains. In 32-bit floats, `exp` overflows to infinity once a score passes about 88. The
-remedy uses the fact that subtracting the same number from all of a node's scores leaves its weights
-unchanged, because the factor cancels between the top and the bottom of the fraction. So libraries
-subtract each node's largest score first. You will do the same in exercise 4.
+One danger remains. In 32-bit floats, `exp` overflows to infinity once a score passes about 88. To
+prevent this, libraries first subtract each node's largest score from all of that node's scores. The
+weights do not change, because the numerator and the denominator are multiplied by the same factor.
+You will do the same in exercise 4.
+
+<!-- slide: `exp` overflows once a score passes about 88. So first subtract each node's largest score from all its scores. The weights do not change. -->
 
 ### Step 3: SpMM, a weighted sum for each node
 
-SpMM stands for *sparse matrix times dense matrix*. The sparse one holds the weights, and the dense
-one is $V$. It is lesson 0's message passing, with each message multiplied by its edge's weight.
+**SpMM** stands for *sparse matrix times dense matrix*. The sparse matrix holds the weights, and the
+dense matrix is $V$. SpMM is lesson 0's message passing, with each message multiplied by its edge's
+weight.
+
+<!-- slide: SpMM is message passing, with each message multiplied by its edge's weight. -->
 """
 
 # %%
@@ -414,7 +457,10 @@ figure("01.operation", "SpMM", glycine, None, None, v, None, edge_weights, spars
 # %% [markdown]
 r"""
 The assertions confirm that our three loops give the same output as masked dense attention, and the
-same as `gtutor`'s `sparse_attention`, which later lessons use. Notice the rhythm of the shapes:
+same as `gtutor`'s `sparse_attention`, which later lessons use. Notice that the data goes from the
+nodes to the edges, and back to the nodes:
+
+<!-- slide: The data goes from the nodes to the edges, and back to the nodes: -->
 
 | operation | reads | writes |
 |---|---|---|
@@ -422,10 +468,10 @@ same as `gtutor`'s `sparse_attention`, which later lessons use. Notice the rhyth
 | sparse softmax | a number per **edge** | a number per **edge** |
 | SpMM | a number per **edge**, a vector per **node** | a vector per **node** |
 
-Press Play in the widget to watch the three loops run, one edge at a time. Then pause, and follow one
-edge through all three by clicking its arrow. **Take edge 0, from N0 to C1.** Before each operation,
-work out the number that will appear. Its score is 0. Is its weight 0 too? Then find the edges whose
-weight is exactly 1, and say what they have in common.
+Press Play in the widget to watch the three loops run, one edge at a time. Then pause, and click an
+edge's arrow to follow that edge through all three loops. **Take edge 0, from N0 to C1. Its score
+is 0. Is its weight 0 too?** Before each operation, work out the number that will appear. Then find
+the edges whose weight is exactly 1, and say what they have in common.
 """
 
 # %%
@@ -436,8 +482,9 @@ widget("01.steps", glycine, q, k, v, edge_scores, edge_weights, sparse_out)
 r"""
 <details><summary>What you should have seen</summary>
 
-Edge 0 gets the weight 0.20, since $\exp(0) = 1$ competes with $\exp(1.41) = 4.11$ from C2. Edges 1,
-4 and 6 have weight 1. Each is the only edge that arrives at its destination.
+Edge 0 gets the weight 0.20. It contributes $\exp(0) = 1$ to C1's total, and the edge from C2
+contributes $\exp(1.41) = 4.11$. Edges 1, 4 and 6 have weight 1. Each is the only edge that arrives
+at its destination.
 
 </details>
 """
@@ -447,11 +494,12 @@ quiz("01.symmetry")
 
 # %% [markdown]
 r"""
-Python loops over edges are far too slow for real use. In the next three exercises you remove them,
-with the tools of lesson 0. Together your answers make a complete sparse attention that is fast,
-differentiable and runs on a GPU.
+Python loops over edges are far too slow for real use. In the next three exercises you replace the
+loops by the tensor operations of lesson 0. Together your answers make a complete sparse attention
+that is fast, is differentiable and runs on a GPU.
 
-**Exercise 2 (easy).** SDDMM. The checks use directed graphs, so it matters which end is the query.
+**Exercise 2 (easy).** SDDMM. In the check's graphs an edge need not have a reverse edge, so it
+matters which end supplies the query.
 """
 
 
@@ -487,10 +535,10 @@ check("01.spmm", spmm)
 
 # %% [markdown]
 r"""
-**Exercise 4 (hard).** The sparse softmax. First make it work for ordinary scores. Then make it
-safe, even when one node's scores are near 10,000 and another's near −10,000. You will want
-`start.scatter_reduce(0, index, values, "amax")`, which is like `index_add` but keeps the largest
-number that lands in each place, counting the one that `start` had there.
+**Exercise 4 (hard).** The sparse softmax. First make it work for ordinary scores. Then make it work
+even when one node's scores are near 10,000 and another's near −10,000. You will need
+`start.scatter_reduce(0, index, values, "amax")`. It is like `index_add`, but takes the maximum in
+place of the sum. That maximum includes the number that `start` already had at each position.
 """
 
 
@@ -510,10 +558,10 @@ r"""
 ## 4. The same in `dgl.sparse`
 
 DGL has compiled versions of all three operations. Its `sparse` module presents them as linear
-algebra on a **sparse matrix**, which is an edge list under another name: a list of rows, a list of
-columns and a list of values. The values are all 1 unless you give others.
+algebra on a **sparse matrix**. A sparse matrix is stored like an edge list, as three lists: the
+rows, the columns and the values of its entries. The values are all 1 unless you give others.
 
-In DGL's sparse matrices, as in our pictures, the row is the query. Our queries are the
+In DGL's sparse matrices, as in our pictures, the row is the query. Our queries are at the
 destinations. So the rows are `dst` and the columns are `src`, **in that order**.
 """
 
@@ -539,11 +587,15 @@ ourselves. This also explains the formula of section 2. DGL's `sddmm(A, q, k.T)`
 $QK^\top \circ A$. But the result is a sparse matrix, and its `softmax` runs over the stored entries
 only. The formula is right for sparse matrices and wrong for dense ones.
 
-What if we had written `[src, dst]` by mistake? On a molecule every edge has its reverse, so the
-output would be the same, and only the order of `.val` would change. To see the difference we need a **directed**
-graph. Let us keep only glycine's edges that run from a lower to a higher number, so that
-information should flow from N0 towards the oxygens: N0 → C1 → C2, then C2 → O3 and C2 → O4. Which
-atom should then receive nothing?
+<!-- slide: $QK^\top \circ A$ is right for a sparse matrix, whose softmax runs over the stored entries only. For a dense matrix it is wrong. -->
+
+What if we had written `[src, dst]` by mistake? In a molecule every edge has its reverse, so the
+output would be the same, and only the order of `.val` would change. To see the mistake we need a
+**directed** graph, in which an edge need not have a reverse. Let us keep only glycine's edges that
+run from a lower to a higher number: N0 → C1, C1 → C2, C2 → O3 and C2 → O4. Which atom should then
+receive nothing?
+
+<!-- slide: Keep only the edges N0 → C1, C1 → C2, C2 → O3 and C2 → O4. Which atom should receive nothing? And what if we swap `src` and `dst` by mistake? -->
 """
 
 # %%
@@ -567,21 +619,25 @@ figure(
 
 # %% [markdown]
 r"""
-No edge arrives at N0, so its row should be empty, as it is on the left. On the right N0 listens to
-C1, against the direction of the edge, and it is the oxygens that hear nothing. The habit to take
-from this is to **test graph code on a directed graph**, even if you only ever plan to use
-molecules.
+No edge arrives at N0, so its row should be empty, as it is on the left. On the right, N0 attends to
+C1, against the direction of the edge, and the oxygens receive nothing. So **test graph code on a
+directed graph**, even if you only plan to use molecules.
 
-Two things still separate this toy from the attention that a real model uses.
+<!-- slide: A molecule hides a swap of `src` and `dst`, because every edge has its reverse. Test graph code on a directed graph. -->
 
 ## 5. More entries and many heads
 
+The attention in a real model differs from our example in two ways: its vectors are longer, and it
+has several heads.
+
 ### Why we divide by √D
 
-Real queries and keys have more than 2 entries. A dot product is a sum of $D$ terms, and if the
-entries are independent with mean 0 and variance 1, then the sum has variance $D$. So the scores spread out
-like $\sqrt{D}$, which acts like lowering the temperature in the widget. Let us measure the largest
-weight of an atom with three neighbours, for random queries and keys.
+<!-- slide: With random entries of variance 1, a dot product has standard deviation $\sqrt{D}$. Dividing by $\sqrt{D}$ keeps the scores the same size for any $D$. -->
+
+Real queries and keys have more than 2 entries. A dot product is a sum of $D$ terms. If the entries
+are independent with mean 0 and variance 1, that sum has variance $D$, and so standard deviation
+$\sqrt{D}$. Without the division, a larger $D$ therefore acts like a lower temperature. Let us
+measure the largest weight of an atom with three neighbours, for random queries and keys.
 """
 
 # %%
@@ -605,20 +661,22 @@ figure(
 
 # %% [markdown]
 r"""
-Without the division, an untrained model already gives almost everything to one neighbour, picked at
-random. Changing a score then hardly changes the weights, so the gradient is tiny and the choice is
-hard to unlearn. With the division, attention starts out equally soft at any $D$.
+Without the division, an untrained model with a large $D$ gives almost all the weight to one random
+neighbour. Changing a score then hardly changes the weights, so the gradient is tiny, and training
+can hardly correct the choice. With the division, the weights start out about equally spread at any
+$D$.
 
 ### Many heads
 
-One set of weights can express only one preference. An atom might want to know both "is there an
-oxygen next to me?" and "what is on my carbon side?", and a single average would blur the two. So we
-run $H$ attentions side by side, called **heads**. They share the edges, but each has its own
-queries, keys and values. From now on `q`, `k` and `v` have the shape `[N, H, D]`, and each edge has
-$H$ scores.
+<!-- slide: One set of weights expresses one preference. So we run $H$ attentions, called **heads**, on the same edges, each with its own queries, keys and values. -->
 
-DGL's batched operations `bsddmm` and `bspmm` handle all the heads in one call. They want the heads
-on the **last** axis, so we have to move the axes around on the way in and on the way out.
+One set of weights can express only one preference. An atom might need information both from an
+oxygen neighbour and from a carbon neighbour, and a single average would mix the two. So we run $H$
+attentions side by side, called **heads**. They share the edges, but each has its own queries, keys
+and values. From now on `q`, `k` and `v` have the shape `[N, H, D]`, and each edge has $H$ scores.
+
+DGL's batched operations `bsddmm` and `bspmm` handle all the heads in one call. They expect the
+heads on the **last** axis, so we permute the axes of the inputs and of the output.
 """
 
 # %%
@@ -645,11 +703,11 @@ figure(
 # %% [markdown]
 r"""
 The filled cells are the same in all three panels, and C2's framed row is different in each. The
-heads do not interact here. In lesson 2 their outputs are laid end to end and mixed by a linear map.
+heads do not interact here. In lesson 2 their outputs are concatenated and mixed by a linear map.
 This is the end of the core path.
 
-**Exercise 5 (medium).** Put sections 4 and 5 together, if you can without looking back: attention
-with many heads from `dgl.sparse`, for any directed graph.
+**Exercise 5 (medium).** Use `dgl.sparse` to write attention with many heads, for any directed
+graph. Try to do it without looking back at sections 4 and 5.
 """
 
 
@@ -666,13 +724,18 @@ check("01.many_heads", many_heads)
 r"""
 ### Another score: GAT
 
-Attention along edges is best known from the **graph attention network**, or GAT (Veličković and others, 2018). It has our
-softmax and our weighted sum, but no dot product between the query and the key. With two learned vectors $a$ and $b$, it scores the edge $j \to i$ as
+Attention along edges is best known from the **graph attention network**, or GAT (Veličković and
+others, 2018). GAT has our softmax and our weighted sum, but no dot product between the query and
+the key. With two learned vectors $a$ and $b$, it scores the edge $j \to i$ as
 
 $$\text{LeakyReLU}(a \cdot q_i + b \cdot k_j).$$
 
-LeakyReLU keeps a positive number, and multiplies a negative one by 0.2. It never changes which of two numbers is larger. So the key with the largest $b \cdot k_j$
-is *every* query's favourite. With a dot product, each query can have its own.
+LeakyReLU leaves a positive number unchanged, and multiplies a negative number by 0.2. It never
+changes which of two numbers is larger. So *every* query ranks the keys in the same order, that of
+$b \cdot k_j$. With a dot product between the query and the key, each query can rank the keys
+differently.
+
+<!-- slide: In GAT, every query ranks the keys in the same order, that of $b \cdot k_j$. With $q_i \cdot k_j$, each query can have its own order. -->
 
 **Exercise 6 (easy).** Write GAT's scores.
 """
@@ -690,19 +753,24 @@ check("01.gat_scores", gat_scores)
 r"""
 ## 6. What it costs
 
+<!-- slide: Dense attention takes $O(N^2 H D)$ work, and sparse attention takes $O(E H D)$. In molecules, $E \approx 2N$. -->
+
 Dense attention computes $N^2$ scores per head, masked or not, and each takes $D$ multiplications.
 So its work is $O(N^2 H D)$. Sparse attention computes $E$ scores per head, for $O(E H D)$. Atoms
 have about two neighbours on average, so in molecules $E \approx 2N$, and the work grows only as
 fast as the number of atoms.
 
-That is the theory. But a dense matrix product is the thing that processors do best, while sparse
-operations jump around in memory. So let us race them, on batches of real drug-like molecules.
+Those are counts of operations, not times. Processors are very fast at dense matrix products, while
+sparse operations are slowed by reading from scattered places in memory. So let us time both, on
+batches of real drug-like molecules.
 
-A race is only worth as much as the rival. The simplest dense rival treats a batch as one large
-graph, with one $N \times N$ mask. But it scores all the pairs of atoms from *different* molecules,
-which nobody does in practice. People use **padding**: they fill each molecule up with dummy atoms
-to the size $n$ of the largest, and give each its own $n \times n$ matrix. We add a self-loop to every
-atom, real or dummy, so that no row of a mask is empty.
+The comparison needs a fair dense baseline. The simplest baseline treats a batch as one large graph,
+with one $N \times N$ mask. But that also scores all the pairs of atoms from *different* molecules,
+which nobody does in practice. The usual method is **padding**: add dummy atoms to each molecule
+until it has the size $n$ of the largest, and give each molecule its own $n \times n$ matrix. We add
+a self-loop to every atom, real or dummy, so that no row of a mask is empty.
+
+<!-- slide: The fair dense baseline is **padding**: fill each molecule with dummy atoms to the size $n$ of the largest, and give it its own $n \times n$ mask. -->
 """
 
 
@@ -727,10 +795,12 @@ def padded_attention(q, k, v, real, allowed):
 
 # %% [markdown]
 r"""
-The next cell checks that all three give the same output, and times them on your computer, taking
-the best of three runs. The one large mask goes to `dense_attention` as a **bias**: a matrix that is
-added to the scores, here with 0 on the edges and $-\infty$ elsewhere. On 64 molecules, how far ahead
-of each rival do you expect sparse attention to be?
+The next cell checks that the three methods give the same output. It then times them on the computer
+that runs the cell, taking the best of three runs. The one large mask goes to `dense_attention` as a
+**bias**: a matrix that is added to the scores, here with 0 on the edges and $-\infty$ elsewhere. On
+64 molecules, how many times faster than each dense method do you expect sparse attention to be?
+
+<!-- slide: We time sparse attention, padding, and one large mask for the whole batch. On 64 molecules, how many times faster than each dense method will sparse attention be? -->
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -758,20 +828,25 @@ figure("lines", counts, times, log="xy", title=title, **axes)
 
 # %% [markdown]
 r"""
-Both axes are logarithmic, so equal distances between two lines are equal ratios of time. On one molecule the three are close, because the time goes into calling
-PyTorch at all. Then the one mask turns steeply upwards, and we could boast of a huge speed-up. It
-would mean nothing. Padding computes over 20 times as many scores as sparse attention, but each is
-so much cheaper that it is only a few times slower. On a GPU, which favours dense products even
-more, it may well win. (`backend="torch"` runs our three steps. Lesson 9 makes them faster.)
+Both axes are logarithmic, so equal distances between two lines mean equal ratios of time. On one
+molecule the three methods are close, because most of the time is the fixed cost of calling PyTorch.
+On larger batches the one large mask is far slower, but a speed-up over so weak a baseline means
+little. Padding computes over 20 times as many scores as sparse attention. Each score is so much
+cheaper, though, that padding is only a few times slower. On a GPU, which favours dense products
+even more, padding may be the faster method. (`backend="torch"` runs our three steps. Lesson 9 makes
+them faster.)
 
-So on small molecules, sparsity is a modest saving. It becomes a necessity when a *single* graph is
-large, for then there is nothing to pad, and the one mask is all that dense attention can do.
+So on small molecules, sparse attention saves a modest amount of time. It becomes necessary when a
+*single* graph is large. Padding cannot help then, and dense attention must compute all $N^2$
+scores.
 
-Memory is the harder limit. For 100,000 nodes, one head's dense scores take 40 GB. With 200,000
-edges, the sparse ones take less than 1 MB.
+Memory is a stricter limit than time. For 100,000 nodes, one head's dense scores take 40 GB. With
+200,000 edges, the sparse scores take less than 1 MB.
 
-Sparsity has a price too. After one round, an atom knows only about its direct neighbours. Lesson 2
-looks at how far information gets, and at other choices of edges.
+<!-- slide: On one large graph, only sparse attention fits in memory. With 100,000 nodes and 200,000 edges, one head's scores take 40 GB if dense, and under 1 MB if sparse. -->
+
+Sparse attention has a drawback too. After one round, an atom has information only from its direct
+neighbours. Lesson 2 looks at how far information travels, and at other choices of edges.
 """
 
 # %%
@@ -779,9 +854,9 @@ quiz("01.cost")
 
 # %% [markdown]
 r"""
-**Exercise 7 (hard, but short).** An edge list may name the same edge twice. Our loops then count it
-twice, but a bias of only 0 and $-\infty$ counts it once. Find the bias that makes dense attention
-equal to sparse attention for *every* edge list.
+**Exercise 7 (hard, but short).** An edge list may contain the same edge twice. Our loops then count
+it twice, but a bias of only 0 and $-\infty$ counts it once. Find the bias that makes dense
+attention equal to sparse attention for *every* edge list.
 """
 
 
@@ -803,9 +878,11 @@ r"""
 - Attention is a weighted average of values. The weights are a softmax of query-key dot products.
 - To mask a pair, set its score to $-\infty$. A score of 0 still gets weight.
 - Sparse attention is SDDMM, a softmax over each node's incoming edges, and SpMM. It equals masked
-  dense attention, at a cost that grows with the edges in place of the pairs.
-- On small graphs, dense attention with padding is a close rival. On one large graph it is not.
-- The query is the edge's destination, which is the matrix's row. Only a directed graph tests this.
+  dense attention, but its cost grows with $E$ and not with $N^2$.
+- On small graphs, dense attention with padding is only a few times slower. On one large graph,
+  padding does not help.
+- The query is at the edge's destination, which is the matrix's row. Only a directed graph tests
+  this.
 """
 
 # %%
@@ -815,12 +892,13 @@ tally("01")
 r"""
 **To think about.** These have no single answer.
 
-1. An average of two oxygens is the same as an average of three. What can attention therefore not
-   tell about an atom's surroundings, which lesson 0's sum could? How would you give that back?
-2. In a social network a few people have millions of neighbours. What does that do to each of the
+1. An average of two oxygens is the same as an average of three. What can lesson 0's sum tell about
+   an atom's neighbours that attention cannot? How would you give the model that information?
+2. In a social network a few people have millions of neighbours. How does that affect each of the
    three operations?
 
-**Next.** [Lesson 2](02_transformer_layer.ipynb) learns `q`, `k` and `v`, and builds a whole layer.
+**Next.** [Lesson 2](02_transformer_layer.ipynb) computes `q`, `k` and `v` with learned maps, and
+builds a whole layer.
 
 **Sources, and to read on.** Scaled dot-product attention and heads are from Vaswani and others,
 *Attention Is All You Need* (2017). Their use along a graph's edges follows Dwivedi and Bresson, *A
