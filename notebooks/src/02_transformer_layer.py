@@ -2,10 +2,10 @@
 r"""
 # 2 · A transformer layer from DGL's operators
 
-**What is the difference between a transformer for text and a transformer for graphs?** Less than
-you might think. In this lesson we build a whole layer for graphs, hand it a graph in which
-everything is connected, and find that it *is* PyTorch's own transformer layer, number for number.
-After that, every difference is a choice of edges.
+**What is the difference between a transformer for text and a transformer for graphs?** It is
+smaller than you might think. In this lesson we build a whole layer for graphs, and run it on a
+graph in which every node is joined to every node. Its output then equals that of PyTorch's own
+transformer layer. So the only difference is the choice of edges.
 
 After this lesson you will be able to
 
@@ -15,11 +15,10 @@ After this lesson you will be able to
 - put information on the edges, such as relative positions, and
 - choose between LayerNorm and BatchNorm.
 
-**You need** the core path of [lesson 1](01_sparse_attention.ipynb), and `torch.nn.Module`.
-**It takes** 45 minutes
-for the core path, which is sections 1 to 4 with exercises 1 and 2, and about 100 minutes for
-everything. You can go on to lesson 3 from the core path: its layer is the one of section 2 with
-another normalisation, which section 7 explains.
+**You need** the core path of [lesson 1](01_sparse_attention.ipynb), and `torch.nn.Module`. **It
+takes** 45 minutes for the core path, which is sections 1 to 4 with exercises 1 and 2, and about 100
+minutes for everything. The core path is enough for lesson 3. That lesson uses the layer of section
+2 with a different normalisation, which section 7 explains.
 """
 
 # %%
@@ -74,9 +73,10 @@ torch.set_printoptions(precision=2, sci_mode=False)
 # %% [markdown]
 r"""
 Glycine is too small to show what several layers do, so our molecule for this lesson is paracetamol.
-In its SMILES, the lower-case letters are the atoms of an aromatic ring, and the two 1s mark the
-bond that closes the ring. We will often need the **distance** between two atoms, the number of
-bonds on the shortest path between them, so we let the library networkx compute that now.
+In its SMILES, the lower-case letters are the atoms of an aromatic ring (a flat ring, as in
+benzene), and the two 1s mark the bond that closes the ring. We will often need the **distance**
+between two atoms, which is the number of bonds on the shortest path between them. The library
+networkx computes it for us.
 """
 
 # %%
@@ -100,19 +100,21 @@ figure(
 r"""
 ## 1. Operators that are named after their inputs
 
-Lesson 1 used `dgl.sparse`, which speaks of matrices, rows and columns. DGL has a second way to say
-the same things, `dgl.ops`, which speaks of edges. It is the handier one as soon as the edges carry
-data of their own.
+<!-- slide: `dgl.ops` describes lesson 1's operations in terms of edges instead of matrices. -->
+
+Lesson 1 used `dgl.sparse`, which describes the operations in terms of matrices, rows and columns.
+DGL has a second interface, `dgl.ops`, which describes them in terms of edges. It is more convenient
+when the edges carry data of their own.
 
 Think of a single edge. DGL calls its source **u**, its destination **v**, and the edge itself
-**e**. An operator's name is then a small formula:
+**e**. An operator's name says what it computes from these:
 
 - `u_dot_v(g, x, y)` takes, for each edge, the dot product of `x` at the source and `y` at the
   destination. The result has a row for each **edge**. This is SDDMM.
 - `u_mul_e_sum(g, x, y)` multiplies `x` at the source by `y` on the edge, and sums the products at
   the destination. A name that ends in `_sum` gives a row for each **node**. This is SpMM.
 
-Beware of one clash of letters. In an operator's *name*, v is the destination. Our *tensor* `v`
+The letter v now has two meanings. In an operator's *name*, v is the destination. Our *tensor* `v`
 holds the values, and those are read at the source.
 """
 
@@ -121,8 +123,8 @@ figure("02.names")
 
 # %% [markdown]
 r"""
-The arguments come in the order of the letters. The key sits at the source and the query at the
-destination, so the call is `u_dot_v(g, k, q)`, with the key **first**.
+The arguments come in the order of the letters in the name. The key is at the source and the query
+at the destination, so the call is `u_dot_v(g, k, q)`, with the key **first**.
 
 Let us try the simplest operator. `copy_u_sum` copies each source's row onto the edge and sums at
 the destination, which is lesson 0's message passing. What does it compute if every atom holds a 1?
@@ -137,10 +139,12 @@ dgl.ops.copy_u_sum(g, torch.ones(N))
 r"""
 It counts each atom's neighbours, a number called its **degree**. Atoms C1, C4 and C7 have three.
 
-Now attention. Unlike `dgl.sparse`, these operators take our layout `[N, H, D]` as it is, for $N$
-nodes, $H$ heads and vectors with $D$ entries. A dot product keeps its last axis, with length 1,
-which is just what is needed to multiply the weights with the values afterwards. We check the result
-against `sparse_attention`, which lesson 1 showed to be equal to our loops and to `dgl.sparse`.
+Now we write attention. Unlike `dgl.sparse`, these operators accept our layout `[N, H, D]` directly,
+for $N$ nodes, $H$ heads and vectors with $D$ entries. `u_dot_v` keeps a last axis of length 1, so
+the weights broadcast over the $D$ entries of the values. We check the result against
+`sparse_attention`, which lesson 1 showed to be equal to our loops and to `dgl.sparse`.
+
+<!-- slide: Attention is three operators. The key is at the source (u), so it comes before the query. -->
 """
 
 
@@ -159,18 +163,24 @@ assert_close(attend(g, q, k, v), sparse_attention(molecule, q, k, v))
 r"""
 ### Which way does an edge point?
 
-The cell printed nothing, so the two agree. But lesson 1 taught us not to trust a test on a
-molecule, where every edge has its reverse. The two halves of DGL even want their lists in opposite
-orders:
+<!-- slide: In a molecule every edge has its reverse, so a test on a molecule cannot find swapped edges. -->
+
+The assertion passed, so `attend` agrees with `sparse_attention` on paracetamol. But every edge of a
+molecule has its reverse, so this test would not notice if we swapped `src` and `dst`. That mistake
+is easy to make, because DGL's two interfaces expect the lists in opposite orders:
+
+<!-- slide: DGL's two interfaces expect the lists in opposite orders: -->
 
 | | build it from | the query is | layout |
 |---|---|---|---|
 | `dgl.sparse` | `spmatrix(stack([dst, src]))` | the row | `[N, D, H]` |
 | `dgl.ops` | `graph((src, dst))` | the destination | `[N, H, D]` |
 
-So let us watch information move. We keep only the edges from a lower to a higher number, give atom
-N3 a value of 1 and all others 0, and attend once. N3 is bonded to C1 and C4. Which of them gets the
-1?
+So let us test on a directed graph. We keep only the edges from a lower to a higher number, give
+atom N3 a value of 1 and all others 0, and attend once. N3 is bonded to C1 and C4. Which of them
+gets the 1?
+
+<!-- slide: To test the direction, build a directed graph in both orders. -->
 """
 
 # %%
@@ -194,10 +204,10 @@ figure(
 
 # %% [markdown]
 r"""
-C4 gets it, along the edge 3 → 4. With the lists swapped the signal goes to C1, where it has to
-share the attention with O2 and arrives as 0.5. Notice that N3 itself ends up with 0 both times.
-Attention *replaces* a node's vector by an average of its neighbours'. We will have to do something
-about that.
+C4 gets the 1, along the edge 3 → 4. With the lists swapped, the value goes to C1. There it is
+averaged with O2's value of 0, so C1's output is 0.5. Notice that N3's own output is 0 both times:
+attention *replaces* a node's vector by an average of its neighbours' values. Section 2 shows how a
+layer keeps the node's own vector too.
 """
 
 # %%
@@ -207,8 +217,8 @@ quiz("02.direction")
 r"""
 **Exercise 1 (easy).** For each node, add up how much its neighbours differ from it. Use two
 operators from `dgl.ops` that you have not seen yet: one that puts a difference on each edge, and
-one that sums the edges at each node. You can guess their names, for "sub" subtracts, and `copy_e`
-takes what is on the edge as it is.
+one that sums the edges at each node. You can guess their names: `sub` subtracts, and `copy_e` takes
+the data on the edge unchanged.
 """
 
 
@@ -228,13 +238,17 @@ check("02.differences", differences)
 r"""
 ## 2. The whole layer
 
-So far nothing has been learned, for we made `q`, `k` and `v` up. In a layer, each node comes in
-with one vector $h_i$ of some **width**, and three linear maps turn it into the query, the key and
-the value. Each map produces $H \cdot D$ numbers, which we cut into $H$ heads. After attention we
-lay the heads end to end, and a fourth map mixes them and returns to the width. So $H \cdot D$ need
-not equal the width, although it usually does.
+<!-- slide: Learned linear maps turn each node's vector into its query, key and value. -->
+
+So far we have chosen `q`, `k` and `v` ourselves. A layer computes them. Each node comes in with one
+vector $h_i$, whose length is called the **width**. Three learned linear maps turn $h_i$ into the
+query, the key and the value. Each map produces $H \cdot D$ numbers, which we split into $H$ heads.
+After attention we concatenate the heads, and a fourth linear map turns them into one vector of the
+original width. So $H \cdot D$ need not equal the width, although it usually does.
 
 All nodes share these maps. That is why the same layer can run on a graph of any size.
+
+<!-- slide: All nodes share the four linear maps, so the layer can run on a graph of any size. -->
 """
 
 
@@ -257,14 +271,17 @@ class Attention(nn.Module):
 
 # %% [markdown]
 r"""
-A transformer layer wraps three more ideas around this.
+A transformer layer adds three more parts to attention.
 
-- A **residual path** adds the attention's result to $h$ in place of replacing it. The node keeps
-  what it knew, and attention only has to supply a correction.
-- A **feed-forward network** (FFN) of two linear maps with a ReLU between them works on each node
-  alone. Attention fetches information, and the FFN computes with it. It has a residual path too.
+- A **residual path** adds the attention's result to $h$ instead of replacing $h$. The node keeps
+  its own information, and attention only has to supply a correction.
+- A **feed-forward network** (FFN) is two linear maps with a ReLU between them. Attention gathers
+  information from other nodes, and the FFN then processes each node alone. The FFN has a residual
+  path too.
 - **LayerNorm** shifts and scales each node's vector to mean 0 and variance 1, then applies a
-  learned scale and shift. It keeps the numbers from growing as layers pile up.
+  learned scale and shift. It keeps the numbers from growing from layer to layer.
+
+<!-- slide: A layer is two steps, each with a residual path and a LayerNorm: -->
 
 $$h \leftarrow \operatorname{LayerNorm}\big(h + \operatorname{Attention}(g, h)\big), \qquad
 h \leftarrow \operatorname{LayerNorm}\big(h + \operatorname{FFN}(h)\big)$$
@@ -276,10 +293,12 @@ figure("02.layer")
 # %% [markdown]
 r"""
 The code follows the picture from left to right. The default sizes are those of the original
-transformer, and we will use much smaller ones. Dropout, which zeroes random entries during training
-to discourage overfitting, acts in three places: on the attention weights, on the attention's
-output, and inside the FFN. PyTorch's own layer has a fourth, on the FFN's output, so we will compare
-the two with dropout off.
+transformer, and we will use much smaller ones. Dropout sets random entries to zero during training,
+to reduce overfitting. Our layer applies it in three places: on the attention weights, on the
+attention's output, and inside the FFN. PyTorch's own layer also applies it to the FFN's output, so
+we will compare the two layers with dropout off.
+
+<!-- slide: The two lines of `forward` are the layer's two steps. -->
 """
 
 
@@ -302,8 +321,8 @@ class Layer(nn.Module):
 
 # %% [markdown]
 r"""
-`gtutor` has this layer as `TransformerLayer`. To compare the two, we copy our weights into it, and
-switch dropout off with `.eval()`.
+`gtutor` has this layer as `TransformerLayer`. To compare it with our `Layer`, we copy our weights
+into it, and switch dropout off with `.eval()`.
 """
 
 # %%
@@ -320,13 +339,16 @@ for name, part in [("attention", layer.attention), ("feed-forward", layer.ffn), 
 
 # %% [markdown]
 r"""
-The attention has four maps of 32 × 32, and none of these counts depends on $N$ or $E$.
+The attention's 4,096 parameters are four maps of 32 × 32. None of the parameter counts depends on
+$N$ or $E$.
 
 Are the residual paths really needed? Let us stack twelve layers with and without them. We give
-every atom a self-loop, so that even without a residual path it can listen to itself. After each
-layer we measure how different the atoms still are: the size of their deviations from the mean atom,
-divided by the size of the vectors. What do you expect when every step replaces a vector, in place
-of adding to it?
+every atom a self-loop, so that it can attend to itself even without a residual path. After each
+layer we measure how much the atoms still differ. For this we subtract the mean vector from every
+atom's vector, and divide the norm of the result by the norm of the original vectors. What do you
+expect when every step replaces a vector instead of adding to it?
+
+<!-- slide: Stack twelve untrained layers, with and without residual paths. How different will the atoms' vectors be at the end? -->
 """
 
 # %%
@@ -350,20 +372,20 @@ figure("lines", range(13), spread, xlabel="layers", ylabel="how much the atoms d
 
 # %% [markdown]
 r"""
-Without the residual paths, most of the difference is gone after a handful of layers. After twelve,
-a model could hardly tell the oxygen from the ring. Both halves of the layer are to blame: attention
-averages neighbours together, and each FFN squeezes different inputs closer. With the residual
-paths, most of the difference survives. These layers are untrained, but training has to start from
-here.
+Without the residual paths, most of the difference is gone after a few layers. After twelve, a model
+could hardly tell an oxygen from a ring carbon. Both halves of the layer contribute: attention
+averages over neighbours, and each FFN maps different inputs to more similar outputs. With the
+residual paths, most of the difference remains. These layers are untrained, but training starts from
+such layers.
 
 ## 3. On a complete graph, it is the ordinary transformer
 
 A **complete graph** has an edge from every node to every node, and here we include the self-loops.
-Sparse attention on it leaves nothing out, so it should be dense attention, and our layer should be
-`nn.TransformerEncoderLayer`, which was written for text by people who never saw our code. That
-makes it a very good test.
+Sparse attention on it leaves out no pair, so it should equal dense attention. Our layer should then
+equal PyTorch's `nn.TransformerEncoderLayer`. That layer was written for text, independently of our
+code, so the comparison is a strong test.
 
-We only have to copy the weights across. PyTorch keeps the maps for `q`, `k` and `v` stacked in one
+We copy our weights into PyTorch's layer. PyTorch keeps the maps for `q`, `k` and `v` stacked in one
 matrix, and gives them biases, which we set to zero.
 """
 
@@ -393,23 +415,25 @@ figure(
 
 # %% [markdown]
 r"""
-Each dot is one of the 11 × 32 numbers in the output. On the left they all lie on the diagonal. On
-the right, with the same weights but only the bonds as edges, they scatter. They stay near the
-diagonal because the residual path hands the same `h` to both.
+Each dot is one of the 11 × 32 numbers in the output. On the left, all the dots lie on the diagonal,
+so the two layers agree. On the right, with the same weights but only the bonds as edges, the dots
+scatter. They stay near the diagonal because the residual path adds the same `h` in both layers.
 
 So a transformer for text is a graph transformer whose graph is complete. A language model that may
-not look ahead is one whose edges only point forwards. **The edges are an input, and we are free to
-choose them.**
+not look at later words is a graph transformer whose edges only point forwards. **The edges are an
+input, and we are free to choose them.**
 
 ## 4. How far does a signal travel?
 
-One layer lets an atom hear from its neighbours. In a second layer those neighbours pass on what
-they have heard. Let us measure this: we nudge one atom's input, run a stack of layers, and see how
-far each atom's output moves. The effects get very small, so we use 64-bit floats.
+One layer carries information from an atom to its neighbours. A second layer carries it on to their
+neighbours. To measure this, we *nudge* one atom: we add a small vector to its input. Then we run a
+stack of layers, and see how much each atom's output changes. The changes get very small, so we use
+64-bit floats.
 
-In the widget, you nudge an atom by pointing at it. **Start with C0, and raise the layers. How many
-does it take to reach O8?** Look at the numbers as well: how strong is the signal when it gets there?
-Then set four layers, and hunt for the atoms that reach all the others.
+In the widget, you nudge an atom by pointing at it. **Start with C0, and raise the number of layers.
+How many layers does the signal need to reach O8?** Look at the numbers as well: how strong is the
+signal when it gets there? Then set four layers, and find the atoms whose signal reaches all the
+others.
 """
 
 # %%
@@ -435,23 +459,29 @@ widget("02.reach", molecule, influence, most_layers=8)
 r"""
 <details><summary>What you should have seen</summary>
 
-It takes seven layers, one for each bond, and the signal arrives at less than a ten-thousandth of
-its size (1e−4 is short for $10^{-4}$). C4, C5 and C10, near the middle, need only four layers to
-reach everyone.
+It takes seven layers, one for each bond. The change at O8 is less than a ten-thousandth of the
+nudge (1e−4 is short for $10^{-4}$). C4, C5 and C10, near the middle, need only four layers to reach
+every atom.
 
 </details>
 
-The assertion states the rule exactly. After $L$ layers, an atom's vector depends on the atoms at
-most $L$ edges away, and not at all on any other. Those atoms are its **receptive field**. Even
-inside it, the signal fades at every step, because it is averaged with everything else on the way.
-Training can strengthen a path, but it cannot make one longer.
+The first assertion in the cell checks the general rule. After $L$ layers, an atom's vector depends
+on the atoms at most $L$ edges away, and not at all on any other. Those atoms are its **receptive
+field**. Even inside the receptive field, the signal gets weaker at every step, because it is
+averaged with other messages. Training can make the signal stronger, but it cannot enlarge the
+receptive field.
+
+<!-- slide: After $L$ layers, an atom's vector depends only on the atoms at most $L$ edges away. Those atoms are its **receptive field**. -->
 
 ### Other edges on the same atoms
 
-If we want to reach further, we can add layers, or we can add edges. The edges that attention uses
-do not have to be the bonds. Try it: click two atoms to lay a shortcut between them, and point at an
-atom to see what it now reaches. **With three shortcuts, can you bring seven layers down to three?**
-Compare your answer with a **hub**, which is one atom joined to all the others.
+<!-- slide: To enlarge the receptive field, add layers or add edges. Attention's edges do not have to be the bonds. -->
+
+To enlarge the receptive field, we can add layers, or we can add edges. The edges that attention
+uses do not have to be the bonds. In the widget, click two atoms to add a shortcut (an extra edge in
+each direction) between them. Point at an atom to see which atoms it now reaches. **With three
+shortcuts, can every atom reach every other in three layers instead of seven?** Compare your answer
+with a **hub**, which is one atom joined to all the others.
 """
 
 # %%
@@ -464,15 +494,18 @@ widget("02.shortcuts", molecule, layers=3, budget=3)
 r"""
 <details><summary>What you should have seen</summary>
 
-Joining the two ends is the obvious move, but it only makes a large ring. Shortcuts do more when they
-share an atom. Even two are enough: join C1 to C4 and to C7. That is a hub in the making. A whole
-hub brings the count down to two layers, in a graph of any size.
+Joining the two ends is the obvious choice, but it only makes a large ring. Shortcuts help more when
+they share an atom. Even two are enough: join C1 to C4 and to C7. C1 is then a partial hub. With a
+full hub, two layers are enough in a graph of any size.
 
 </details>
 
-In general, any true-or-false matrix gives an **attention pattern**, and here are
-five. All but the first include the 11 self-loops. For each we count the layers it takes until every
-atom has heard from every other.
+The set of pairs that may attend is called an **attention pattern**, and any Boolean $N \times N$
+matrix defines one. The next cell builds five patterns. All but the first include the 11 self-loops.
+For each pattern we count the layers needed until every atom's receptive field is the whole
+molecule.
+
+<!-- slide: Any Boolean matrix defines an **attention pattern**: the set of pairs that may attend. -->
 """
 
 
@@ -499,9 +532,10 @@ for name, pattern in patterns.items():
 
 # %% [markdown]
 r"""
-Look at each pattern in the widget. **Which one joins all atoms in two layers with the fewest edges,
-and what might go wrong with it in a large molecule?** The window is a popular pattern for text.
-Click C10 to make it the query. Can you see why it makes no sense here?
+Look at each pattern in the widget. **Which pattern connects all atoms in two layers with the fewest
+edges, and what might go wrong with it in a large molecule?** The window, in which each node attends
+to the nodes numbered next to it, is a popular pattern for text. Click C10 to make it the query. Can
+you see why a window makes no sense for a molecule?
 """
 
 # %%
@@ -511,16 +545,18 @@ widget("02.patterns", molecule, patterns, layers_needed)
 r"""
 <details><summary>What you should have seen</summary>
 
-The hub needs only about $2N$ extra edges. But all long-range information must then squeeze through
-one vector. (In practice the hub is an extra node, called a *virtual node*, so that no real atom has
-to do the job.) The window joins atoms whose *numbers* are close. C10 loses its bond to C4, and O8
-is joined to C9, which it is not bonded to. Words have an order that means something. Atom numbers
-are arbitrary.
+The hub needs only about $2N$ extra edges. But all long-range information must then pass through one
+vector. (In practice the hub is an extra node, called a *virtual node*, and not one of the atoms.)
+
+The window joins atoms whose *numbers* are close. C10 loses its edge to C4, and O8 is joined to C9,
+which it is not bonded to. The order of words has a meaning, but the numbering of atoms is
+arbitrary.
 
 </details>
 
-There is a catch in all the larger patterns. On the complete graph everyone hears everyone at once,
-but the layer no longer knows which atoms are bonded. Section 5 gives that knowledge back.
+All the larger patterns have a drawback. On the complete graph, for example, one layer reaches every
+atom, but the layer can no longer tell which atoms are bonded. Section 5 puts that information on
+the edges.
 """
 
 # %%
@@ -529,8 +565,8 @@ quiz("02.reach")
 # %% [markdown]
 r"""
 **Exercise 2 (medium).** Compute receptive fields from the adjacency matrix alone, without networkx.
-The graph may be directed. Remember that the residual path lets a node keep what it has already
-heard.
+The graph may be directed. Remember that the residual path lets a node keep the information that it
+already has.
 """
 
 
@@ -551,20 +587,24 @@ That is the end of the core path.
 
 ## 5. Relative positions on the edges
 
-With the pattern "within 2 bonds", an atom attends to itself, to its neighbours and to their
-neighbours. But its score for an atom depends only on the two atoms' vectors. It cannot prefer a
-near carbon to a far one that looks the same.
+<!-- slide: A score depends only on two atoms' vectors, and not on the distance between the atoms. -->
 
-The remedy is to give each edge a vector $p_{ij}$ that says how its two ends are related. This is
-called a **relative position**. We use a learned vector for each distance, looked up in a table. The
-score gets two more terms:
+With the pattern "within 2 bonds", an atom attends to itself, to its neighbours and to their
+neighbours. But each score depends only on the two atoms' vectors. If a near carbon and a far carbon
+have the same vector, they get the same score.
+
+To tell them apart, we give each edge a vector $p_{ij}$ that says how its two ends are related. This
+is called a **relative position**. We use a learned vector for each distance, looked up in a table.
+The score gets two more terms:
+
+<!-- slide: Give each edge a **relative position** $p_{ij}$: a learned vector for the distance between its two ends. The score gets two more terms: -->
 
 $$s_{ij} = \frac{q_i \cdot k_j \;+\; p_{ij} \cdot q_i \;+\; k_j \cdot p_{ij}}{\sqrt{D}}$$
 
-With the second term a query can ask for a distance: "I want what is two bonds away." With the third
-a key can advertise to a distance: "I matter to whoever is next to me." Each is one operator, and
-you can read off which. $p$ is on the edge and $q$ at the destination, so the second term is
-`e_dot_v`. The key is at the source, so the third is `u_dot_e`.
+With the second term, a query can prefer atoms at a certain distance, such as two bonds away. With
+the third, a key can get a higher score from the atoms at a certain distance, such as its direct
+neighbours. Each term is one operator. The vector $p$ is on the edge and $q$ is at the destination,
+so the second term is `e_dot_v`. The key is at the source, so the third is `u_dot_e`.
 """
 
 
@@ -586,9 +626,12 @@ assert_close(
 
 # %% [markdown]
 r"""
-To see what this buys, take the hardest case, in which all atoms have the *same* query and the same
-key. Without $p$, all the scores are equal. Now we set the table by hand, so that the vector for one
-chosen distance points the same way as the queries, and the others are zero. What will C4 attend to?
+To see the effect, take the hardest case, in which all atoms have the *same* query and the same key.
+Without $p$, all the scores are equal. Now we set the table by hand. The vector for one chosen
+distance points the same way as the queries, and the other vectors are zero. Which atoms will C4
+attend to?
+
+<!-- slide: All atoms have the same query and key. For one chosen distance, $p$ points the same way as the queries. For the others it is zero. Which atoms will C4 attend to? -->
 """
 
 # %%
@@ -612,23 +655,28 @@ figure(
 
 # %% [markdown]
 r"""
-Without positions, C4 spreads its weight evenly over the seven atoms within reach. With them it
-picks out its three neighbours, or the three atoms behind those. Each head has its own slice of the
-table, so one head can look near while another looks far. `TransformerLayer` takes `p` as a third
-argument.
+Without positions, C4 spreads its weight evenly over the seven atoms within two bonds, itself
+included. With positions, it selects its three neighbours, or the three atoms that are two bonds
+away. Each head has its own slice of the table, so one head can attend to near atoms while another
+attends to far ones. `TransformerLayer` takes `p` as a third argument.
 
-Anything that describes a pair can go on an edge in this way. In lesson 3 it will be the kind of
-bond.
+Any information about a pair of nodes can go on an edge in this way. Lesson 3 puts the kind of bond
+there.
 
 ## 6. The numbering must not matter
 
-We happened to call the nitrogen atom 3. Another program might call it atom 7, and it would still be
-paracetamol. So if we renumber the atoms, the layer's output rows should be renumbered in the same
-way, and otherwise stay the same. This property is called **permutation equivariance**.
+<!-- slide: **Permutation equivariance**: if we renumber the atoms, the output's rows are renumbered in the same way, and nothing else changes. -->
 
-Our layer has it by construction. All nodes share the same weights, and a sum over neighbours does
-not care about their order. The node numbers are only ever used to look things up. Let us test it.
-We shuffle the rows of `h`, and shuffle the rows and columns of the adjacency matrix to match.
+We happened to give the nitrogen the number 3. Another program might give it the number 7, and the
+molecule would still be paracetamol. So if we renumber the atoms, the layer's output rows should be
+renumbered in the same way, and otherwise stay the same. This property is called **permutation
+equivariance**.
+
+Our layer is equivariant by construction. All nodes share the same weights, a sum over neighbours
+does not depend on their order, and node numbers are used only as indices. To test this, we shuffle
+the rows of `h`, and shuffle the rows and columns of the adjacency matrix to match.
+
+<!-- slide: To test equivariance, shuffle the rows of `h`, and shuffle the adjacency matrix to match. -->
 """
 
 # %%
@@ -653,16 +701,19 @@ figure(
 
 # %% [markdown]
 r"""
-The second and third panels are identical. The second assertion shows what this is good for. If we
-average over the atoms, the order drops out altogether, and the result is **invariant**: one vector
-for the molecule, however it was numbered. That is how lesson 3 will make its predictions.
+The second and third panels are identical. The second assertion shows why equivariance is useful.
+The mean over the atoms does not depend on their order, so it is **invariant**: the molecule gets
+the same vector however its atoms are numbered. Lesson 3 makes its predictions from this mean.
 
-It also shows what we must not do. A transformer for text adds "I am word 3" to each input. Adding
-"I am atom 3" would make the prediction depend on an accident of bookkeeping. Positions in a graph
-have to come from its structure, as our distances did.
+<!-- slide: The mean over the atoms is **invariant**: the molecule gets the same vector however its atoms are numbered. -->
 
-**Exercise 3 (medium).** We shuffled through the adjacency matrix, which takes $N^2$ memory. Do it
-on the edge list itself. Try a small example on paper first, because the obvious answer is wrong.
+A transformer for text adds to each word's vector an encoding of its position in the sentence. We
+must not do the same with atom numbers, because the prediction would then depend on an arbitrary
+numbering. Positions in a graph have to come from its structure, as our distances did.
+
+**Exercise 3 (medium).** We renumbered the atoms in the adjacency matrix, which takes $N^2$ memory.
+Renumber them in the edge list instead. Try a small example on paper first, because the obvious
+answer is wrong.
 """
 
 
@@ -681,9 +732,11 @@ check("02.renumber", renumber)
 r"""
 ## 7. LayerNorm or BatchNorm?
 
-Both subtract a mean and divide by a standard deviation. They differ in which numbers they take
-these over. **LayerNorm** uses the features of one node. **BatchNorm** uses one feature across all
-the nodes of the batch, whichever molecule they belong to.
+Both norms subtract a mean and divide by a standard deviation. They differ in the numbers from which
+they compute these. **LayerNorm** uses the features of one node. **BatchNorm** uses one feature
+across all the nodes of the batch, whichever molecule they belong to.
+
+<!-- slide: **LayerNorm** normalises over the features of one node. **BatchNorm** normalises one feature over all the nodes of the batch. -->
 """
 
 # %%
@@ -691,15 +744,20 @@ figure("02.norms")
 
 # %% [markdown]
 r"""
-Each has a drawback. LayerNorm erases how large a node's vector was compared with the other nodes'.
-BatchNorm keeps that, and Dwivedi and Bresson found that it trained graph transformers faster and to
-better scores. But its mean and variance mix the atoms of different molecules. So it works in two
-modes. In training it uses the batch at hand, and keeps a running average of the means and variances
-that it sees. In evaluation it uses those stored averages.
+Each norm has a drawback. LayerNorm erases how large a node's vector was compared with those of
+other nodes. BatchNorm keeps that information, and Dwivedi and Bresson found that it trained graph
+transformers faster and to better scores. But BatchNorm's mean and variance mix the atoms of
+different molecules. So it has two modes. In training it uses the current batch, and keeps running
+averages of the means and variances. In evaluation it uses those stored averages.
 
-gtutor's version of their layer is our `Layer` with BatchNorm in both places, biases in the linear maps, $D$ equal to
-the width over $H$, and an FFN of twice the width. We can make it by swapping parts, and check it
-against `gtutor`'s `GraphTransformerLayer`.
+<!-- slide: In training, BatchNorm uses the mean and variance of the current batch. In evaluation, it uses averages stored during training. -->
+
+`gtutor`'s version of Dwivedi and Bresson's layer is `GraphTransformerLayer`. It is our `Layer` with
+BatchNorm in both places, and with biases in the linear maps. Its $D$ is the width divided by $H$,
+and its FFN has twice the width. The next cell makes these changes to a `Layer`, and checks that the
+two agree.
+
+<!-- slide: `GraphTransformerLayer` is our `Layer` with BatchNorm, and with biases in the linear maps. -->
 """
 
 # %%
@@ -714,10 +772,12 @@ assert_close(batch_layer(g, h), graph_layer(molecule, h))
 
 # %% [markdown]
 r"""
-Lesson 0 promised that a molecule's result does not depend on its batch mates. Let us put that to
-the test. We run paracetamol alone, then in a batch with a molecule whose vectors are rather
-different, and measure the largest change in paracetamol's output. Of the four bars, which will not
-be zero?
+In lesson 0, a molecule's result did not depend on its *batch mates*, the other molecules in its
+batch. Is that still true? We run paracetamol alone, then in a batch with a molecule whose vectors
+are rather different, and measure the largest change in paracetamol's output. We do so for both
+norms, in training and in evaluation mode. In which of the four cases will the output change?
+
+<!-- slide: Run paracetamol alone, then in a batch with another molecule. Try LayerNorm and BatchNorm, in training and in evaluation. In which cases will its output change? -->
 """
 
 # %%
@@ -743,10 +803,12 @@ figure(
 
 # %% [markdown]
 r"""
-In training, with large shuffled batches, this dependence is a mild noise that does no harm. In
-prediction it would be a bug, so **call `model.eval()` before you predict**. One more corner is
-worth knowing. A batch of a single atom has no variance, and PyTorch's BatchNorm raises an error on
-it in training. `GraphTransformerLayer` uses the stored averages in that case.
+Only BatchNorm in training mode depends on the batch mates. With large shuffled batches, that adds a
+little harmless noise to training. In prediction it would be a bug, so **call `model.eval()` before
+you predict**.
+
+There is one special case. A batch of a single atom has no variance, so PyTorch's BatchNorm raises
+an error on it in training. `GraphTransformerLayer` uses the stored averages in that case.
 """
 
 # %%
@@ -772,9 +834,11 @@ check("02.post_norm", post_norm)
 
 # %% [markdown]
 r"""
-**Exercise 5 (hard).** Relative positions changed *who* an atom listens to. In lesson 3 we also want
-a bond to change *what* it hears, since an oxygen behind a double bond is not the same news as one
-behind a single bond. So a vector $e_{ij}$ for the bond is added to both the key and the value:
+**Exercise 5 (hard).** Relative positions changed only the attention *weights*. In lesson 3 we also
+want a bond to change the *message*, since an oxygen on a double bond differs chemically from an
+oxygen on a single bond. So a vector $e_{ij}$ for the bond is added to both the key and the value:
+
+<!-- slide: To let a bond change the message as well as the weight, add its vector $e_{ij}$ to both the key and the value: -->
 
 $$s_{ij} = \frac{q_i \cdot (k_j + e_{ij})}{\sqrt{D}}, \qquad
 \text{out}_i = \sum_{j \to i} w_{ij} \, (v_j + e_{ij}).$$
@@ -799,11 +863,11 @@ r"""
 - In `dgl.ops`, u is the source, v the destination and e the edge. Attention is `u_dot_v(g, k, q)`,
   `edge_softmax` and `u_mul_e_sum`.
 - A layer is attention and a feed-forward network, each with a residual path and a norm. Only
-  attention looks at the edges.
-- On a complete graph it is the ordinary transformer layer. With $L$ layers a node sees $L$ edges
-  far.
-- What is known about a pair of nodes goes on their edge. Node numbers must never be an input.
-- BatchNorm lets batch mates affect each other until you call `model.eval()`.
+  attention uses the edges.
+- On a complete graph, our layer is the ordinary transformer layer.
+- After $L$ layers, a node depends on the nodes at most $L$ edges away.
+- Information about a pair of nodes goes on their edge. Node numbers must never be an input.
+- With BatchNorm, the molecules of a batch affect each other until you call `model.eval()`.
 """
 
 # %%
@@ -815,9 +879,8 @@ r"""
 
 1. You can afford 4 layers and about $10N$ edges for proteins of 1,000 nodes. Which pattern would
    you choose, and what would you put on its edges?
-2. Equivariance means that two atoms in mirror-image places, like C5 and C10, get the same output
-   whenever their inputs are mirror images too. When is that just what you want, and when is it a
-   limit?
+2. C5 and C10 are in symmetric places in paracetamol. By equivariance, they get the same output
+   whenever the inputs have the same symmetry. When do you want that, and when is it a limitation?
 
 **Next.** [Lesson 3](03_graph_transformer_molhiv.ipynb) stacks these layers into a model, and trains
 it on real molecules.
