@@ -3,23 +3,25 @@ r"""
 # 3 · A graph transformer on molhiv
 
 **Can a network look at a molecule and tell whether it stops HIV from multiplying? And how would we
-know that it can?** We have a layer. In this lesson we give it a sense of position, stack it into a
-model, and train that model on tens of thousands of laboratory results. The second question takes as
-much care as the first, because on this data it is easy to train a model that has learned nothing
-useful, and not notice.
+know that it can?** In this lesson we stack lesson 2's layers into a model, give it information
+about each atom's position, and train it on tens of thousands of laboratory results. Measuring the
+model takes as much care as building it. On this data it is easy to train a model that has learned
+nothing useful, and not notice.
 
 After this lesson you will be able to
 
 - explain a scaffold split and ROC-AUC, and why this data needs both,
-- show what attention over bonds cannot see, and mend that with a positional encoding,
+- show which molecules attention over bonds cannot tell apart, and fix that with a positional
+  encoding,
 - build and train a whole graph transformer,
-- judge a score against baselines, against chance and against its own noise, and
+- compare a score with baselines, with chance and with its own noise, and
 - let a network learn from a baseline that beats it.
 
 **You need** [lesson 2](02_transformer_layer.ipynb), and to have trained a network in PyTorch. **It
-takes** about two hours. For a core path of 45 minutes, read sections 2, 3, 5 and 7 closely, skim
-the text of sections 1, 6 and 8, and leave sections 4, 9 and 10 and the exercises for later. Run every
-cell on the way. The training takes a minute or two, and you can skip it.
+takes** about two hours. For a core path of 45 minutes, read sections 2, 3, 5 and 7 closely, and
+skim the text of sections 1, 6 and 8. Leave sections 4, 9 and 10 and the exercises for later. In a
+notebook, run every cell, even in the sections that you skip. The training takes a minute or two, or
+you can load a trained model instead.
 """
 
 # %%
@@ -88,12 +90,14 @@ r"""
 ## 1. Look at the data first
 
 The United States' National Cancer Institute tested over 40,000 compounds for whether they protect
-human cells from HIV. Those that did are called **active**. The Open Graph Benchmark (ogb) publishes
-the results as *ogbg-molhiv*, together with a fixed split into training, validation and test sets.
+human cells from HIV. Those that did are called **active**, and the rest inactive. The Open Graph
+Benchmark (ogb) publishes the results as *ogbg-molhiv*, together with a fixed split into training,
+validation and test sets.
 
-The next cell downloads it once. If it cannot, it says so in a banner, and the lesson runs on a
-smaller data set called BACE. There "active" means that a molecule blocks an enzyme linked to
-Alzheimer's disease, and nearly half do. The text describes molhiv, and says where BACE differs.
+The next cell downloads molhiv the first time that it runs. If the download fails, the cell says so,
+and the lesson runs on a smaller data set called BACE. In BACE, "active" means that a molecule
+blocks an enzyme linked to Alzheimer's disease, and nearly half of the molecules are active. The
+text describes molhiv, and says where BACE differs.
 """
 
 # %%
@@ -108,10 +112,12 @@ for part, ids in data.split.items():
 
 # %% [markdown]
 r"""
-The three parts have three jobs. We fit weights on the **training** set, make our choices on the
-**validation** set, and score our model on the **test** set once, at the very end. `data.graph` is
-one huge batch of all the molecules, and `select` picks some out. Here are a few from the training
-set. Can you tell the actives from the inactives?
+We fit weights on the **training** set, choose the design and the settings on the **validation**
+set, and score our model on the **test** set once, at the very end. `data.graph` is one huge batch
+of all the molecules, and `select` picks some out. Here are a few from the training set. Can you
+tell the actives from the inactives?
+
+<!-- slide: An **active** molecule protects cells from HIV. Can you tell the actives from the inactives? -->
 """
 
 # %%
@@ -127,14 +133,16 @@ figure("molecules", gallery, numbered=False, cols=3, title=title)
 
 # %% [markdown]
 r"""
-They are drawn as chemists draw them, where a corner without a letter is a carbon. No simple rule
-separates the two rows, which is why we want to learn one.
+The molecules are drawn as chemists draw them: a corner without a letter is a carbon. No simple rule
+separates the two rows, so we train a model to do it.
 
 ### The split is by scaffold
 
-Chemists make molecules in families, keeping a core and varying what hangs from it. A molecule's
-**scaffold** is that core: its rings, the chains that link them, and any atom that hangs from those
-by a double bond.
+<!-- slide: A molecule's **scaffold** is its core: its rings and the chains that link them. -->
+
+Chemists make molecules in families: they keep a core, and vary the groups attached to it. A
+molecule's **scaffold** is that core: its rings, the chains that link them, and any atom attached to
+those by a double bond.
 """
 
 # %%
@@ -158,25 +166,34 @@ figure("molecules", graphs, values=in_scaffold, numbered=False, title=title)
 
 # %% [markdown]
 r"""
-With a random split, most test molecules would have a close cousin in the training set, and a model
-could do well by remembering cousins. A **scaffold split** keeps each family in one part. The test
-then asks what a drug hunter wants to know: does the model work on a *new kind* of molecule? The
-scores are lower, and more honest.
+With a random split, most test molecules would have a very similar molecule in the training set, and
+a model could score well by memorising. A **scaffold split** puts all the molecules with the same
+scaffold into the same set. The test then measures what matters in drug discovery: does the model
+work on a *new kind* of molecule? The scores are lower than with a random split, and more realistic.
+
+<!-- slide: A **scaffold split** puts all the molecules with one scaffold into the same set. So the test measures how the model does on new kinds of molecule. -->
 
 ### Why not accuracy?
+
+<!-- slide: Only 3.5% of molhiv is active, so calling everything inactive is 96.5% accurate, and useless. We need to score a ranking. -->
 
 In molhiv only 3.5% of the molecules are active. A "model" that calls everything inactive is
 therefore 96.5% accurate, and useless. What a laboratory wants is a **ranking**, so that it can test
 the most promising molecules first.
 
-So let a model give each molecule a score, and flag those above some threshold. A lower threshold
-finds more of the actives, but also flags more of the inactives. The **ROC curve** plots the one
-share against the other, for all thresholds. The area under it is called **ROC-AUC**. It is 1 for a
-perfect ranking and 0.5 for a random one, however rare the actives are.
+So let a model give each molecule a score, and *flag* the molecules whose score is above a
+threshold. A lower threshold flags more of the actives, but also more of the inactives. The **ROC
+curve** plots the share of actives flagged against the share of inactives flagged, for all
+thresholds. The area under this curve is called **ROC-AUC**. It is 1 for a perfect ranking and 0.5
+for a random one, however rare the actives are.
 
-Let us try this on the laziest model there is, whose score is just the number of atoms. **Drag the
-threshold. To find half of the actives, what share of the inactives do you have to flag?** If size
-told us nothing, it would be half.
+<!-- slide: Flag the molecules that score above a threshold. The **ROC curve** plots the share of actives flagged against the share of inactives flagged, for all thresholds. -->
+
+Let us try this on a trivial baseline, whose score is just the number of atoms. We call it *counting
+atoms*. **Drag the threshold. To find half of the actives, what share of the inactives do you have
+to flag?** If size told us nothing, you would have to flag half.
+
+<!-- slide: The score here is the number of atoms. To find half of the actives, what share of the inactives do you have to flag? -->
 """
 
 # %%
@@ -184,12 +201,16 @@ widget("03.threshold", labels[train_ids], sizes[train_ids], data.name)
 
 # %% [markdown]
 r"""
-It is well under half, about a third on molhiv, because active molecules tend to be larger. So the
-bar for our model is not 0.5. A model that cannot beat counting atoms has shown nothing.
+You have to flag well under half, about a third on molhiv, because active molecules tend to be
+larger. So a ROC-AUC above 0.5 is not enough. Our model must also beat counting atoms.
 
-The area has a second meaning, which is easier to compute. It is the chance that a random active has
+ROC-AUC has a second meaning, which is easier to compute. It is the chance that a random active has
 a higher score than a random inactive, with a tie counting as one half. We can check that by drawing
-pairs.
+random pairs.
+
+<!-- slide: **ROC-AUC** is the area under the ROC curve. It equals the chance that a random active scores above a random inactive: 1 is perfect, and 0.5 is guessing. -->
+
+<!-- slide: -->
 """
 
 # %%
@@ -226,14 +247,18 @@ check("03.pairwise_auc", pairwise_auc)
 r"""
 ## 2. Two molecules that attention cannot tell apart
 
-Our plan is simple. We turn each atom's features into a vector, run some layers, and average over
-the atoms, which is called **pooling**. To get the vectors we use an embedding: each of the nine
-features (element, charge, number of hydrogens and so on) looks up a learned vector, and the nine
-are added.
+<!-- slide: The plan: turn each atom's features into a vector, run some layers, and average over the atoms, which is called **pooling**. -->
 
-Before we train that, here is a test. Decalin is two rings of six atoms that share a bond.
-Bicyclopentyl is two rings of five, joined by a bond. They are different substances. How different
-will their pooled vectors be after eight layers?
+Our model will turn each atom's features into a vector, run some layers, and average over the atoms.
+This last step is called **pooling**. The first step is an embedding: each of the nine features
+(element, charge, number of hydrogens and so on) selects a learned vector from a table, and the nine
+vectors are added.
+
+Before we train this model, we test it on two different substances. Decalin is two rings of six
+atoms that share a bond. Bicyclopentyl is two rings of five, joined by a bond. How different will
+their pooled vectors be after eight layers?
+
+<!-- slide: Decalin is two rings of six atoms, and bicyclopentyl is two rings of five. How different will their pooled vectors be after eight layers? -->
 """
 
 # %%
@@ -259,8 +284,10 @@ print(f"largest difference between the two molecules: {(first - second).abs().ma
 
 # %% [markdown]
 r"""
-They do not differ at all. To see why, let us give atoms the same label, 1, 2 or 3, when they ended
-with the same vector.
+The pooled vectors do not differ at all. To see why, we group the atoms by their final vectors.
+There are only three different vectors, which we call kinds 1, 2 and 3.
+
+<!-- slide: The pooled vectors are identical. To see why, group the atoms by their final vectors. -->
 """
 
 # %%
@@ -273,29 +300,42 @@ figure("molecules", twins, values=(kind + 1).view(2, 10), decimals=0, numbered=F
 
 # %% [markdown]
 r"""
-Check the neighbours. In both molecules, an atom of kind 3 sees one 3 and two 2s. A 2 sees a 3 and a
-1, and a 1 sees a 2 and a 1. Atoms of one kind start with the same vector and get the same messages,
-so they still agree after a layer, and then after the next. **No depth and no training can separate
-the two molecules.** The same goes for every network that starts from these features and only passes
-messages along the bonds.
+Check the neighbours. In both molecules, an atom of kind 3 has one neighbour of kind 3 and two of
+kind 2. An atom of kind 2 has neighbours of kinds 3 and 1. An atom of kind 1 has neighbours of kinds
+2 and 1. So atoms of one kind start with the same vector and get the same messages, and their
+vectors are still equal after every layer.
 
-An atom cannot tell whether it sits in a ring of five or of six, because it cannot recognise its own
-message when that comes back round. We have to tell it something about where it is. A few numbers
-per node that do this are called a **positional encoding**. Lesson 2 showed that they must come from
-the graph's structure, never from the atoms' numbers. We will build two.
+<!-- slide: Atoms of one kind start with the same vector and get the same messages, so their vectors stay equal in every layer. -->
+
+**Neither more layers nor training can separate the two molecules.** This holds for every network
+that starts from these features and only passes messages along the bonds.
+
+Message passing cannot tell a ring of five from a ring of six, because a message does not record
+which atom it came from. So an atom cannot recognise its own message when that message has gone
+round the ring. We have to add information about each atom's place in the graph. A few numbers per
+node that do this are called a **positional encoding**, or *positions* for short. Lesson 2 showed
+that they must come from the graph's structure, never from the numbering of the atoms. We will build
+two kinds.
+
+<!-- slide: A **positional encoding** gives each atom a few numbers about its place in the graph. They must come from the structure, never from the numbering. -->
 
 ## 3. Positions from random walks
 
-Put a walker on an atom, and let it step to a random neighbour again and again. What is the chance
-that it is back at its start after exactly $t$ steps? That depends on the rings nearby, and on their
-lengths.
+<!-- slide: A random walk steps to a random neighbour again and again. Its chance of being back at the start after $t$ steps depends on the rings nearby. -->
+
+A *random walk* starts at an atom, and steps to a random neighbour again and again. What is the
+chance that it is back at its start after exactly $t$ steps? That depends on the rings nearby, and
+on their lengths.
 
 Let $\text{Deg}$ be the diagonal matrix of the degrees. Dividing each row of the adjacency matrix by
-its sum gives $P = \text{Deg}^{-1} A$, where $P_{ij}$ is the chance of stepping from $i$ to $j$. Its
-power $P^t$ holds the chances for $t$ steps. The **random-walk encoding** of atom $i$ is the list of
-the diagonal entries $(P^1)_{ii}, (P^2)_{ii}, \ldots$
+its sum gives $P = \text{Deg}^{-1} A$, where $P_{ij}$ is the chance of stepping from $i$ to $j$. The
+matrix power $P^t$ holds the chances of getting from $i$ to $j$ in $t$ steps. The **random-walk
+encoding** of atom $i$ is the list of the diagonal entries $(P^1)_{ii}, (P^2)_{ii}, \ldots$
 
-Think about five steps. In which of the two molecules can a walker be back home?
+In which of the two molecules, decalin or bicyclopentyl, can a walk be back at its start after
+exactly five steps?
+
+<!-- slide: $P_{ij}$ is the chance of stepping from $i$ to $j$. The **random-walk encoding** of atom $i$ is $(P^1)_{ii}, (P^2)_{ii}, \ldots$ -->
 """
 
 
@@ -316,10 +356,14 @@ figure("molecules", twins, values=values, decimals=2, numbered=False, title=titl
 
 # %% [markdown]
 r"""
-A walk that retraces its steps always takes an even number of them. To return after an odd number it
-must go round a ring of odd length, and decalin has none. To use the encoding, we map it linearly to
-the model's width and add it to the atom's vector. The very same layers now tell the molecules
-apart.
+A walk that returns by retracing its steps always takes an even number of steps. To return after an
+odd number, it must go round a ring of odd length, and decalin has no such ring. To use the
+encoding, we map it linearly to the model's width and add it to the atom's vector. The same layers
+as before now tell the molecules apart.
+
+<!-- slide: Map the encoding linearly to the model's width, and add it to each atom's vector. The same layers now tell the two molecules apart. -->
+
+<!-- slide: -->
 """
 
 # %%
@@ -335,17 +379,24 @@ quiz("03.twins")
 r"""
 ### Rings, said outright
 
-Most walks that return have merely retraced their steps, so a ring is only a faint signal among
-those chances. If the walker may never step straight back, it can only get home by way of a ring.
+<!-- slide: A walk that never steps straight back can return to its start only by going round a ring. -->
 
-Let $C_t$ count such walks of $t$ steps between each two atoms. The product $A\,C_t$ puts one more
-step in front of each. But some of those now begin by going to a neighbour and straight back, and then
-follow a walk of $t - 1$ steps. That neighbour can be any but the one to which this shorter walk goes
-first, so we take off $\text{Deg} - I$ copies of it:
+Most walks that return have only retraced their steps, so a ring changes the chances of returning
+only a little. To detect rings directly, we forbid a walk to step straight back to the atom that it
+just left. Such a *non-backtracking* walk can return to its start only by going round a ring.
+
+Let the matrix $C_t$ count the non-backtracking walks of $t$ steps between each pair of atoms. The
+product $A\,C_t$ puts one more step in front of each walk. Some of these longer walks backtrack:
+they go to a neighbour, come straight back, and then follow a walk of $t - 1$ steps. We must
+subtract them. The neighbour can be any except the one that the walk of $t - 1$ steps visits first,
+so there are degree − 1 choices. With $I$ for the identity matrix,
+
+<!-- slide: $C_t$ counts these non-backtracking walks of $t$ steps. Put one more step in front of each, and subtract the walks that now backtrack. Deg is the diagonal matrix of degrees. -->
 
 $$C_{t+1} = A\,C_t - (\text{Deg} - I)\,C_{t-1}.$$
 
-The **ring encoding** notes whether any such walk of 3, 4, ..., 8 steps ends at its start.
+The **ring encoding** of an atom has a 0 or 1 for each length 3, 4, ..., 8. It is 1 if a
+non-backtracking walk of that length leads from the atom back to itself.
 """
 
 
@@ -369,10 +420,10 @@ for name, rows in zip(twins, rings.split(10), strict=True):
 
 # %% [markdown]
 r"""
-Mind what the encoding does *not* say. The ring need not pass through the atom. A walker can step
-onto a ring, go round it, and step off again the way it came, without ever turning straight back.
-Toluene is a ring of six with one more carbon hanging from it. After how many steps will a walker from
-that carbon first be home?
+A 1 does *not* mean that the ring passes through the atom. A walk can step onto a ring, go round it,
+and leave by the bond that it came in on, without ever backtracking. Toluene is a ring of six with
+one more carbon attached. After how many steps can a non-backtracking walk from that carbon first
+return?
 """
 
 # %%
@@ -386,32 +437,42 @@ figure("molecules", ringed, values=steps, decimals=0, numbered=False, title=titl
 
 # %% [markdown]
 r"""
-One step in, six round and one out make eight. So the encoding marks atoms *in or near* a ring, and
-gives that outer carbon the very numbers of an atom in a ring of eight. Our model can still tell the
-two apart, because one of an atom's nine features says whether it is in a ring.
+It takes eight steps: one onto the ring, six round it and one back. So the encoding marks atoms *in
+or near* a ring. Toluene's outer carbon gets the same encoding as an atom in a ring of eight. Our
+model can still tell these two atoms apart, because one of an atom's nine features says whether it
+is in a ring.
 
 ## 4. Positions from the Laplacian
+
+<!-- slide: We want coordinates: a number $x_i$ for each atom, such that bonded atoms get similar numbers. -->
 
 The random-walk encoding says what an atom's surroundings look like. It does not say *where* the
 atom is: the two ends of decalin get the same numbers. For that we would like coordinates, a number
 $x_i$ for each atom such that bonded atoms get similar numbers.
 
 Let us make "similar" precise. The **roughness** of $x$ is the sum of $(x_i - x_j)^2$ over all
-bonds. If you multiply that out, each $x_i^2$ appears once for each of the atom's bonds, and each
-bond gives a $-2 x_i x_j$. So in matrix form
+bonds, and we call $x$ *smooth* if its roughness is small. If you expand the squares, each $x_i^2$
+appears once for each of the atom's bonds, and each bond gives a term $-2 x_i x_j$. So in matrix
+form
+
+<!-- slide: The **roughness** of $x$ measures how much it differs across bonds. The matrix $L = \text{Deg} - A$ is the **Laplacian**. -->
 
 $$\text{roughness}(x) = \sum_{\text{bonds } ij} (x_i - x_j)^2 = x^\top (\text{Deg} - A)\, x.$$
 
 The matrix $L = \text{Deg} - A$ is called the graph's **Laplacian**. An **eigenvector** of $L$ is a
-vector that $L$ merely stretches, $Lx = \lambda x$, and the factor $\lambda$ is its **eigenvalue**.
-If $x$ has length 1, its roughness is $x^\top L x = \lambda\, x^\top x = \lambda$. So **the
+vector that $L$ only scales, $Lx = \lambda x$, and the factor $\lambda$ is its **eigenvalue**. If an
+eigenvector $x$ has length 1, its roughness is $x^\top L x = \lambda\, x^\top x = \lambda$. So **the
 eigenvalue is the roughness**.
 
-A symmetric matrix of size $N$ has $N$ eigenvectors at right angles to each other, and
-`torch.linalg.eigh` returns them as columns, from the smallest eigenvalue up. The first is the
-smoothest of all vectors of length 1. The second is the smoothest at right angles to the first, and
-so on. Take a plain chain of 20 atoms. What is the smoothest possible $x$? And what might the next
-ones look like?
+A symmetric $N \times N$ matrix has $N$ eigenvectors that are orthogonal (at right angles to each
+other). `torch.linalg.eigh` returns them as columns, from the smallest eigenvalue up. Eigenvector 0
+is the smoothest of all vectors of length 1. Eigenvector 1 is the smoothest that is orthogonal to
+eigenvector 0, and so on.
+
+On a chain of 20 atoms, what is the smoothest possible $x$? And what might the next eigenvectors
+look like?
+
+<!-- slide: For an eigenvector of length 1, with $Lx = \lambda x$, the roughness is $\lambda$. `eigh` returns the smoothest eigenvectors first. -->
 """
 
 # %%
@@ -435,14 +496,16 @@ figure("lines", range(20), waves, xlabel="atom along the chain", ylabel="entry",
 # %% [markdown]
 r"""
 Eigenvector 0 is constant. Its roughness is 0, and it tells us nothing, so we skip it. Eigenvector 1
-falls steadily from one end to the other, and is the coordinate that we wanted. The later ones are
-faster waves that add finer detail. Transformers for text give their words positions with just such
-waves. The Laplacian is how to get them on a shape that is not a line.
+falls steadily from one end to the other, and is the coordinate that we wanted. The later
+eigenvectors are waves of higher frequency, which add finer detail. Transformers for text encode the
+positions of words with such waves. The Laplacian extends them from a line to any graph.
 
-In practice one uses the **normalised** Laplacian $I - \text{Deg}^{-1/2} A\, \text{Deg}^{-1/2}$,
-where $I$ is the identity matrix. It is $L$ with its rows and columns divided by the roots of the
-degrees, which keeps the eigenvalues between 0 and 2 in every graph. The **Laplacian encoding** of
-an atom is its entries in the first $k$ eigenvectors whose eigenvalue is above zero.
+In practice one uses the **normalised** Laplacian $I - \text{Deg}^{-1/2} A\, \text{Deg}^{-1/2}$. It
+is $L$ with each row and each column divided by the square root of that atom's degree. Its
+eigenvalues lie between 0 and 2 in every graph. The **Laplacian encoding** of an atom is its entries
+in the first $k$ eigenvectors whose eigenvalue is above zero.
+
+<!-- slide: The **Laplacian encoding** of an atom is its entries in the first $k$ eigenvectors with an eigenvalue above zero. In practice the Laplacian is first normalised by the degrees. -->
 """
 
 
@@ -467,24 +530,27 @@ figure("molecules", panels, values=vectors.T, numbered=False, label="entry", tit
 
 # %% [markdown]
 r"""
-Together the three numbers work like an address. But eigenvectors come with three catches.
+Together, an atom's three entries work as its coordinates in the molecule. But eigenvectors have
+three problems.
+
+<!-- slide: Eigenvectors have three problems. -->
 
 - **The sign is arbitrary.** If $x$ is an eigenvector, so is $-x$. We made the first entry positive,
-  but that depends on which atom happens to be first. So a model that uses this encoding flips each
-  eigenvector's sign at random in training, and learns not to rely on it.
-- **Eigenvalues can tie.** In a symmetric molecule several eigenvectors can be equally rough, and
-  then any rotation among them is as good as any other.
-- **A molecule can be in several pieces**, as salts are. Nothing ties one piece to another, so each
-  has a perfectly smooth vector of its own. There is one zero eigenvalue *per piece*, and we must
-  skip them all. A small molecule may then have fewer than $k$ eigenvectors left, and we fill up
-  with zeros.
+  but that depends on which atom is numbered first. So in training we flip each eigenvector's sign
+  at random, and the model learns not to rely on the sign.
+- **Eigenvalues can tie.** In a symmetric molecule several eigenvectors can have the same
+  eigenvalue. Any rotation of those vectors is then an equally valid choice.
+- **A molecule can be in several pieces**, as salts are. A vector that is constant on each piece has
+  roughness 0. So there is one zero eigenvalue *per piece*, and we must skip them all. If fewer than
+  $k$ eigenvectors are left, we pad with zeros.
 
 The widget shows both encodings side by side, on a graph that you can edit.
 
-1. Start from benzene, whose six atoms are all alike. **Which encoding respects that?**
-2. In decalin, no walk is back after five steps. **Add one edge that changes this.**
-3. Now click the bond between bicyclopentyl's rings, to cut it. What happens to eigenvector 1? And
-   what does the lone sodium of the salt get?
+1. Start from benzene, whose six atoms are all alike. **Which encoding gives them all the same
+   numbers?**
+2. In decalin, no walk returns after five steps. **Add one edge that makes such a walk possible.**
+3. Now click the bond between bicyclopentyl's rings, to remove it. What happens to eigenvector 1?
+   And which numbers does the salt's sodium, which has no bonds, get?
 """
 
 # %%
@@ -501,16 +567,16 @@ r"""
 <details><summary>What you should have seen</summary>
 
 1. The random-walk encoding gives all of benzene's atoms the same numbers. The Laplacian encoding
-   tells them apart, but has to do so arbitrarily, since its first two eigenvalues tie.
-2. Any edge that closes a ring of three or five will do. The chances change most near that ring.
-3. Eigenvector 1 was positive on one ring and negative on the other. With the bond cut, that vector
-   is perfectly smooth, so it is skipped, and a rougher one takes its place. One edit can change
-   every atom's numbers. The sodium gets zeros from both encodings.
+   gives them different numbers, which are arbitrary, since its first two eigenvalues tie.
+2. Any edge that closes a ring of three or five works. The chances change most near that ring.
+3. Eigenvector 1 was positive on one ring and negative on the other. Without the bond, that vector
+   has roughness 0, so it is skipped, and a rougher one takes its place. One edit can change every
+   atom's numbers. The sodium gets zeros from both encodings.
 
 </details>
 
-Because it has no sign and no ties to worry about, our model will use the random-walk encoding, with
-the rings beside it. Section 8 measures whether that choice matters.
+Our model will use the random-walk encoding, which has no arbitrary signs or ties, together with the
+ring encoding. Section 8 measures whether that choice matters.
 
 **Exercise 2 (hard).** Our `smooth_vectors` fails on the salt, because the sodium has degree 0. Over
 2,000 of molhiv's molecules have such an atom. Write a normalised Laplacian that gives it a row and
@@ -528,9 +594,10 @@ check("03.safe_laplacian", safe_laplacian)
 
 # %% [markdown]
 r"""
-**Exercise 3 (medium).** Now choose the right eigenvectors, for any number of pieces. Signs and ties
-make the vectors themselves hard to compare, so return their eigenvalues. Remember that a computed
-zero is rarely exactly zero. In these small graphs, every true non-zero eigenvalue is above 0.01.
+**Exercise 3 (medium).** Now choose the right eigenvectors, for a graph with any number of pieces.
+Signs and ties make eigenvectors hard to compare, so return their eigenvalues. Remember that
+rounding errors rarely leave a zero eigenvalue exactly zero. In these small graphs, every true
+non-zero eigenvalue is above 0.01.
 """
 
 
@@ -544,8 +611,9 @@ check("03.useful_eigenvalues", useful_eigenvalues)
 
 # %% [markdown]
 r"""
-**Exercise 4 (medium).** Flip the signs for a whole batch. Each graph tosses its own coin for each
-eigenvector, and all its atoms must follow that coin, or the result would be no eigenvector at all.
+**Exercise 4 (medium).** Flip the signs for a whole batch. `coins` holds one random bit for each
+graph and each eigenvector. All the atoms of a graph must use the same bit, or the result would not
+be an eigenvector.
 """
 
 
@@ -564,6 +632,8 @@ check("03.flip_signs", flip_signs)
 r"""
 ## 5. The model
 
+<!-- slide: Embed the atoms and their positions, run the layers, pool, and predict one number for each molecule. -->
+
 We now have all the parts. Here is how they fit together, for a batch with $N$ atoms and $E$ edges.
 """
 
@@ -572,15 +642,17 @@ figure("03.model")
 
 # %% [markdown]
 r"""
-Some of the work needs no weights, so we do it once, before training. We compute the positions. We
-also add a self-loop to each atom, so that an atom with one neighbour has a choice, and a lone atom
-has something to attend to. A self-loop is not a bond, so we shift the bonds' categories up by one
-and let 0 mean "self-loop".
+The function `prepare` does the work that needs no weights, once, before training. It computes the
+positions. It also adds a self-loop to each atom. An atom with one neighbour then has two edges to
+weigh, and an atom with no neighbour can attend to itself. A self-loop is not a bond, so we add 1 to
+the bonds' categories, and let 0 mean "self-loop".
 
-The model itself is short. Each bond's features are embedded like an atom's, and the layer adds that
-vector `e` to the key and the value on the bond's edges, as in lesson 2's last exercise. After
-pooling, a small network, called the `readout` here, gives one **logit** per molecule: a number that
-the sigmoid function turns into a probability.
+The model itself is short. Each bond's features are embedded like an atom's, which gives a vector
+`e`. The layer adds `e` to the key and the value on the bond's edges, as in lesson 2's last
+exercise. After pooling, a small network, called the `readout` here, gives one **logit** per
+molecule: a number that the sigmoid function turns into a probability.
+
+<!-- slide: Once, before training: compute the positions, and add self-loops. Category 0 marks a self-loop. -->
 """
 
 
@@ -615,8 +687,10 @@ class MoleculeTransformer(nn.Module):
 
 # %% [markdown]
 r"""
-`gtutor` knows this model by the name `gt`. As before, we give both versions the same weights and
-compare their outputs. (The packaged model also stores a `scale` for its outputs, which we skip.)
+In `gtutor` this model is called `gt`. As before, we give both versions the same weights and compare
+their outputs. (`gtutor`'s model also stores a `scale` for its outputs, which we do not copy.)
+
+<!-- slide: In `gtutor` this model is called `gt`. We copy its weights, to check that both versions agree. -->
 """
 
 # %%
@@ -634,7 +708,7 @@ for name in ["gt", "gt-reference"]:
 
 # %% [markdown]
 r"""
-The second, much larger model is the subject of the next section.
+The next section is about `gt-reference`, the much larger model.
 
 **Exercise 5 (easy).** Write the mean pooling that `pool` did for us. Every graph has at least one
 node.
@@ -653,18 +727,23 @@ check("03.mean_pool", mean_pool)
 r"""
 ## 6. A recipe that does not work
 
-DGL's tutorial *Graph Transformer in a Nutshell* is where many people first meet this model. Its
-version, which we call `gt-reference`, has 8 layers of width 80, the Laplacian encoding, and no bond
-features. To keep the demonstration short, it draws 2,000 molecules for training and 1,000 each for
-validation and testing, and trains for 20 epochs. Its published run ends with a test ROC-AUC of
-0.556. It is a good demonstration of DGL. But people copy recipes, so it is worth understanding why
-that score is so near chance.
+<!-- slide: DGL's tutorial trains a larger model, our `gt-reference`, on 2,000 molecules, and tests it on 1,000. It scores 0.556. Why is that so near chance? -->
+
+Many people first meet this model in DGL's tutorial *Graph Transformer in a Nutshell*. The
+tutorial's version, which we call `gt-reference`, has 8 layers of width 80, the Laplacian encoding,
+and no bond features. To stay short, the tutorial draws 2,000 molecules for training and 1,000 each
+for validation and testing, and trains for 20 epochs. We call such a choice of data and training
+settings a *recipe*. The published run ends with a test ROC-AUC of 0.556. The tutorial is a good
+demonstration of DGL. But people copy recipes, so it is worth understanding why that score is so
+near chance.
 
 First, how far can we trust a score from 1,000 molecules? The **bootstrap** tells us, without any
-new data. We draw a pretend test set from the real one, of the same size and with repeats allowed,
-and score that. We do so many times, and see how much the score moves. Here it is for the
-atom-counting model, on the validation set and on a quarter of it, which in molhiv is about 1,000
+new data. We draw a *resample*: a pretend test set of the same size, drawn from the real one with
+replacement. We score many resamples, and see how much the score varies. The next cell does this for
+counting atoms, on the validation set and on a quarter of it, which in molhiv is about 1,000
 molecules.
+
+<!-- slide: The **bootstrap** measures the noise in a score. Resample the molecules with replacement, score each resample, and see how much the score varies. -->
 """
 
 
@@ -697,12 +776,15 @@ figure(
 # %% [markdown]
 r"""
 The range that holds 95% of the scores is called a **bootstrap interval**. On the small set it is
-enormous, although the model never changed. What counts is not the number of molecules but the
-number of *actives*, and 1,000 molecules of molhiv hold only about 15 to 40.
+very wide, although the model never changed. The width depends mainly on the number of *actives*,
+and 1,000 molecules of molhiv contain only about 15 to 40.
 
-Now the recipe itself. We ran it on molhiv with eight seeds, each with a sample of its own. That
-takes too long for a lesson, so the results come from a file, which `python -m experiments lesson03_small_sample`
-regenerates. Before you look: will the model at least fit its own training sample?
+Now we test the recipe itself. We ran it on molhiv with eight seeds, each with its own sample of
+molecules. That takes too long for a lesson, so the results come from a file, which
+`python -m experiments lesson03_small_sample` regenerates. Will the model at least fit its own
+training sample?
+
+<!-- slide: We ran the tutorial's recipe with eight seeds, each on its own sample. Will the model at least fit its training sample? -->
 """
 
 # %%
@@ -724,35 +806,38 @@ figure(
 
 # %% [markdown]
 r"""
-It fits the training sample almost perfectly, so the network is not broken and its loss curve looks
-splendid. Two other things go wrong.
+The model fits the training sample almost perfectly, so the network works, and its training loss
+gives no warning. The recipe has two other problems.
 
-1. **There is too little to learn from.** 435,361 parameters meet about 75 actives, and can simply
-   memorise them. The triangles score the same models on the whole test set, where there is less
-   noise, and they are just as low. On average these models do worse than counting atoms,
-   which scores 0.72 on that test set.
-2. **There is too little to measure with.** Each interval is about 0.2 wide. Our runs range from
-   0.54 to 0.69, with the published 0.556 among them, and three of the eight cannot be told from
-   guessing.
+1. **The training sample is too small.** With 435,361 parameters, the model can simply memorise its
+   75 or so actives. The figure's triangles score the same models on the whole test set, where there
+   is less noise, and those scores are just as low. On average they are below the 0.72 of counting
+   atoms.
+2. **The test sample is too small.** Each bootstrap interval is about 0.2 wide. Our runs score from
+   0.54 to 0.69, a range that includes the published 0.556. For three of the eight runs, the
+   interval includes chance.
 
-The tutorial has two smaller habits not to copy. Its learning-rate schedule is set to act only after
-the run is over. And it prints the test score after every epoch, which tempts you to stop at the
-best one. With noise like this, the best of twenty looks good by luck alone.
+Two smaller details of the tutorial should not be copied either. Its learning-rate schedule would
+first change the rate after the run has ended. And it prints the test score after every epoch, which
+tempts you to stop at the best epoch. With this much noise, the best of twenty scores looks good by
+luck alone.
 
 ## 7. A recipe that works
 
-The cure is to spend our minute differently, on more data and a smaller model.
+A better recipe spends a similar training time on more data and a smaller model.
 
-- **Use every active.** They are the scarce thing. Each epoch takes all the actives in the training
-  set, and three times as many inactives, drawn afresh. On molhiv that makes an epoch 4,928
-  molecules in place of 32,901, and over 30 epochs the model still meets most of the inactives.
+<!-- slide: -->
+
+- **Use every active.** Each epoch takes all the actives in the training set, and a new random
+  sample of three times as many inactives. On molhiv an epoch then has 4,928 molecules instead of
+  32,901. Over 30 epochs the model still sees most of the inactives.
 - **Use a small model**, with dropout.
 - **Let the learning rate rise and then fall to almost zero**, which is called a *one-cycle*
-  schedule. The model settles, so we can simply take the last epoch. Picking the best epoch on a few
-  validation actives would mostly pick noise.
+  schedule. The weights hardly change at the end, so we can simply take the last epoch. With so few
+  validation actives, the epoch with the best score would mostly be the luckiest one.
 
-We compared 23 choices of size, dropout, pooling, encoding and training on validation data, and kept
-the best. Many differed by little more than noise. Here is the whole loop.
+We compared 23 choices of size, dropout, pooling, encoding and training settings on validation data,
+and kept the best. Many of them differed by little more than noise. Here is the whole training loop.
 """
 
 
@@ -781,10 +866,13 @@ def fit(model, dataset, epochs):
 
 # %% [markdown]
 r"""
-`gtutor`'s `train` is this loop, with a validation score after each epoch, progress reports, and a
-move to the GPU if you have one. A `Recipe` holds its settings, and if you give none, `train` chooses
-one from the data and the model. On molhiv it chooses the settings above. To be sure that the two loops are the same,
-we run both for two epochs on a small sample, from the same weights and the same seed.
+`gtutor`'s `train` is this loop, with a validation score after each epoch and progress reports. It
+uses a GPU if there is one. A `Recipe` holds its settings. If you give no recipe, `train` chooses
+one from the data and the model, and on molhiv it chooses the settings above. To check that `fit`
+and `train` are the same, we run both for two epochs on a small sample, from the same weights and
+the same seed.
+
+<!-- slide: We check our loop, `fit`, against `gtutor`'s `train`, with the same weights and the same seed. -->
 """
 
 # %%
@@ -796,8 +884,9 @@ assert_close(mine(prepare(few)), packaged(packaged.prepare(few)), atol=1e-3, rto
 
 # %% [markdown]
 r"""
-They agree, so on to the real thing, on the whole official split. If you are in a hurry, set
-`TRAIN = False` to load a model that was trained in the same way and ships with the course.
+The two loops agree, so we now train on the whole training set. To save time in a notebook, set
+`TRAIN = False`. The cell then loads a model that was trained in the same way and comes with the
+course.
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -812,20 +901,25 @@ else:
 
 # %% [markdown]
 r"""
-The loss falls steadily. On molhiv the validation score jumps about while the learning rate is high,
-and calms down as the rate falls. Your numbers may differ a little from another computer's, because
+The loss falls steadily. On molhiv the validation score varies a lot while the learning rate is
+high, and less as the rate falls. The numbers differ a little from one computer to another, because
 rounding errors grow during training.
 
 ### From scores to probabilities
 
-On molhiv we have misled the model. A quarter of the molecules that it saw were active, so it will
-be far too hopeful. That does not change the ranking, but it matters as soon as someone reads an
-output as a probability.
+<!-- slide: A quarter of each epoch's molecules were active, far more than in molhiv. So the model's probabilities are too high. -->
 
-Luckily the error is known exactly. The **odds** of a probability $p$ are $p / (1 - p)$, actives to
-inactives, and a logit is the logarithm of the odds. If we show the model only a share $s$ of the
-inactives, all the odds that it learns are $1/s$ times too high. So we add $\log s$ to each logit.
-`predict` does that for you. (BACE has so many actives that no inactive is left out, and $s = 1$.)
+On molhiv, a quarter of the molecules in each epoch were active, far more than in the data set. So
+the model's probabilities are far too high. That does not change the ranking, but it matters as soon
+as someone reads an output as a probability.
+
+We can correct this error exactly. The **odds** of a probability $p$ are $p / (1 - p)$, here the
+ratio of actives to inactives. A logit is the logarithm of the odds. If each epoch has only a share
+$s$ of the inactives, all the odds that the model learns are $1/s$ times too high. So we add
+$\log s$ to each logit. `predict` does that for you. (BACE has so many actives that no inactive is
+left out, and $s = 1$.)
+
+<!-- slide: With only a share $s$ of the inactives, the learned odds are $1/s$ times too high. A logit is the logarithm of the odds, so add $\log s$ to it. -->
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -844,10 +938,11 @@ assert 0.5 < corrected.mean() / labels[valid_ids].mean() < 2
 
 # %% [markdown]
 r"""
-On molhiv the corrected mean is near the training set's 3.7% of actives, which is all that the
-correction can aim for. The validation set happens to have fewer.
+On molhiv the corrected mean is near 3.7%, the share of actives in the training set. That share is
+what the correction aims for. The validation set happens to have a smaller share.
 
-**Exercise 6 (medium).** Make the same correction for a model that hands you probabilities.
+**Exercise 6 (medium).** Make the same correction for a model that returns probabilities instead of
+logits.
 """
 
 
@@ -892,12 +987,16 @@ figure(
 
 # %% [markdown]
 r"""
-The steep start of the curve is the part that a laboratory cares about. On molhiv, where 3% of the
-test molecules are active, the model's top 50 holds several times as many actives as the 50 largest
-molecules do. But over the whole curve, counting atoms does surprisingly well, and on molhiv it lies
-near the lower end of our interval. Is our lead real? Both are scored on the same molecules, so
-their luck can be shared, as it is on molhiv but not on BACE. The fair test is to score *both* on each pretend test set, and to look
-at the difference.
+A laboratory cares most about the steep start of the curve, which comes from the top-ranked
+molecules. On molhiv, 3% of the test molecules are active. The model's top 50 contain several times
+as many actives as the 50 largest molecules do. But over the whole curve, counting atoms does
+surprisingly well: on molhiv its ROC-AUC is near the lower end of our model's interval.
+
+Is our model really better? The two are scored on the same molecules, so their scores can rise and
+fall together from one resample to the next. (They do on molhiv, but not on BACE.) The fair test is
+a *paired* bootstrap: score *both* on each resample, and look at the difference.
+
+<!-- slide: To compare two models, score both on each bootstrap resample, and look at the difference. By this test, `gt` is at best narrowly ahead of counting atoms on molhiv. -->
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -915,11 +1014,15 @@ print(f"95% of its leads lie between {low:+.3f} and {high:+.3f}")
 
 # %% [markdown]
 r"""
-A share near 50% would be a coin toss, and one above 97.5% a clear win. Depending on your run, you
-may fall short of that. So this test set can hardly say whether the model is ahead, let alone how far. But we can ask
-a sharper question: has it learned anything *besides* size? Take only those pairs of an active and an
-inactive that have the same number of atoms. Counting atoms ties on every one, and so scores exactly
-0.5. Whatever the model scores above that, it owes to something else.
+If the model were ahead in about 50% of the resamples, there would be no evidence that it is better.
+Above 97.5%, the evidence would be clear. The share depends on the training run, and it can fall
+short of 97.5%. So this test set can hardly show that the model is better, and still less by how
+much.
+
+A narrower question is easier to answer: has the model learned anything *besides* size? Take only
+those pairs of an active and an inactive that have the same number of atoms. Counting atoms ties on
+every such pair, and so scores exactly 0.5. Any score above 0.5 must come from something other than
+size.
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -940,17 +1043,23 @@ assert beyond_size > 0.58
 
 # %% [markdown]
 r"""
-The interval, from resampling the actives, lies above a half. So the model has learned some chemistry
-that carries over to new scaffolds. On molhiv the share is also well below the model's ROC-AUC. A good
-part of that score *is* size.
+The interval in brackets, which comes from resampling the actives, lies above 50%. So the model has
+learned some chemistry that carries over to new scaffolds. But on molhiv this share is well below
+the model's ROC-AUC, so a large part of the ROC-AUC does come from size.
 
-One number is not yet a result, though. Another seed gives other starting weights and other batches.
-And we should ask what else could have been done. Chemists have long described a molecule by a
-**fingerprint**, which counts the small fragments around each of its atoms, and fed that to a
-**random forest**, a vote among many decision trees. The next figure shows ten seeds of our model
-beside that baseline, from the result file. On molhiv it adds published scores, which come from
-ogb's leaderboard and, for GraphGPS, from its paper. GCN and GIN pass messages without attention,
-and the other two are graph transformers. Where do you expect the forest to land?
+<!-- slide: Among molecules of equal size, the model still ranks actives above inactives more often than chance. So it has learned more than size. -->
+
+One run is not enough, because another seed gives other starting weights and other batches. We also
+need a stronger baseline. Chemists have long described a molecule by a **fingerprint**, a vector
+that counts the small fragments around each of its atoms. They feed the fingerprint to a **random
+forest**, which averages the predictions of many decision trees.
+
+The next figure shows ten seeds of our model beside that baseline, from the result file. On molhiv
+it adds published scores, which come from ogb's leaderboard and, for GraphGPS, from its paper. GCN
+and GIN pass messages without attention. GraphGPS and Graphormer are graph transformers. How do you
+expect the forest to compare with the networks?
+
+<!-- slide: A stronger baseline counts a molecule's fragments (a **fingerprint**), and feeds them to a **random forest** of decision trees. How will it compare with the networks? -->
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -974,20 +1083,24 @@ figure("03.scoreboard", ours, published=published, title=title)
 
 # %% [markdown]
 r"""
-The forest wins, and that is worth knowing. With only a thousand or so actives to learn from, a good
-hand-made description of a molecule is hard to beat. On molhiv, the only network shown that matches
-it was first trained on millions of other molecules. Our model, after its short training, is level
-there with the published message-passing networks, and the small-sample recipe is worse than
-counting atoms.
+The forest has the highest score. With only a thousand or so actives to learn from, well-designed
+features are hard to beat. On molhiv, the only network shown that matches the forest is Graphormer,
+which was first trained on millions of other molecules. Our model, after its short training, is
+level with the published message-passing networks. The small-sample recipe is worse than counting
+atoms.
 
 Look also at the spread of the ten seeds. On molhiv the best and the worst are about 0.04 apart,
-which is more than the gaps between several published models. A single run cannot rank them.
+which is more than the gaps between several published models. So a single run of each model could
+not rank them.
 
-We can ask the same of our own design. Did the positional encoding help? Was `gt-reference` a bad
-model, or did it only have a bad recipe? Changing one part and measuring again is called an
-**ablation**. Below, `gt` has ten seeds, and so have its two variants, which have no rings.
-`gt-reference` has three with 20 epochs of the working recipe, beside the eight of section 6. All
-are scored on molhiv's whole test set.
+Several seeds also let us test our own design. Did the positional encoding help? Was `gt-reference`
+a bad model, or did it only have a bad recipe? Changing one part and measuring again is called an
+**ablation**. Below are `gt` and two variants, with ten seeds each. One variant has the Laplacian
+encoding and the other has no positions, and neither has the ring encoding. `gt-reference` has three
+seeds with 20 epochs of section 7's recipe, beside the eight seeds of section 6. All are scored on
+molhiv's whole test set.
+
+<!-- slide: An **ablation** changes one part and measures again. Did the positions help? Was `gt-reference` a bad model, or did it only have a bad recipe? -->
 """
 
 # %%
@@ -1013,18 +1126,29 @@ figure(
 
 # %% [markdown]
 r"""
-The first four means all lie within the range of `gt`'s own seeds. On the validation set, positions
-help by one or two hundredths. On the test set, the model with none is a little ahead. **A gain on
-validation data need not reach the test set.** The two sets hold other kinds of molecule, and about
-a hundred actives each. It would be easy to change our design now, and just as wrong, for the test
-score would then mean nothing. None of this contradicts section 2. Pairs like decalin and
-bicyclopentyl are simply rare in real data, where most atoms already differ by their elements and
-bonds. A model that *can* express more does not always *score* more.
+On molhiv, the ablation does not settle whether positions help. The four mean test scores in the
+table all lie within the range of `gt`'s own seeds. On the validation set, positions help by 0.01 to
+0.02. On the test set, the model without positions is a little ahead. **A gain on validation data
+need not reach the test set.** The two sets contain different scaffolds, and only about a hundred
+actives each. We must not change our design now because of these test scores, or the test score
+would no longer be a fair estimate.
 
-The clear result is in the figure's last two rows. With the working recipe, which above all means sixteen
-times as many actives, the very same `gt-reference` goes from 0.62 to 0.76. It was never a bad
-model. It is about level with `gt` on the validation set. And on BACE, for which we tuned nothing,
-the result file has it ahead of `gt`. What wins on one data set need not win on the next.
+On BACE, `gt`'s positions do help. In the same result file, `gt` has a mean test score of 0.83 over
+ten seeds. It has 0.78 without positions, and also 0.78 with the Laplacian encoding, over three
+seeds each. Every run of `gt` is above every run of these variants, though BACE's test set has only
+about 150 molecules.
+
+None of this contradicts section 2. Positions let a model tell more molecules apart, but that need
+not raise its score. Unlike in decalin and bicyclopentyl, most atoms in these data sets already
+differ by their elements and bonds.
+
+<!-- slide: Whether positions help depends on the data. molhiv shows no clear gain. On BACE, `gt`'s random walks and rings raise the test score from 0.78 to 0.83. -->
+
+The clearest result on molhiv is in the figure's last two rows. Section 7's recipe, whose main
+change is sixteen times as many actives, raises `gt-reference` from 0.62 to 0.76. So its low score
+came from the recipe, and not from the model. It is about level with `gt` on molhiv's validation
+set. On BACE, for which we tuned nothing, it is ahead of `gt` in the result file. The best model on
+one data set need not be the best on another.
 """
 
 # %%
@@ -1034,12 +1158,15 @@ quiz("03.selection")
 r"""
 ## 9. Learning from the forest
 
-If the forest knows something that our model does not, why not let it teach? Training one model on
-another's answers is called **distillation**. The two are the **teacher** and the **student**.
+<!-- slide: **Distillation** trains one model, the student, on the predictions of another, the teacher. Here the forest teaches the transformer. -->
 
-What can a teacher add, when it has seen only the same labels? A label says "inactive" in the same
-voice for every one of 31,669 molecules. Let us grow a small forest on section 7's sample, and hear
-what it says of its own training molecules.
+The forest scores higher than our model, so we can try to train our model on the forest's
+predictions. Training one model on another's predictions is called **distillation**. Here the forest
+is the **teacher**, and the transformer is the **student**.
+
+What can a teacher add, when it has seen only the same labels? All 31,669 inactive training
+molecules get the same label, however much they resemble active ones. Let us fit a small forest to
+section 7's sample, and look at its predictions for its own training molecules.
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -1055,11 +1182,16 @@ figure("histograms", groups, xlabel="the forest's answer, as a logit", title=tit
 
 # %% [markdown]
 r"""
-Actives are so rare in molhiv that the forest gives even most of them less than an even chance, which is a negative
-logit. What matters is the order. The forest grades the inactives: this one is nothing like an active, and that one is a near miss. So
-each molecule now carries a number where it carried one bit, and the student learns what actives
-look like even from the inactives. It takes one more term in the loss, with a weight that we call
-`teacher`. Cross-entropy is linear in its target, so that is the same as training on a **soft label**, somewhere between the two.
+Actives are so rare in molhiv that the forest gives even most actives a probability below 0.5, which
+is a negative logit. What matters is the ranking. The forest gives different scores to the
+inactives: low if a molecule is unlike any active, and higher if it resembles one. So the student
+can learn what actives look like even from the inactives.
+
+We add a second term to the loss: the cross-entropy with the forest's predictions (`answers` in the
+code). Its weight is `teacher`. Cross-entropy is linear in its target, so this equals training on a
+**soft label**, a weighted mean of the true label and the forest's prediction.
+
+<!-- slide: The student's loss mixes the true labels `y` with the forest's `answers`. That equals training on their weighted mean, a **soft label**. -->
 """
 
 # %%
@@ -1076,15 +1208,24 @@ assert_close(distillation_loss(guesses, y_seen, answers), bce(guesses, soft_labe
 
 # %% [markdown]
 r"""
-gtutor's `gt-distilled` trains a `gt` of 2 layers of 48 with this loss. So that it can follow the forest, each
-atom also gets a learned vector for the fragment within one bond of it, if at least five training molecules have that fragment. The teacher's logits are shifted to the
-odds of the student's resampled batches. After training, the forest is thrown away. `gt+forest` keeps it, and answers with a **blend**: a weighted mean of the two logits.
+`gtutor`'s `gt-distilled` is a `gt` with 2 layers of width 48, trained with this loss. To help it
+imitate the forest, each atom also gets a learned vector for its fragment, which is everything
+within one bond of it. Only fragments that occur in at least five training molecules get such a
+vector. The student's batches contain extra actives, as in section 7, so we shift the teacher's
+logits to match. After training, `gt-distilled` discards the forest. Another model, `gt+forest`,
+keeps it, and predicts with a **blend**: a weighted mean of the student's and the forest's logits.
 
-How should we choose the teacher's weight, and the blend? molhiv's validation set has only 81 actives, too
-few to tell close settings apart. So we used **cross-validation**. We pooled the training and validation sets. From
-those we took the molecules that have a scaffold to themselves, as all the validation and test molecules do, and cut them into thirds.
-Each third is a **fold**: we hold it out, and train on all the rest. Together the folds judge on 320 actives, and the test set is left
-alone. Each fold's score is the mean of three runs.
+<!-- slide: `gt-distilled` is the student alone. `gt+forest` predicts with a **blend**: a weighted mean of the student's and the forest's logits. -->
+
+How should we choose the teacher's weight, and the forest's share in the blend? molhiv's validation
+set has only 81 actives, too few to tell similar settings apart. So we used **cross-validation**,
+which holds out several parts of the data in turn. We merged the training and validation sets, and
+took the molecules that share their scaffold with no other molecule. (All the validation and test
+molecules are of this kind.) We split these into three parts, each called a **fold**. For each fold,
+we train on all the other molecules of the merged set, and score on the fold. Together the folds
+contain 320 actives, and the test set is not used. Each fold's score is the mean of three runs.
+
+<!-- slide: 81 validation actives are too few for choosing settings. So we use **cross-validation**: hold out each of three **folds** in turn, and train on the rest. -->
 """
 
 # %%
@@ -1107,10 +1248,10 @@ figure("lines", blends, series, title=title, **axes)
 # %% [markdown]
 r"""
 At the left edge is the transformer alone, and at the right edge the forest alone. The teacher helps
-in every fold, and closes about two thirds of the gap. (In the loss, `teacher=0.7` and `teacher=1`
-scored about the same.) The best blend is only just ahead of the forest, and not in every fold. We fixed
-the blend at 0.75, and only then
-scored the test set, with ten seeds. (`python -m experiments lesson03_forest_tests` does that.)
+in every fold, and closes about two thirds of the gap between the transformer and the forest. (In
+the loss, `teacher=0.7` and `teacher=1` scored about the same.) The best blend is only just ahead of
+the forest, and not in every fold. We fixed the forest's share at 0.75, and only then scored the
+test set, with ten seeds. (`python -m experiments lesson03_forest_tests` does that.)
 """
 
 # %%
@@ -1131,30 +1272,38 @@ figure("03.scoreboard", board, published={"Graphormer, pre-trained": 0.805}, tit
 
 # %% [markdown]
 r"""
-A transformer alone now scores nearly 0.80, with fewer layers than `gt` and half as many epochs. The blend scores about as much as the
-published Graphormer, which was first trained on millions of molecules. But read the figure with care.
+The student alone scores nearly 0.80, with fewer layers than `gt` and half as many epochs. The blend
+scores about as much as the published Graphormer, which was first trained on millions of molecules.
+But the figure has three limits.
 
-- Nearly all of the blend's score is the forest's. (This forest is a little better than section 8's. Among other
-  changes, each of its trees sees equally many actives and inactives.)
-- The student differs from `gt` in more than its teacher. Its fragment vectors alone are more parameters than all of `gt`.
-  Only the folds measure what the teacher adds.
-- The dots show the seeds' noise, and not the test set's, which section 8 found to be larger than these gaps. The printed line is a
-  warning: on the validation set, plain `gt` is ahead of both. It was tuned there, and the set is small. So we trust the
-  teacher because of the folds, and not because of three points on one test set.
+<!-- slide: The student scores nearly 0.80. But this comparison has three limits. -->
 
-One more caution. The settings were chosen without the test set, but the *idea* was not. It came from
-ogb's leaderboard, and from trials that had seen test scores. A benchmark that is used for years
-leaks in this way into everything that is tried on it, so expect a little less on new molecules.
+- The forest alone scores nearly as much as the blend. (This forest is a little better than section
+  8's. Among other changes, each of its trees sees equally many actives and inactives.)
+- The teacher is not the only difference between the student and `gt`. The student's fragment
+  vectors alone have more parameters than all of `gt`. Only the folds measure what the teacher adds.
+- The dots show only the noise from the seeds. Section 8 found the test set's noise to be larger
+  than these gaps.
 
-To try them, run `gtutor train molhiv --model gt-distilled`, or `--model gt+forest`.
+The printed line is a further warning: on the validation set, plain `gt` is ahead of both new
+models. However, `gt` was tuned on that set, and the set is small. So our evidence that the teacher
+helps comes from the folds, and not from a gain of 0.03 on one test set.
+
+Finally, the settings were chosen without the test set, but the *idea* of using a forest was not. It
+came from ogb's leaderboard, and from trials that had seen test scores. When a benchmark is used for
+years, its test set influences which methods people try. So expect slightly lower scores on new
+molecules.
+
+To train the two models, run `gtutor train molhiv --model gt-distilled`, or `--model gt+forest`.
 
 **The forest saw the same labels as its student. How can it teach anything new?**
 
 <details><summary>An answer</summary>
 
-It has no other data, and no way to know which labels are wrong. But it has another way to generalise: by
-shared fragments. A few actives leave many rules that fit them. The forest's graded answers on thousands of
-inactives tell the student which of those rules to prefer.
+The forest has no other data, and no way to know which labels are wrong. But it generalises
+differently, by the fragments that molecules share. When there are few actives, many different rules
+fit the labels. The forest's predictions for thousands of inactives tell the student which of those
+rules to prefer.
 
 </details>
 """
@@ -1163,12 +1312,16 @@ inactives tell the student which of those rules to prefer.
 r"""
 ## 10. What does it attend to?
 
-Finally, let us look inside. `attention_weights` gives the weight on every edge, for each layer and
-head. Each atom shares out a total of 1 between itself and its neighbours. In the drawing, an atom's
-disc shows the weight that it keeps for itself, and an arrow into it shows the weight that it gives
-to that neighbour, as in lesson 1. Here are two heads of the first layer on zidovudine, the first
-drug that was approved against HIV. (It is in molhiv's training set, so a confident prediction for
-it proves nothing.)
+<!-- slide: In each layer and head, an atom divides a total weight of 1 between itself and its neighbours. -->
+
+We now look inside the trained `gt`. `attention_weights` gives the weight on every edge, for each
+layer and head. Each atom divides a total weight of 1 between itself and its neighbours. In the
+drawing, an atom's disc shows the weight on its self-loop. An arrow from a neighbour into the atom
+shows the weight that the atom gives to that neighbour, as in lesson 1. Here are two heads of the
+first layer on zidovudine, the first drug that was approved against HIV. (It is in molhiv's training
+set, so a confident prediction for it proves nothing.)
+
+<!-- slide: `attention_weights` gives the weight on every edge, for each layer and head. The molecule is zidovudine, an HIV drug. -->
 """
 
 # %%
@@ -1189,11 +1342,12 @@ figure(
 
 # %% [markdown]
 r"""
-Nobody told the heads to differ. In the widget you can also pick molecules from the test set: the
-active that the model was surest of, the active that it missed most badly, and its worst false
-alarm. Point at an atom to see its weights in all twelve heads at once. **Click one head, and look for
-its habit.** Does it favour nitrogens, or double bonds, or the atom itself? Then see whether your rule
-survives on the next molecule.
+The heads differ, although nothing in the loss asks them to. The widget also offers three test
+molecules, chosen among those small enough to draw. They are the active with the highest score
+("surest hit"), the active with the lowest ("worst miss"), and the inactive with the highest ("worst
+false alarm"). Point at an atom to see its weights in all twelve heads at once. **Click one head,
+and look for a rule in its weights.** Does it favour nitrogens, or double bonds, or the atom itself?
+Then see whether your rule holds on the next molecule.
 """
 
 # %%
@@ -1212,25 +1366,32 @@ widget("03.attention", model, chosen, data.name)
 # %% [markdown]
 r"""
 Be careful with what you conclude. A weight says how an atom mixed its neighbours' values in one
-head of one layer. It does not say that the neighbour mattered to the prediction, for the value may
-be tiny, or a later layer may ignore it. An atom at the end of a chain has only two edges to share
-its weight between, so its weights look large for no deeper reason. And a model from another seed
-scores about the same with other heads altogether.
+head of one layer. It does not say that the neighbour mattered to the prediction: the value may be
+tiny, or a later layer may ignore it. An atom at the end of a chain has only two incoming edges, so
+its weights are large for that reason alone. And a model from another seed scores about the same
+with quite different heads.
+
+<!-- slide: A large attention weight does not show that a neighbour mattered to the prediction. Its value may be tiny, or a later layer may ignore it. -->
 
 ### A model that you can poke
 
-A surer way to learn what a model cares about is to change its input. So here is a `gt` that is small
-enough to run in this page, where it follows your every edit. Nearly any edit would leave a molecule
-inactive against HIV, so this one has another target: **logP**, which says how much a molecule prefers
-oil to water, and thus how readily it crosses a cell's membrane. It reads only each atom's element and
-number of hydrogens, the bonds' orders, and the random walks and rings of section 3. It adds up its
-atoms' vectors where ours took their mean. `python -m experiments lesson03_logp` trained it.
+A more reliable way to learn what a model depends on is to change its input. The next widget holds a
+`gt` that is small enough to run in the browser, and it predicts again after each of your edits.
+Nearly any edited molecule would be inactive against HIV, so this model predicts another property,
+**logP**. The higher a molecule's logP, the more readily it dissolves in oil rather than water,
+which affects how easily it crosses a cell's membrane.
+
+The model reads only each atom's element and number of hydrogens, each bond's order (single, double
+and so on), and the two encodings of section 3. It pools by a sum instead of a mean.
+`python -m experiments lesson03_logp` trained it.
+
+<!-- slide: This small `gt` predicts **logP**, which is high for a molecule that dissolves in oil rather than water. -->
 
 1. Click O8 in paracetamol, and make it a chlorine. Guess first which way the prediction will move.
-   **Then reach the goal.** Which elements pull a molecule towards water?
-2. Start again. Choose C1, and watch its bars in all the heads. Now change O8 once more, six bonds
-   away, come back to C1, and compare. Then do the same with C6, which is two bonds from O8.
-   **In which layer does each first notice?**
+   **Then reach the goal.** Which elements lower logP?
+2. Start again. Choose C1, and look at its bars in all the heads. Change O8, which is six bonds
+   away, then choose C1 again and compare. Do the same with C6, which is two bonds from O8. **For
+   each of the two atoms, in which layer do its weights first change?**
 3. Try to give a carbon five bonds.
 """
 
@@ -1243,26 +1404,27 @@ r"""
 <details><summary>What you should have seen</summary>
 
 1. Chlorine, bromine, sulphur and more carbon raise logP. Nitrogen and oxygen mostly lower it, since
-   water clings to them. Making O8 a bromine and O2 a sulphur reaches the goal.
-2. In layer 1, an atom's weights depend only on itself and its neighbours. C6's neighbour C7 hears of
-   the change in that layer, so C6's weights move from layer 2 on. C1 never notices: that is lesson
-   2's receptive field. The prediction moves all the same, because pooling hears every atom.
-3. The editor refuses, as chemistry does. The model itself would have answered, as it does for any
-   graph.
+   they attract water. Making O8 a bromine and O2 a sulphur reaches the goal.
+2. In layer 1, an atom's weights depend only on itself and its neighbours. That layer carries the
+   change to C7, a neighbour of C6, so C6's weights change from layer 2 on. C1's weights never
+   change, because O8 is outside its receptive field (lesson 2). The prediction still changes,
+   because pooling includes every atom.
+3. The editor refuses, because a carbon cannot have five bonds. The model itself would give a
+   prediction, as it does for any graph.
 
 </details>
 
 ## What to remember
 
-- With rare positives, use ROC-AUC. With molecules, split by scaffold. Always score a trivial
+- When actives are rare, use ROC-AUC. With molecules, split by scaffold. Always score a trivial
   baseline first.
 - Attention along bonds cannot tell some molecules apart. Random walks and Laplacian eigenvectors
-  give the atoms positions that come from the graph itself.
+  give positions that come from the graph itself. Whether they raise the score depends on the data.
 - A model is an embedding, some layers, pooling and a small readout. No model makes up for too few
-  positives.
+  actives.
 - A score needs two error bars, one over seeds and one over test molecules. Choose on validation
   data, and test once.
-- A baseline that beats you can also teach you. Show it beside its student.
+- A stronger baseline can teach your model by distillation. Report the scores of both.
 """
 
 # %%
@@ -1273,11 +1435,11 @@ r"""
 **To think about.** These have no single answer.
 
 1. A laboratory can afford to test 50 molecules. Is ROC-AUC the right score for it? What would you
-   report in its place?
+   report instead?
 2. The forest's fragments reach two bonds from an atom, and three layers of attention reach further.
    Why might the forest still do better with 1,232 actives? What would you expect with a million?
 3. Try `build_model("gt", data, layers=4)` or `Recipe(epochs=60)`. How many seeds would you need
-   before you believed an improvement, and on which part of the split would you look?
+   before you believed an improvement, and on which part of the split would you measure it?
 
 To train from a terminal, and keep the model, run `gtutor train molhiv --out model.safetensors`.
 
