@@ -2,10 +2,10 @@
 r"""
 # 4 · Kernel decomposition
 
-**Can every node attend to every other node, without ever computing the $N^2$ weights?** It sounds
-impossible, yet it takes only a change of brackets and one identity about random numbers. The price
-is that the answer is an estimate. In this lesson we build the method, and then look hard at its
-error, until we know when it is excellent and when it is worse than no attention at all.
+**Can every node attend to every other node, without ever computing the $N^2$ weights?** Yes, if we
+accept an estimate. The method needs two ideas: a different order of matrix products, and one
+identity about random numbers. In this lesson we build the method and measure its error. We will
+find out when the estimate is excellent, and when it is worse than no attention at all.
 
 After this lesson you will be able to
 
@@ -13,16 +13,16 @@ After this lesson you will be able to
 - derive linear attention from random features, and write it in six lines,
 - predict its error from the number of features and the size of the queries and keys,
 - reduce that error by centring and normalising, and
-- tell which kinds of relative position it can carry.
+- tell which kinds of relative position can be used with linear attention.
 
 We follow the paper *KDLGT: A Linear Graph Transformer Framework via Kernel Decomposition Approach*
 by Wu and others (2023), which we will simply call "the paper".
 
-**You need** the core path of [lesson 1](01_sparse_attention.ipynb), and for the end of section 8 the
-eigenvectors of [lesson 3](03_graph_transformer_molhiv.ipynb). **It takes** about two hours. For a
-core path of 45 minutes, skim section 1, read sections 2 to 5 and then section 8 as far as its quiz,
-and leave the exercises for later. Run every cell on the way. That is all that lessons 5 and 6 build
-on. All the data is generated or ships with the course.
+**You need** the core path of [lesson 1](01_sparse_attention.ipynb). The end of section 8 also uses
+the eigenvectors of [lesson 3](03_graph_transformer_molhiv.ipynb). **It takes** about two hours. For
+a core path of 45 minutes, skim section 1, read sections 2 to 5, and read section 8 as far as its
+quiz. Leave the exercises for later, but in a notebook run every cell on the way. Lessons 5 and 6
+need only this core path. All the data is generated or ships with the course.
 """
 
 # %%
@@ -83,14 +83,17 @@ torch.set_printoptions(precision=2, sci_mode=False)
 r"""
 ## 1. Why attend to all pairs?
 
-Attention along edges moves information one edge per layer. So why not just use many layers? There
-are two reasons, and we can see both in the simplest attention there is, in which each node averages
-itself and its neighbours. One such round multiplies $h$ by a matrix $P$, the adjacency matrix with
-self-loops and with each row divided by its sum.
+<!-- slide: Attention along edges moves information one edge per layer. Why not just use many layers? -->
 
-Our graph is a classic of network science: the friendships among the 34 members of a karate club,
-recorded by Wayne Zachary in 1977. We give each member a random number. What will the club look like
-after 20 rounds?
+Attention along edges moves information one edge per layer. So why not just use many layers? There
+are two reasons. We can see both in the simplest form of attention, in which each node averages its
+own vector and its neighbours' vectors. One such round multiplies $h$ by a matrix $P$. To get $P$,
+add self-loops to the adjacency matrix, and divide each row by its sum.
+
+Our graph shows the friendships among the 34 members of a karate club, recorded by Wayne Zachary
+in 1977. We give each member a random number. What will the numbers look like after 20 rounds?
+
+<!-- slide: Each of the 34 members of a karate club gets a random number. In one round, each member averages their own number and their friends' numbers. What will we see after 20 rounds? -->
 """
 
 
@@ -117,12 +120,12 @@ figure(
 
 # %% [markdown]
 r"""
-By the time everyone has heard from everyone, they all say the same. This is **over-smoothing**.
-Residual paths slow it down, but it is the natural end of repeated averaging.
+After 20 rounds, all nodes have nearly the same number. This is **over-smoothing**. Residual paths
+slow it down, but repeated averaging always tends towards it.
 
-The second problem is **over-squashing**. A distant node's message is merged with others at every
-node on its way, and the more a graph branches, the more messages must fit into one vector. Take a
-tree in which every node has two children, or five, or just one, which makes a chain. After $L$
+The second problem is **over-squashing**. A distant node's message is merged with other messages at
+every node on its way. The more a graph branches, the more messages must fit into one vector. We
+compare three trees, in which each node has one child (a chain), two children or five. After $L$
 rounds, what share of the root's vector comes from one particular node at depth $L$?
 """
 
@@ -149,13 +152,15 @@ figure(
 
 # %% [markdown]
 r"""
-A node with two children averages four vectors: its own, its parent's and theirs. So each further
-edge divides the share by 4. Even the chain divides it by 3, and with five children it is 7. Learned
-weights can favour some routes, but every node on the way must then know in advance what the root
-will need. With **all-pairs** attention the root simply asks, and gets its answer in one layer.
+A node with two children averages four vectors: its own, its parent's and its two children's. So
+each further edge divides the share by 4. In the chain the divisor is 3, and with five children it
+is 7. Learned weights can favour some routes, but every node on the way must then know in advance
+what the root will need. With **all-pairs** attention, the root attends to the distant node
+directly, in one layer.
 
-The trouble is the cost: $N^2$ scores for each head. There are three
-well-known ways to cut it.
+The trouble is the cost: $N^2$ scores for each head. There are three well-known ways to reduce it.
+
+<!-- slide: All-pairs attention reaches any node in one layer, but needs $N^2$ scores. There are three ways to reduce that cost. -->
 
 | idea | example | what it gives up |
 |---|---|---|
@@ -163,27 +168,34 @@ well-known ways to cut it.
 | compress the $N$ keys into a few, by a learned matrix | Linformer | that matrix has a column for each position, so it needs ordered inputs of a fixed length |
 | estimate the exponential by a **kernel decomposition** | Performer | exactness |
 
-Nodes have no order and graphs have no fixed size, so the third suits graphs best.
+Nodes have no order and graphs have no fixed size, so the third way suits graphs best.
 
 ## 2. Moving the brackets
 
+<!-- slide: Multiply in a different order, and the $N \times N$ matrix is never formed. -->
+
 Here is attention again, for $N$ nodes with queries, keys and values of $D$ entries. To keep the
-formulas short, we share the usual $1/\sqrt{D}$ between the two sides, and write
+formulas short, we split the usual factor $1/\sqrt{D}$ between the query and the key, and write
 $x_i = q_i / D^{1/4}$ and $y_j = k_j / D^{1/4}$. Then
+
+<!-- slide: Attention, with scaled queries $x_i = q_i / D^{1/4}$ and scaled keys $y_j = k_j / D^{1/4}$: -->
 
 $$\text{out}_i = \frac{\sum_j \exp(x_i \cdot y_j) \, v_j}{\sum_j \exp(x_i \cdot y_j)}.$$
 
 A function like $\exp(x \cdot y)$, which measures how alike two vectors are, is called a **kernel**.
-Now suppose that we had a function $\varphi$ that turns a vector into $r$ numbers, its **features**,
-such that the kernel is a plain dot product of features:
-$\exp(x \cdot y) \approx \varphi(x) \cdot \varphi(y)$. Then $\varphi(x_i)$ does not depend on $j$,
-and can move out of both sums:
+Now suppose that a function $\varphi$ turns each vector into $r$ numbers, its **features**. Suppose
+also that the kernel is close to a dot product of features:
+$\exp(x \cdot y) \approx \varphi(x) \cdot \varphi(y)$. The factor $\varphi(x_i)$ does not depend on
+$j$, so it can move out of both sums:
+
+<!-- slide: Suppose that $\exp(x \cdot y) \approx \varphi(x) \cdot \varphi(y)$, where $\varphi$ gives $r$ **features**. Then the query moves out of both sums, and we compute each sum only once. -->
 
 $$\text{out}_i \approx \frac{\varphi(x_i)^\top \sum_j \varphi(y_j) \, v_j^\top}{\varphi(x_i)^\top \sum_j \varphi(y_j)}.$$
 
-The two sums are now the same for every query, so we compute them **once**. If the features are the
-rows of matrices $\Phi_x$ and $\Phi_y$, all we have done is replace $(\Phi_x \Phi_y^\top) V$ by
-$\Phi_x (\Phi_y^\top V)$.
+The two sums are now the same for every query, so we compute them **once**. Write the features as
+the rows of matrices $\Phi_x$ and $\Phi_y$. Then we have only moved the brackets, from
+$(\Phi_x \Phi_y^\top) V$ to $\Phi_x (\Phi_y^\top V)$. The result is the same, because matrix
+multiplication is *associative*.
 """
 
 # %%
@@ -196,9 +208,9 @@ figure("04.brackets")
 
 # %% [markdown]
 r"""
-All the keys and values are folded into one small **summary** of $r \times D$ numbers, whose size
-does not depend on $N$. Each query then reads from the summary. The work is proportional to $N$,
-which is why this is called **linear attention**.
+The product $\Phi_y^\top V$ is a small **summary** of all the keys and values. It has $r \times D$
+numbers, however large $N$ is. Each query then multiplies its features by the summary. The work is
+proportional to $N$, which is why the method is called **linear attention**.
 """
 
 # %%
@@ -208,25 +220,34 @@ quiz("04.brackets")
 r"""
 ## 3. Random features
 
-It remains to find $\varphi$. No finite list of features gives the exponential exactly. But
+<!-- slide: We need features $\varphi$ whose dot product is $\exp(x \cdot y)$ on average. -->
+
+We still have to find $\varphi$. No finite list of features gives the exponential exactly. But
 Choromanski and others found features that are right *on average*. Draw a vector $w$ whose entries
 are independent standard normal numbers. For any fixed vector $z$, the number $w \cdot z$ is then
-normal with variance $\|z\|^2$, and the mean of its exponential is known to be
+normal with variance $\|z\|^2$. The mean of its exponential, written with $\mathbb{E}$, is known to be
+
+<!-- slide: Draw a vector $w$ of independent standard normal numbers. For any fixed vector $z$, -->
 
 $$\mathbb{E}\,\exp(w \cdot z) = \exp(\|z\|^2 / 2).$$
 
-Put $z = x + y$, so that $\|z\|^2/2 = \|x\|^2/2 + x \cdot y + \|y\|^2/2$. There is our $x \cdot y$.
-Move the other two terms to the left, and the product falls into one factor for $x$ and one for $y$:
+Put $z = x + y$, so that $\|z\|^2/2 = \|x\|^2/2 + x \cdot y + \|y\|^2/2$. The middle term is the one
+that we want. Move the other two terms to the left side, which then splits into one factor for $x$
+and one for $y$:
+
+<!-- slide: Put $z = x + y$, and move $\|x\|^2/2$ and $\|y\|^2/2$ to the left. We get one factor for $x$ and one for $y$: -->
 
 $$\mathbb{E}\Big[\exp\big(w \cdot x - \|x\|^2/2\big) \, \exp\big(w \cdot y - \|y\|^2/2\big)\Big] = \exp(x \cdot y).$$
 
-So each random $w$ gives one feature. We draw $r$ of them as the rows of a matrix $W$, and divide by
-$\sqrt{r}$ on each side, so that the dot product is their average:
+So each random $w$ gives one feature. We draw $r$ such vectors as the rows of a matrix $W$. We
+divide the features by $\sqrt{r}$, so that their dot product is an average over the $r$ draws:
 
 $$\varphi(x) = \exp\big(Wx - \|x\|^2/2\big) / \sqrt{r}.$$
 
-An estimate that is right on average is called **unbiased**. Let us watch it settle, for two vectors
-in the plane.
+An estimate that is right on average is called **unbiased**. Let us see how ours improves as $r$
+grows, for two vectors in the plane.
+
+<!-- slide: The random features in code. The estimate `phi(x, W) @ phi(y, W)` is **unbiased**: it is right on average. -->
 """
 
 
@@ -244,13 +265,15 @@ assert all(abs(estimate - torch.exp(x @ y)) < 0.15 for estimate in estimates)
 
 # %% [markdown]
 r"""
-One feature is a wild guess, and ten thousand agree to within a few per cent. The features are also
-all **positive**. That matters, for the estimated weights are then positive too, and the total that
-we divide by can never be zero.
+With one feature the estimate is far off, and with ten thousand it is right to within a few per
+cent. The features are also all **positive**. So the estimated weights are positive too, and the
+total that we divide by can never be zero.
 
-In the plane we can see the whole kernel. We hold $x$ fixed, and colour each point $y$ by
-$\exp(x \cdot y)$. The true picture has straight bands that rise in the direction of $x$. Where do
-you expect the estimate to be worst?
+In the plane we can draw the whole kernel. We hold $x$ fixed, and colour each point $y$ by
+$\exp(x \cdot y)$. The exact picture has straight bands, whose values rise in the direction of $x$.
+Where do you expect the estimate to be worst?
+
+<!-- slide: Hold $x$ fixed, and estimate $\exp(x \cdot y)$ at every point $y$ of the plane. Where will the estimate be worst? -->
 """
 
 # %%
@@ -273,19 +296,23 @@ figure(
 
 # %% [markdown]
 r"""
-Completing the square shows that a feature of $y$ is a constant times $\exp(-\|y - w\|^2/2)$. That
-is a bump, centred on its own random $w$, and the estimate is a sum of such bumps. Most of the $w$
-lie near the origin, so far from it there are too few bumps to build the bands from. Exactly where a
-draw goes wrong is luck. But section 5 will show that the typical error depends only on how far $y$
-is from the point $-x$. So it is largest where $y$ points the same way as $x$, and those are just
-the pairs that attention cares most about.
+To see why, rewrite one feature of $y$ as a constant times $\exp(-\|y - w\|^2/2)$. That function is
+a bell-shaped *bump*, centred on the random point $w$. The estimate is a weighted sum of $r$ such
+bumps. Most of the $w$ lie near the origin, so far from the origin there are too few bumps to form
+the bands.
 
-In the widget you can take the estimate apart. Each ring marks one $w$, and the middle panel is the
-sum of their bumps. The query $x$ does not move the bumps. It only sets their heights.
+The exact error depends on the draw. But section 5 will show that the typical error depends only on
+how far $y$ is from the point $-x$. So the error is largest where $y$ points the same way as $x$.
+Unfortunately, those are the pairs with the largest attention weights.
+
+The widget shows the single bumps. Each ring marks one $w$, and the middle panel is the sum of their
+bumps. The query $x$ does not move the bumps. It only sets their heights.
+
+<!-- slide: The estimate is a sum of bell-shaped bumps, one around each random $w$. The query $x$ sets their heights. -->
 
 1. Set $r$ to 1, and then to 2, to see single bumps. Drag $x$. **Which bumps grow?**
 2. Go to $r = 512$. Drag $x$ outwards, and watch the third panel. Where is the error still small?
-3. Reach the goal. The expectation formula above, with $z = x + y$, is the hint.
+3. Reach the widget's goal. Hint: for which $z = x + y$ is $\exp(w \cdot z)$ the same for every $w$?
 """
 
 # %%
@@ -295,18 +322,22 @@ widget("04.bumps", x)
 r"""
 <details><summary>What you should have seen</summary>
 
-1. Those whose $w$ lies in the direction of $x$. For a long $x$, the one that lies furthest that way
-   dwarfs the rest, so in effect there is only one feature, however many we drew.
-2. In a region that follows the point $-x$, away from the keys that $x$ scores highly.
+1. The bumps whose $w$ lies in the direction of $x$. For a long $x$, the bump that lies furthest in
+   that direction is far higher than the rest. In effect there is then only one feature.
+2. In a region around the point $-x$, far from the keys that get high scores from $x$.
 3. At $y = -x$ the random part is $\exp(w \cdot 0) = 1$ for every $w$, so one feature is exact.
 
 </details>
 
 ## 4. Linear attention
 
+<!-- slide: Sum the keys' features times their values into one $r \times D$ **summary**. Then multiply each query's features by that summary. -->
+
 We can now write the whole method. For the rest of the lesson we use one set of 128 nodes with
-$D = 16$, and queries and keys whose entries have a standard deviation of 0.5. We call that their
-**size**.
+$D = 16$. The entries of the queries and keys have a standard deviation of 0.5. We call that
+standard deviation their **size**.
+
+<!-- slide: Linear attention in full. We try it on 128 nodes with $D = 16$. The **size** of the queries and keys is the standard deviation of their entries, here 0.5. -->
 """
 
 
@@ -328,13 +359,15 @@ assert_close(attend_linearly(q, k, v, W), packaged)
 
 # %% [markdown]
 r"""
-How good is it? The method never forms the weights, but we can, in order to look at them. We measure
-the **relative error** of the output: the length of its difference from the exact output, divided by
-the length of the exact output.
+How good is the estimate? The method never forms the weights, but we can form them to look at them.
+We also measure the **relative error** of the output. That is the length of its difference from the
+exact output, divided by the length of the exact output.
 
-An error means little without a baseline. Ours is **plain averaging**, which gives every key the
-weight $1/N$ and ignores queries and keys altogether. It costs nothing, so an estimate that does
-worse than that is of no use.
+An error means little without a baseline. Ours is **plain averaging**, which ignores the queries and
+keys, and gives every value the weight $1/N$. Plain averaging costs almost nothing, so an estimate
+with a larger error is of no use.
+
+<!-- slide: Our baseline is **plain averaging**, which gives every node the weight $1/N$. An estimate with a larger error than that is of no use. -->
 """
 
 
@@ -358,16 +391,20 @@ figure("04.comparison", exact[:32, :32], estimate[:32, :32], title=title)
 
 # %% [markdown]
 r"""
-The first two panels look alike, and the third shows what is left. Now take the controls yourself.
-The widget's heat maps have a row for each of the first 16 queries, and a column for **every** key.
-Point at a cell to compare the two weights. Beside them, two charts place your setting among all the
-others. "Orthogonal" draws the rows of $W$ at right angles to each other, $D$ at a time, which spreads
-them more evenly and keeps the estimate unbiased.
+The first two panels look alike, and the third shows their difference. In the widget you can change
+the settings. Its heat maps have a row for each of the first 16 queries, and a column for **every**
+key. Point at a cell to compare the exact weight with the estimate. Two charts show the error at
+your setting and at the others.
+
+The option "Orthogonal" draws the rows of $W$ at right angles to each other, $D$ rows at a time.
+That spreads the rows more evenly, and the estimate stays unbiased.
+
+<!-- slide: In the widget, compare the exact weights with the estimate. -->
 
 1. At size 0.5, **how many features do you need to beat plain averaging?** One lucky draw of $W$ does
    not count.
 2. Go to size 1.5, with 4 features. **What do the estimated weights look like?** Try the next draw.
-3. Can any number of features save it?
+3. At size 1.5, does any number of features beat plain averaging?
 """
 
 
@@ -393,17 +430,21 @@ r"""
 <details><summary>What you should have seen</summary>
 
 1. It takes 256 features to win in every draw, which is more than we have nodes.
-2. The exact weights are sharp spots, in other columns for each query. The estimate has vertical
-   stripes: five of the 128 keys get a third of all the weight, or more. They happen to lie near some $w$, so
-   their features dwarf all the others, and most queries attend to them. Another draw has other stripes.
-3. None that you could afford, for it would take many millions. With more features the stripes break up into spots, but in the wrong places, and even 4,096
-   features are worse than plain averaging.
+2. The exact weights are sharp spots, in different columns for each query. The estimate has vertical
+   stripes: five of the 128 keys get a third of all the weight, or more. Those keys happen to lie
+   near some $w$, so their features are far larger than the others, and most queries attend to them.
+   Another draw has other stripes.
+3. No number that you could afford: it would take many millions. With more features the stripes
+   break up into spots, but in the wrong places. Even 4,096 features are worse than plain averaging.
 
 </details>
 
 ## 5. The two laws of the error
 
-The widget's two charts each show a law. Let us measure them properly, and explain them.
+<!-- slide: The error depends on the number of features, and on the size of the queries and keys. -->
+
+The widget's two charts show how the error depends on the number of features and on the size. Let us
+measure and explain both laws.
 
 ### More features help, slowly
 
@@ -438,10 +479,10 @@ figure(
 
 # %% [markdown]
 r"""
-The curves run nearly parallel to the dotted guide, and orthogonal rows help a little, for free. But
-look where the dashed line is. The paper assumes $r \le D$, so that the features cost no more than
-the vectors they replace, and here that is the leftmost point. There the estimate is clearly worse
-than plain averaging.
+The curves run nearly parallel to the dotted line of slope $-\tfrac12$. Orthogonal rows help a
+little, at no extra cost. Now compare the curves with the dashed line, which is plain averaging. The
+paper assumes $r \le D$, so that the features cost no more than the vectors that they replace. Here
+$r = D$ is the leftmost point, where the estimate is clearly worse than plain averaging.
 """
 
 # %%
@@ -451,22 +492,30 @@ quiz("04.more_features")
 r"""
 ### Larger queries and keys hurt, fast
 
-The identity of section 3 also gives the spread of the estimate. Apply it once more to the square of
-a feature product, and you find that the typical relative error of one kernel value is
+<!-- slide: The error grows exponentially with $\|x + y\|^2$. -->
+
+The identity of section 3 also gives the variance of the estimate, if we apply it to the square of a
+product of two features. The result is that the typical relative error of one kernel value is
+
+<!-- slide: With $r$ features, the typical (root mean square) relative error of one kernel value is -->
 
 $$c = \sqrt{\frac{\exp\big(\|x + y\|^2\big) - 1}{r}}.$$
 
-"Typical" means the root of the mean square, or RMS. This one formula holds both laws. It falls like
-$1/\sqrt{r}$, it is zero at $y = -x$ as in our picture of the plane, and it grows **exponentially**
-with $\|x + y\|^2$.
+"Typical" means the root of the mean square, or RMS. This one formula contains both laws. The error
+falls like $1/\sqrt{r}$, and it grows **exponentially** with $\|x + y\|^2$. It is zero at $y = -x$,
+as in our picture of the plane.
 
-An error of 100% makes an estimate meaningless, so the paper's guarantee needs $c < 1$. It argues
-that this holds when the entries of $q$ and $k$ have variance 1, as they roughly do after a
-normalisation layer. You can test that in your head. At size 1, each of the $D$ entries of $x + y$
-has variance $2/\sqrt{D}$. What is $\|x + y\|^2$ for $D = 16$, and what is $c$ for $r = 16$?
+An error of 100% makes an estimate meaningless, so the paper's guarantee needs $c < 1$. The paper
+argues that $c < 1$ when the entries of $q$ and $k$ have variance 1, as they roughly do after a
+normalisation layer. You can test that claim in your head. At size 1, each of the $D$ entries of
+$x + y$ has variance $2/\sqrt{D}$. What is $\|x + y\|^2$ for $D = 16$, and what is $c$ for $r = 16$?
+
+<!-- slide: The KDLGT paper claims that $c < 1$ at size 1. There, each entry of $x + y$ has variance $2/\sqrt{D}$. What is $c$ for $D = 16$ and $r = 16$? -->
 
 The cell first checks the formula on one pair, against 5,000 draws. It then uses `kernel_error`,
 which gives $c$ for each head, query and key.
+
+<!-- slide: First we check the formula for $c$ on one pair, against 5,000 draws of $W$. -->
 """
 
 # %%
@@ -486,9 +535,11 @@ assert median > 5
 
 # %% [markdown]
 r"""
-$\|x + y\|^2$ is about $2\sqrt{D} = 8$, and $e^8$ is about 3,000. So $c$ is above 10, not below 1,
-and **the paper's claim is false**. With $D = 64$ it would be far worse still. Here is what it does
-to the output, at our $D = 16$.
+At size 1, $\|x + y\|^2$ is about $2\sqrt{D} = 8$, and $e^8$ is about 3,000. So $c$ is above 10, not
+below 1, and **the paper's claim is false**. With $D = 64$ the error would be far larger still. The
+next figure shows the error of the whole output, at our $D = 16$.
+
+<!-- slide: At size 1, $\|x + y\|^2$ is about 8, so $c$ is above 10. The paper's claim that $c < 1$ is false. -->
 """
 
 # %%
@@ -505,19 +556,20 @@ figure("04.errors", sizes, draws, averaging=baseline, xlabel="size of q and k", 
 
 # %% [markdown]
 r"""
-Read this figure from both ends. On the left the error is tiny, but so is that of plain averaging,
-because attention with small scores is nearly uniform anyway. On the right attention is sharp and
-interesting, and the estimate fails. **Random features can imitate soft attention, but not sharp
-attention.**
+At small sizes the error is tiny. But so is the error of plain averaging, because attention with
+small scores is *soft*: its weights are nearly equal. At large sizes attention is *sharp*: a few keys
+get most of the weight. There the estimate fails. **Random features can imitate soft attention, but
+not sharp attention.**
 
 That does not make the method useless. A model that is *trained* with linear attention never has to
-match the softmax. It learns to work with the kernel that it has, and its outputs are still weighted
-averages of the values. The error matters when you claim that the two are the same, or move weights
-from one to the other.
+match the softmax. It learns to work with the estimated kernel, and its outputs are still weighted
+averages of the values. The error matters when you claim that linear and exact attention are the
+same, or when you train with one and predict with the other.
 
-On the core path, go on from here to section 8, running the cells between.
+On the core path, go on from here to section 8. In a notebook, run the cells in between.
 
-**Exercise 1 (easy).** Turn the formula round. How many features does one pair need?
+**Exercise 1 (easy).** Solve the formula for $r$. How many features does one pair need, to reach a
+given error $c$?
 """
 
 
@@ -532,8 +584,8 @@ check("04.features_needed", features_needed)
 
 # %% [markdown]
 r"""
-Two things separate our six lines from `gtutor`'s version. The first is batches, in which each graph
-needs a summary of its own.
+`gtutor`'s version differs from our six lines in two ways. First, it handles batches, in which each
+graph needs a summary of its own.
 
 **Exercise 2 (medium).** Compute those summaries, without a loop over the graphs.
 """
@@ -552,8 +604,8 @@ check("04.summaries", summaries)
 
 # %% [markdown]
 r"""
-The second is rounding. For long vectors, the $-\|x\|^2/2$ makes every feature underflow to 0, and
-our function divides 0 by 0.
+Second, it is safe from underflow. For long vectors, the term $-\|x\|^2/2$ makes every feature so
+small that it is rounded to 0. Our function then divides 0 by 0.
 """
 
 # %%
@@ -565,10 +617,10 @@ print(
 
 # %% [markdown]
 r"""
-**Exercise 3 (hard).** Mend that, exactly, without adding a small constant anywhere, and without
-forming all the pairs. You get the *logarithms* of the features. As in lesson 1, subtract maxima
-before you take the exp. But take care: which shifts leave the result unchanged, and which must be
-made up for on the other side?
+**Exercise 3 (hard).** Prevent that underflow without changing the result. Do not add a small
+constant anywhere, and do not form all the pairs. You get the *logarithms* of the features. As in
+lesson 1, subtract maxima before you take the exp. But take care: some shifts cancel by themselves,
+while others must be balanced by an opposite shift of the queries' or the keys' logarithms.
 """
 
 
@@ -589,16 +641,20 @@ r"""
 
 A weight is one kernel value divided by its row's total, and both are estimates. The paper's **Lemma
 1** says how their errors combine. Suppose that every estimate in a row lies between $1 - c_{\max}$
-and $1 + c_{\max}$ times the truth, with $c_{\max} < 1$. Then so does their total. At worst the top
-of the fraction is too high while the bottom is too low, or the reverse. So each weight is off by at
-most the factor
+and $1 + c_{\max}$ times its true value, with $c_{\max} < 1$. Then the same is true of the row's
+total. At worst the numerator is too high while the denominator is too low, or the reverse. So each
+weight is off by at most the factor
+
+<!-- slide: **Lemma 1.** If every kernel value in a row has a relative error of at most $c_{\max} < 1$, then each weight is off by at most the factor -->
 
 $$\frac{1 + c_{\max}}{1 - c_{\max}}.$$
 
-Let us check it with small queries and keys, where it applies. For each row of several draws we
-measure the largest relative error of a kernel value, and the largest factor by which a weight is
-off. The paper does not measure $c_{\max}$ like that, but takes the largest $c$ from the formula.
-Will the bound hold both ways?
+Let us check the lemma with small queries and keys, where $c_{\max} < 1$. For each row, in several
+draws, we find the largest factor by which a weight is off. We get $c_{\max}$ in two ways. The first
+is to measure the largest relative error in the row. The second, which the paper uses, is to take
+the largest $c$ from the formula of section 5. Will the bound hold for both?
+
+<!-- slide: We can measure $c_{\max}$, or take it from the RMS formula as the paper does. Will the bound hold for both? -->
 """
 
 # %%
@@ -625,26 +681,31 @@ figure("04.lemma", runs, title="Lemma 1 holds for the errors that occur, but not
 
 # %% [markdown]
 r"""
-No blue point lies above the curve, so the lemma is right. But some orange ones do. The formula's
-$c$ is a typical error and not a limit, so single draws exceed it, and a bound computed from it is a
-rough guide and no guarantee.
+With $c_{\max}$ as measured (blue), no point lies above the curve, as the lemma says. With
+$c_{\max}$ from the formula (orange), 5% of the points do. The formula gives a typical error, and
+single draws can exceed it. So a bound computed from the formula is a rough guide, not a guarantee.
 
 ## 7. Two remedies
 
-Since the error grows with $\|x + y\|^2$, we should keep the vectors short. Here are two ways, which
-go beyond the paper.
+Since the error grows with $\|x + y\|^2$, we should keep the vectors short. Here are two ways to do
+that. Neither is in the paper.
 
 **Centring.** In a trained model, all the queries often share a large common part, and so do the
-keys. Write $x_i = \bar{x} + x'_i$ and $y_j = \bar{y} + y'_j$, where the bars are the means over the
-graph. Then
+keys. Write $x_i = \bar{x} + x'_i$ and $y_j = \bar{y} + y'_j$, where $\bar{x}$ and $\bar{y}$ are the
+means over the graph. Then
+
+<!-- slide: **Centring.** Subtract the means: $x'_i = x_i - \bar{x}$ and $y'_j = y_j - \bar{y}$. Only the last term needs an estimate, and its vectors are short. -->
 
 $$x_i \cdot y_j = \underbrace{x_i \cdot \bar{y}}_{\text{the same along a row}} + \underbrace{\bar{x} \cdot y'_j}_{\text{one number per key}} + \; x'_i \cdot y'_j.$$
 
-The first part cancels in the softmax. The second is a factor $\exp(\bar{x} \cdot y'_j)$ on each
-key, which we can apply exactly. Only the third needs estimating, and its vectors are short.
-Centring does not change the attention that we are estimating, only how well we estimate it. The
-exact factor gives us a tougher baseline too, an average weighted by that factor alone, with no
-features at all.
+The first term cancels in the softmax. The second becomes a factor $\exp(\bar{x} \cdot y'_j)$ on each
+key, which we can apply exactly. Only the third needs an estimate, and its vectors are short. So
+centring improves the estimate without changing the attention that we are estimating.
+
+The exact factor also gives us a stronger baseline. We can average the values with that factor as
+their weight, and use no features at all.
+
+<!-- slide: The first term cancels in the softmax. The second is an exact factor on each key. -->
 """
 
 
@@ -685,15 +746,16 @@ figure(
 
 # %% [markdown]
 r"""
-Without centring, thousands of features do no better than the exact factor alone. With it, they pay
-off from about 256 on, as they did before there was a shared part.
+Without centring, thousands of features do no better than the exact factor alone. With centring,
+about 256 features are enough to beat it. That is as many as we needed without a common part.
 
 **Normalising.** The second remedy changes the model. Scale every $x$ and $y$ to one fixed length
-$\tau$. Then $\|x + y\|^2 \le 4\tau^2$ whatever training does, and so $c$ is bounded by
-construction, and with 256 features it is below ½ if $\tau$ is 1 or less. Fewer features need a
-shorter $\tau$. (Our vectors of size 0.5 have a length $\tau$ of
-about 1.) The price is that all scores lie between $-\tau^2$ and $\tau^2$, which limits how sharp
-attention can be.
+$\tau$. Then $\|x + y\|^2 \le 4\tau^2$ whatever training does, so $c$ is bounded. With 256 features,
+$c$ is below ½ if $\tau$ is 1 or less. Fewer features need a smaller $\tau$. (Our vectors of size 0.5
+have a length of about 1.) The price is that all scores lie between $-\tau^2$ and $\tau^2$, which
+limits how sharp attention can be.
+
+<!-- slide: **Normalising.** Scale every $x$ and $y$ to length $\tau$. Then $\|x + y\|^2 \le 4\tau^2$, so the error is bounded. But all scores lie within $\pm\tau^2$, which limits how sharp attention can be. -->
 """
 
 # %%
@@ -707,7 +769,7 @@ for tau in [0.5, 0.75, 1.0, 1.5]:
 
 # %% [markdown]
 r"""
-There is no free lunch in that table, but there is a dial, and you know where it stands.
+So $\tau$ sets a trade-off. A larger $\tau$ allows sharper attention, and also a larger error.
 
 **Exercise 4 (easy).** Without looking back, compute the logarithm of the factor that centring puts
 on each key.
@@ -729,28 +791,40 @@ check("04.centring_bias", centring_bias)
 r"""
 ## 8. Three kinds of relative position
 
-So far our attention has not seen the graph at all. The usual way to show it is a **bias**, a number
-$B_{ij}$ that is added to each score, such as minus the distance from $i$ to $j$:
-$\operatorname{softmax}(QK^\top/\sqrt{D} + B)\,V$. A bias that says where $j$ lies as seen
-from $i$ is called a **relative position**. But $B$ is an $N \times N$ matrix, the very thing
-we set out to avoid. The paper's main idea is to sort biases by whether they can pass through the
-change of brackets.
+<!-- slide: A **bias** $B_{ij}$, added to each score, tells attention about the graph. Which biases can we use without forming an $N \times N$ matrix? -->
+
+So far our attention has not used the edges at all. The usual way to include them is a **bias**, a
+number $B_{ij}$ that is added to each score: $\operatorname{softmax}(QK^\top/\sqrt{D} + B)\,V$. For
+example, $B_{ij}$ can be minus the distance from $i$ to $j$. A bias that says where $j$ lies as seen
+from $i$ is called a **relative position**.
+
+But $B$ is an $N \times N$ matrix, and linear attention must not form such a matrix. The paper's
+main idea is to sort biases into three kinds, by whether and how they split into a part for the
+query and a part for the key.
 
 ### Multiplication: $B = B_q B_k^\top$
 
-Suppose that each node has two short vectors, the rows of $B_q$ and $B_k$, and that the bias is
-their dot product. The fewest entries that will do is the **rank** of the bias. A sum of two
-dot products is one longer dot product, so we just append them to $x$ and $y$. We must not divide by
-the root of the new, larger $D$ again.
+<!-- slide: If the bias is a dot product of two vectors, append one to the query and the other to the key. -->
+
+Suppose that each node has two vectors with few entries, its rows of $B_q$ and $B_k$, and that the
+bias is a dot product of such vectors. The smallest possible number of entries is the **rank** of
+the bias. A sum of two dot products is one longer dot product. So we append the rows of $B_q$ to the
+$x_i$, and the rows of $B_k$ to the $y_j$. Since $x$ and $y$ are already scaled, we must not scale
+the longer vectors again.
 
 ### Addition: $B_{ij} = b_i + b_j$
 
-This is a special case, since $b_i + b_j = (b_i, 1) \cdot (1, b_j)$, and that is how the paper
-treats it. But there is a better way. The $b_i$ is the same along a row, so it cancels in the softmax.
-And since $\exp(s + b_j) = \exp(s) \exp(b_j)$, the $b_j$ is just a factor on key $j$'s features,
-which is exact. Appending makes the vectors longer. How
-much do you think that costs? (From here on we use `random_features`, which draws orthogonal rows
-unless told otherwise.)
+<!-- slide: The $b_i$ cancels in the softmax. The $b_j$ becomes an exact factor $\exp(b_j)$ on the features of key $j$. -->
+
+The paper treats addition as a special case of multiplication, since
+$b_i + b_j = (b_i, 1) \cdot (1, b_j)$. But there is a better way. The $b_i$ is the same along a row,
+so it cancels in the softmax. For any score $s$ we have $\exp(s + b_j) = \exp(s) \exp(b_j)$, so the
+$b_j$ is an exact factor on the features of key $j$.
+
+Appending, in contrast, makes the vectors longer. How much do you think that adds to the error?
+(From here on we use `random_features`, which draws orthogonal rows by default.)
+
+<!-- slide: The paper appends $(b_i, 1)$ and $(1, b_j)$ instead. With 256 features that gives an error of 0.68, and the exact factor gives 0.16. -->
 """
 
 # %%
@@ -781,9 +855,9 @@ print(f"no features:  {averaging:.2f} plain averaging, {factor_alone:.2f} with t
 
 # %% [markdown]
 r"""
-Appended, the bias is mostly lost in the noise, and the result is little better than plain
-averaging. As a factor on the keys it costs nothing, and the features are left free to improve on
-it.
+When we append the bias, the result is little better than plain averaging. As a factor on the keys,
+the bias is exact. The features then only have to estimate the scores, and they reduce the error
+from 0.27 to 0.16.
 """
 
 # %%
@@ -795,15 +869,21 @@ That is the end of the core path.
 
 ### Ineffective: rank near $N$
 
-Any symmetric $B$ can be factored by its eigenvectors: $B = \sum_m \lambda_m u_m u_m^\top$, with a
-term for each eigenvalue $\lambda_m$ and its eigenvector $u_m$. Keep the terms with the largest
-$|\lambda_m|$, and you have the nearest matrix of that rank. We give each side $\sqrt{|\lambda_m|}$,
-to keep both short, and one side the sign.
+<!-- slide: If the rank of the bias is near $N$, we must append about $N$ entries, and the cost is $N^2$ again. -->
 
-This only helps if a few terms are enough. If the rank is near $N$, the appended vectors have $N$
-entries and we are back at $N^2$. The paper calls such a bias *ineffective*. Let us look at the most
-natural bias, the distance, on four graphs. One is the protein ubiquitin, with a node for each amino
-acid and edges between those that lie close together. Which will have the lowest rank?
+Any symmetric $B$ can be factored by its eigenvectors: $B = \sum_m \lambda_m u_m u_m^\top$, with a
+term for each eigenvalue $\lambda_m$ and its eigenvector $u_m$. If we keep only the terms with the
+largest $|\lambda_m|$, we get the nearest matrix of that rank. To keep both factors short, we
+multiply $u_m$ by $\sqrt{|\lambda_m|}$ in both $B_q$ and $B_k$. The sign of $\lambda_m$ goes into
+$B_k$.
+
+Factoring only helps if a few terms are enough. If the rank is near $N$, the appended vectors have
+about $N$ entries, and the cost is $N^2$ again. The paper calls such a bias *ineffective*. Let us
+look at the most natural bias, the distance, on four graphs. One is the protein ubiquitin, with a
+node for each amino acid and edges between those that lie close together. Which graph's distances
+will have the lowest rank?
+
+<!-- slide: Take the matrix of distances in a tree, a grid, a random graph and a protein. Which has the lowest rank? -->
 """
 
 
@@ -842,13 +922,14 @@ figure(
 
 # %% [markdown]
 r"""
-Three of the graphs have full rank. Their eigenvalues fall at first, then level off into a long
-tail. The grid is the surprise, with a rank of only 15, and exercise 5 shows why it is low.
+Three of the graphs have full rank. Their eigenvalues fall at first, and then level off into a long
+tail of small values. The grid has a rank of only 15, and exercise 5 shows why.
 
-Is the tail important? In the widget, **raise the tree's rank until the picture looks right,
-then look at the error panel.** Where is the error that remains? Point at a cell for its size, and
-remember that an error of 1 in the
-bias is a factor of 2.7 in a weight.
+Can we drop the small eigenvalues? In the widget, **raise the tree's rank until the picture looks
+right, then look at the error panel.** Where is the error that remains? Point at a cell to see its
+error. An error of 1 in the bias changes a weight by a factor of 2.7.
+
+<!-- slide: Raise the tree's rank until the picture looks right. Where is the error that remains? -->
 """
 
 
@@ -865,14 +946,16 @@ widget("04.rank", biases, approximate)
 r"""
 <details><summary>What you should have seen</summary>
 
-A handful of terms give the large blocks. The error that remains lies on the diagonal and between
-neighbouring nodes. Those are the pairs that get the most weight. Besides, to factor $B$ we first
+A few terms give the large blocks. The error that remains lies on the diagonal and between
+neighbouring nodes, which are the pairs that get the most weight. Besides, to factor $B$ we first
 had to build it, at a cost of $N^2$ and more. Lesson 5 finds another way.
 
 </details>
 
-Nor does a low rank settle the matter. Let us append the grid's exact factors, and attend with 4,096
-features.
+Even a low rank does not guarantee a good estimate. Let us append the grid's exact factors, and
+attend with 4,096 features.
+
+<!-- slide: A low rank is not enough. With the grid's exact factors and 4,096 features, the error is still 0.78, because the factors are long vectors. -->
 """
 
 # %%
@@ -888,15 +971,15 @@ assert error(estimate, exact) > 0.5
 
 # %% [markdown]
 r"""
-The bias is exact, and the estimate is still poor. A bias that varies by 14 makes attention sharp,
-and its factors are long, so section 5 applies. The multiplication rule suits *gentle* biases of low
-rank.
+The bias is exact, and the estimate is still poor. The grid's distances range from 0 to 14, so
+attention is sharp and the factors are long vectors. As section 5 showed, long vectors give a large
+error. Appending works only for a bias that has a low rank *and* small values.
 
 **Exercise 5 (medium).** In a grid, the distance is the difference in rows plus the difference in
-columns. Show that this has a rank of at most twice the side. (It is one less, because both halves
-of $B_k$ below add up to a column of ones.) We give you $B_k$: its row $j$ has a 1 at node $j$'s row
-among the first `side` places, a 1 at its column among the last `side`, and zeros elsewhere. Find
-the natural $B_q$.
+columns. Show that the matrix of distances has a rank of at most `2 * side`. We give you $B_k$. Its
+row $j$ has two halves of `side` entries each. The first half has a 1 at node $j$'s row of the grid,
+the second has a 1 at node $j$'s column, and all other entries are 0. Find $B_q$. (The true rank is
+one less, because the columns of each half of $B_k$ add up to the same column of ones.)
 """
 
 
@@ -916,9 +999,14 @@ check("04.grid_factors", grid_factors)
 r"""
 ## 9. Time and memory
 
-Finally, what did we buy? We compare `dense_attention` with `linear_attention` at 64 features, on
-your computer. Linear attention does about $2Nr$ units of work where dense attention does $N^2$.
-From which $N$ on should it win?
+<!-- slide: Linear attention does about $2Nr$ units of work, and dense attention does $N^2$. -->
+
+Finally, how much time and memory do we save? We compare `dense_attention` with `linear_attention`
+at 64 features. The times come from the computer that last ran the cell, so they differ from run to
+run. Linear attention does about $2Nr$ units of work, where dense attention does $N^2$. From which
+$N$ on should linear attention be faster?
+
+<!-- slide: With $r = 64$ features, from which $N$ on should linear attention be faster? -->
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -959,23 +1047,25 @@ figure(
 
 # %% [markdown]
 r"""
-In time, the two cross at around two hundred nodes. So for molecules, with their 25 atoms, exact
-attention is both faster and exact. Linear attention is for graphs with thousands of nodes, or
-millions.
+The two counts of work are equal at $N = 2r = 128$. In our run the times crossed near 140 nodes, and
+on another computer they may cross somewhat earlier or later. So for a molecule of 25 atoms, dense
+attention is both faster and exact. Linear attention is for graphs with thousands or millions of
+nodes.
 
-To be fair to exact attention: PyTorch's `scaled_dot_product_attention` works through the scores in
-tiles, and so avoids the $N^2$ memory, though not the $N^2$ time. The course's benchmark,
-`python benchmarks/linear_attention.py`, races against that.
+Exact attention can also be done better than in `dense_attention`. PyTorch's
+`scaled_dot_product_attention` computes the scores one block at a time. It still takes $N^2$ time,
+but not $N^2$ memory. The course's benchmark, `python benchmarks/linear_attention.py`, compares
+linear attention with that routine.
 
 ## What to remember
 
-- If the kernel is a dot product of features, the brackets can move, and the keys shrink to an
-  $r \times D$ summary.
+- If the kernel is a dot product of features, we can move the brackets, and replace all keys and
+  values by an $r \times D$ summary.
 - Positive random features estimate $\exp(x \cdot y)$, and are right on average. The error falls
   like $1/\sqrt{r}$, and grows exponentially with $\|x + y\|^2$.
-- Always compare with plain averaging. Centre the vectors, or bound their length.
-- A bias of low rank can be appended, if its factors are short. A bias $b_i + b_j$ is an exact
-  factor on the keys. Distances are neither.
+- Always compare with plain averaging. To reduce the error, centre the vectors or fix their length.
+- A bias of low rank can be appended, if its factors are short vectors. A bias $b_i + b_j$ is an exact
+  factor on the keys. Neither way works for distances.
 """
 
 # %%
@@ -985,10 +1075,10 @@ tally("04")
 r"""
 **To think about.** These have no single answer.
 
-1. All that the queries learn passes through $r \times D$ numbers. Have we escaped over-squashing,
-   or moved it?
-2. You could draw a new $W$ at every training step, or keep one for good. What would the model learn
-   in each case, and what should you do at test time?
+1. All information reaches the queries through a summary of $r \times D$ numbers. Is that another
+   form of over-squashing?
+2. You could draw a new $W$ at every training step, or always keep the same one. What would the
+   model learn in each case, and what should you do at test time?
 
 **Next.** [Lesson 5](05_sapd_anchors.ipynb) turns distances into a bias of the addition kind.
 
