@@ -3,25 +3,26 @@ r"""
 # 5 · Distances through anchors
 
 **How can attention know the distance between every two nodes, without a table of all the
-distances?** A road atlas faces the same problem. It cannot list the distance between every two
-villages, so it lists how far each village is from a few cities, and you add two numbers. In this
-lesson the cities are called *anchors*. We choose them, measure what the detours cost, and build the
-result into linear attention. On the way you will find three flaws in the published method, and mend
-them.
+distances?** A road atlas has the same problem. It cannot list the distance between every two
+villages, so it lists how far each village is from a few cities, and you add two numbers. In a
+graph, the nodes that play the part of the cities are called *anchors*. We choose anchors, measure
+how much longer a path through an anchor is, and use such paths as a bias in linear attention. On
+the way you will find three flaws in the published method, as we read it, and correct them.
 
 After this lesson you will be able to
 
-- choose anchors by a greedy algorithm, and judge that choice against the best and against chance,
+- choose anchors by a greedy algorithm, and compare them with the best and with random anchors,
 - state and prove how far a distance through anchors can be off,
-- turn such distances into a bias that linear attention can carry, and
+- turn such distances into a bias that works with linear attention, and
 - show by experiment whether a bias does what it was meant to do.
 
 As in lesson 4, "the paper" is *KDLGT* by Wu and others (2023). Its model with anchors is called
-SAPDGT.
+SAPDGT. We read the paper's prose, but not its displayed equations, which our copy lacked. The paper
+has no public code either. So the three flaws are flaws of the method as its prose describes it.
 
 **You need** the core path of [lesson 4](04_kernel_decomposition.ipynb). **It takes** about two
 hours. For a core path of 45 minutes, skim section 1, read sections 2 and 4 to 7, and leave the
-exercises for later. Run every cell on the way.
+exercises for later. In a notebook, run every cell on the way.
 """
 
 # %%
@@ -85,9 +86,11 @@ torch.set_printoptions(precision=2, sci_mode=False)
 # %% [markdown]
 r"""
 Our running example is zidovudine, the HIV drug from lesson 3. The widgets also offer a grid, a
-tree, the friendships in a karate club, and the protein ubiquitin. For each we compute all the **shortest-path
-distances** $d(i, j)$, or SPD for short. That is the $N \times N$ table that we want to do without,
-but on these small graphs it lets us check everything.
+tree, the friendships in a karate club, and the protein ubiquitin. For each graph we compute all the
+**shortest-path distances** $d(i, j)$, or SPD for short. This is the $N \times N$ table that we want
+to avoid, but on these small graphs it lets us check our results.
+
+<!-- slide: The **shortest-path distance** $d(i, j)$, or SPD, counts the edges on a shortest path from $i$ to $j$. Our example is zidovudine, an HIV drug. -->
 """
 
 # %%
@@ -119,17 +122,21 @@ figure(
 r"""
 ## 1. Why distances resist factoring
 
-All-pairs attention is blind to the edges. Graphormer, one of the most successful graph
-transformers, cures that with a bias that depends on the distance. The simplest such bias is
-$B_{ij} = c \cdot d(i, j)$ with a number $c < 0$. Each further edge then multiplies a weight by
-$e^c$, so a node prefers its surroundings but can still look far away when the scores are strong
-enough. (This $c$ has nothing to do with the error $c$ of lesson 4. We follow the paper's letters.)
+<!-- slide: We want the bias $B_{ij} = c \cdot d(i, j)$ with $c < 0$, so that a node prefers nearby nodes. Linear attention needs a bias of low rank. -->
 
-Linear attention can carry a bias of low rank. A table of distances usually has *full* rank, the
-useless rank $N$. But perhaps a low rank is *nearly* enough? `factor_bias` finds the two factors of any
-rank whose product is nearest to a bias. Let us ask what rank it takes for the weights
-$\operatorname{softmax}(B)$, at $c = -1$, to be right within 20%. If that stays small as the graph
-grows, we are done.
+All-pairs attention ignores the edges. Graphormer, one of the most successful graph transformers,
+therefore adds a bias that depends on the distance. The simplest such bias is
+$B_{ij} = c \cdot d(i, j)$ with a number $c < 0$. Each further edge then multiplies a weight by
+$e^c$. So a node prefers nearby nodes, but it can still attend to a distant node whose score is high
+enough. (This $c$ is not the error $c$ of lesson 4. We follow the paper's letters.)
+
+Linear attention can use a bias of low rank, but a table of distances usually has the *full* rank
+$N$. Perhaps an approximation of low rank is good enough? For a given rank, `factor_bias` finds the
+two factors whose product is nearest to a bias. We set $c = -1$, and find the smallest rank at which
+the weights $\operatorname{softmax}(B)$ are right to within 20%. If that rank stays small as the
+graph grows, our problem is solved.
+
+<!-- slide: We approximate the distances at a low rank, and want the attention weights right to within 20%. Is a small rank still enough as the graph grows? -->
 """
 
 
@@ -163,29 +170,49 @@ figure(
 
 # %% [markdown]
 r"""
-On these graphs it grows in step with $N$. A very regular graph such as a grid can do with less,
-because a few coordinates say where each node is. A random graph has no such coordinates, and
-we want a method for all graphs.
+On these graphs, the rank that we need grows in proportion to $N$. A very regular graph such as a
+grid needs less, because a few coordinates say where each node is. A random graph has no such
+coordinates, and we want a method for all graphs.
 
-So we give up the exact distance, and keep something that has a simple form. Pick a node $a$, an
+So we replace the exact distance by one that has a simpler form. Pick a node $a$, and call it an
 **anchor**. The shortest path from $i$ to $j$ that visits $a$ has the length
+
+<!-- slide: Pick a node $a$ as an **anchor**. The *shortest anchor path distance* goes by way of $a$. It is one number for $i$ plus one for $j$. -->
 
 $$\text{SAPD}_a(i, j) = d(i, a) + d(a, j).$$
 
 The paper calls this the *shortest anchor path distance*. It is one number for $i$ plus one number
-for $j$, which is lesson 4's addition kind. With $K$ anchors we store $N \times K$ distances in
-place of $N \times N$, and each column takes one search through the graph. The detour is small if
-there is an anchor near $i$. So we want few anchors, yet one near every node.
+for $j$, so it gives a bias of lesson 4's addition kind. With $K$ anchors we store $N \times K$
+distances in place of $N \times N$, and each anchor takes one search through the graph. The detour
+through an anchor is small if the anchor is near $i$. So we want few anchors, but one near every
+node.
 
 ## 2. Choosing anchors
+
+<!-- slide: We want few anchors, but one near every node. -->
 
 Fix a **radius** $k$. (In this lesson $k$ is always this radius, and we will call the keys `keys`.)
 The **ball** of a node is the set of nodes at most $k$ edges from it, and an anchor **covers** the
 nodes in its ball. A set of anchors that covers every node is a **$k$-dominating set**.
 
-Finding the smallest one is NP-hard, which means that no fast method is known. The **greedy**
-algorithm does the obvious thing: take the node whose ball holds the most nodes that are not yet
-covered, and repeat. Look at the drawing above. For $k = 2$, which atom would you take first?
+<!-- slide:
+- The **ball** of a node holds all nodes at most $k$ edges from it.
+- An anchor **covers** the nodes in its ball.
+- A **$k$-dominating set** is a set of anchors that covers every node.
+-->
+
+Finding the smallest such set is NP-hard, so no fast method is known. The **greedy** algorithm finds
+a small one:
+
+<!-- slide: The **greedy** algorithm finds a small $k$-dominating set: -->
+
+1. For each node, count the uncovered nodes in its ball. That count is the node's **gain**.
+2. Make the node with the largest gain an anchor, and mark its ball as covered.
+3. Repeat until every node is covered.
+
+Look at the drawing of zidovudine. For $k = 2$, which atom would you take first?
+
+<!-- slide: In zidovudine, with $k = 2$, which atom will greedy take first? -->
 """
 
 
@@ -216,15 +243,17 @@ figure(
 
 # %% [markdown]
 r"""
-The first anchor sits in the middle and covers about half of the molecule. The last two are each
-chosen for a single atom. That is typical, since a greedy first bite leaves crumbs around its edge.
+The first anchor is in the middle and covers about half of the molecule. The last two anchors each
+cover only one new atom. That is typical: the first balls leave a few scattered nodes uncovered.
 
 Can you do better? In the widget, click nodes to make them anchors. The number on each node is its
-**gain**, the count of uncovered nodes in its ball, so greedy always clicks the largest. Pointing at a
-node shows that ball.
+gain. Point at a node to see its ball.
+
+<!-- slide: Click nodes to make them anchors. The number on each node is its gain. -->
 
 1. **Cover zidovudine with four anchors, where greedy needs five.** Do not start with the largest gain.
-2. On the grid with $k = 1$, press Play. What do greedy's last anchors gain? Beat its 15.
+2. On the grid with $k = 1$, press Play. What are the gains of greedy's last anchors? Try to use
+   fewer than its 15 anchors.
 3. Why does the karate club need so few anchors?
 """
 
@@ -243,13 +272,14 @@ widget("05.greedy", graphs, play)
 r"""
 <details><summary>What you should have seen</summary>
 
-1. Work inwards from the tips. Each must be covered by something, so give it the anchor that lies as
-   far in as will still reach it. "The optimum" shows an answer. In the chart your line starts more
-   slowly than greedy's, and gets to zero first.
-2. The first anchors gain five nodes each and the last ones only one. Twelve are enough, if hardly any
-   two balls overlap. Try placing them a knight's move apart.
-3. It has two hubs, the instructor and the president, who between them are friends with nearly
-   everyone. Four anchors cover it at $k = 1$, and nobody can beat greedy there.
+1. Start from the atoms at the ends of the molecule. Cover each with an anchor that is as near to
+   the middle as possible. "The optimum" shows an answer. In the chart, your line falls more slowly
+   than greedy's at first, but reaches zero sooner.
+2. The first anchors gain five nodes each, and the last ones only one. Twelve anchors are enough if
+   their balls hardly overlap. Try placing them two steps apart in one direction and one step in
+   the other.
+3. It has two hubs, the instructor and the president. Nearly every member is a friend of one of
+   them. Greedy covers the club with four anchors at $k = 1$, and no smaller set does.
 
 </details>
 """
@@ -276,9 +306,14 @@ check("05.radius", radius)
 r"""
 ## 3. How good is greedy?
 
-On small graphs we can find the true optimum, by trying all sets of one node, then of two, and so
-on. At the other extreme, we can add random nodes as anchors until everything is covered. We compare
-the three on 30 random trees with 16 nodes each. Will greedy be nearer to the optimum, or to chance?
+<!-- slide: Greedy never needs more than $1 + \ln b$ times the fewest possible anchors, where $b$ is the size of the largest ball. -->
+
+On small graphs we can find the optimum, the smallest possible set of anchors. We try all sets of
+one node, then all sets of two, and so on. As a baseline, we add random nodes as anchors until every
+node is covered. We compare the three methods on 30 random trees with 16 nodes each. Will greedy be
+nearer to the optimum, or to the random choice?
+
+<!-- slide: On 30 random trees of 16 nodes, we choose anchors in three ways: optimally, greedily and at random. Will greedy be nearer to the optimum, or to the random choice? -->
 """
 
 
@@ -317,11 +352,11 @@ figure(
 
 # %% [markdown]
 r"""
-Greedy is not perfect, but it is close. There is also a guarantee: it never needs more than
-$1 + \ln b$ times the optimum, where $b$ is the size of the largest ball.
+Greedy is close to the optimum. There is also a guarantee: greedy never needs more than $1 + \ln b$
+times as many anchors as the optimum, where $b$ is the size of the largest ball.
 
-**Exercise 2 (medium).** Greedy never takes a choice back, so later anchors can make an early one
-nearly useless. Find out what would be lost by dropping each anchor.
+**Exercise 2 (medium).** Greedy never removes an anchor, although later anchors can make an early
+one nearly useless. For each anchor, count the nodes that would be uncovered without it.
 """
 
 
@@ -337,13 +372,17 @@ check("05.undominated", undominated)
 r"""
 ## 4. What the detours cost
 
-With several anchors, each pair of nodes takes the best one:
+<!-- slide: How much longer is a path through an anchor than the shortest path? -->
+
+With several anchors, each pair of nodes uses the anchor that gives the shortest path:
 
 $$\text{SAPD}(i, j) = \min_a \; \big[\, d(i, a) + d(a, j) \,\big].$$
 
-It can never be less than $d(i, j)$, since a path through an anchor is still a path. It equals
-$d(i, j)$ when some shortest path happens to run through an anchor. We call the difference the
-**excess**. Where do you expect it to be largest, for near pairs or for far ones?
+SAPD can never be less than $d(i, j)$, since a path through an anchor is still a path. The two are
+equal when some shortest path runs through an anchor. We call their difference the **excess**. Do
+you expect the excess to be larger for near pairs or for far pairs?
+
+<!-- slide: The **excess** is $\text{SAPD}(i, j) - d(i, j)$, which is never negative. Is it larger for near pairs or for far pairs? -->
 """
 
 # %%
@@ -368,15 +407,18 @@ figure(
 
 # %% [markdown]
 r"""
-In this molecule, far pairs are nearly all exact. It is almost a tree, and a quarter of its atoms are
-anchors, so a long path can hardly avoid them. Section 5 shows that other graphs are less kind. The
-excess, which has its own colour scale, falls on atoms that are close in the molecule: two neighbours may have to
-walk to an anchor and back to meet. (Ignore the diagonal for now, where an atom meets itself.)
+In this molecule, SAPD is exact for nearly all far pairs. The molecule is almost a tree, and a
+quarter of its atoms are anchors, so almost every long path passes an anchor. Section 5 shows that
+other graphs are different. The excess, which has its own colour scale, is largest for atoms that
+are close together. The path between two neighbours may have to go to an anchor and back. (Ignore
+the diagonal, where $i = j$, for now.)
 
-How large can the excess get? **The paper states that it is at most $k$.** Put that to the test. The
-widget draws both paths for the two nodes that you click, or for any cell of the excess matrix. **Hunt
-for two different nodes whose excess is more than $k$.** Use what the heat map has told you about
-where to look. Zidovudine has no such pair at $k = 2$, so try the grid, or another $k$.
+How large can the excess get? **The paper states that the excess is at most the radius $k$.** Let us
+test that. Click two nodes in the widget, or a cell of the excess matrix, to see both paths. **Look
+for two different nodes whose excess is more than $k$.** The heat map suggests where to look.
+Zidovudine has no such pair at $k = 2$, so try the grid, or another $k$.
+
+<!-- slide: The paper states that the excess is at most the radius $k$. Find two different nodes whose excess is larger. Try the grid. -->
 """
 
 # %%
@@ -384,8 +426,8 @@ widget("05.detours", graphs, play)
 
 # %% [markdown]
 r"""
-Did you find one? Here is a pair in the grid, found by looking at all of them. Its detour takes the
-best anchor, and a shortest path for each of the two legs.
+Did you find one? The next cell checks all pairs in the grid, and draws one with the largest excess.
+The detour is a shortest path to the best anchor, followed by a shortest path from that anchor.
 """
 
 
@@ -407,24 +449,26 @@ figure("05.paths", grid, *routes("grid", k, i, j), title=title)
 
 # %% [markdown]
 r"""
-So the paper's bound is wrong. The smallest counterexample is even simpler: take $i = j$, at $k$
-edges from the nearest anchor. The distance is 0, and the trip to the anchor and back is $2k$. That
-also suggests the right bound. Try to prove it before you open the proof.
+So the paper's bound is wrong. There is an even simpler counterexample. Take $i = j$, at $k$ edges
+from the nearest anchor. The distance is 0, but the path to the anchor and back has length $2k$.
+That example suggests the right bound. Try to prove it before you open the proof.
 
 > **Claim.** For a $k$-dominating set and any two nodes that are joined by a path,
 > $\;0 \le \text{SAPD}(i, j) - d(i, j) \le 2k$.
 
 <details><summary>Proof</summary>
 
-We have seen the left half. For the right half, let $a$ be an anchor that covers $i$, so that
-$d(i, a) \le k$. One way from $a$ to $j$ is to go back to $i$ and on from there, so
-$d(a, j) \le k + d(i, j)$. Add the two: $\text{SAPD}_a(i, j) \le 2k + d(i, j)$. The best anchor is
-at least as good as this one.
+We have already seen the lower bound. For the upper bound, let $a$ be an anchor that covers $i$, so
+that $d(i, a) \le k$. One path from $a$ to $j$ goes through $i$, so $d(a, j) \le k + d(i, j)$. Add
+the two inequalities: $\text{SAPD}_a(i, j) \le 2k + d(i, j)$. The best anchor is at least as good
+as $a$.
 
 </details>
 
 The picture shows the idea of the proof, and the cell after it checks the claim on every pair of all
 five graphs.
+
+<!-- slide: The paper's bound $k$ is wrong. For a $k$-dominating set, the right bound is $\text{SAPD}(i, j) - d(i, j) \le 2k$. -->
 """
 
 # %%
@@ -451,12 +495,12 @@ figure(
 
 # %% [markdown]
 r"""
-Most pairs do stay within $k$, so the paper's claim is a fair description, though not a bound. The
-grid has no odd excess at all. Like a chessboard it has two colours, and all paths between two given
-squares have lengths that differ by an even number.
+For most pairs the excess is at most $k$. So the paper's claim describes the typical pair, but it is
+not a bound. The grid has no odd excess at all. To see why, colour it like a chessboard. Every step
+changes the colour, so the lengths of two paths between the same nodes differ by an even number.
 
-**Exercise 3 (medium).** Let the computer hunt, in any graph. The graph may be in several pieces,
-and a distance between pieces is `inf`. Every piece has an anchor.
+**Exercise 3 (medium).** Find the largest excess in any graph. The graph may be in several
+unconnected pieces, and a distance between pieces is `inf`. Every piece has an anchor.
 """
 
 
@@ -472,9 +516,13 @@ check("05.worst_excess", worst_excess)
 r"""
 ## 5. How many anchors?
 
-Attention will cost something for each anchor, so $K$ matters. The paper treats it as a small
-constant. Think about that for a moment. If each node has 6 neighbours, a ball of radius 2 holds at
-most $1 + 6 + 30 = 37$ nodes. What must happen to $K$ when $N$ doubles?
+<!-- slide: Attention with $K$ anchors costs about $N \cdot K$. The paper treats $K$ as a small constant. -->
+
+Each anchor will add to the cost of attention, so the number of anchors $K$ matters. The paper
+treats $K$ as a small constant. But if each node has 6 neighbours, a ball of radius 2 holds at most
+$1 + 6 + 30 = 37$ nodes. What must happen to $K$ when $N$ doubles?
+
+<!-- slide: If each node has 6 neighbours, a ball of radius 2 holds at most 37 nodes. What must happen to $K$ when $N$ doubles? -->
 """
 
 # %%
@@ -497,10 +545,12 @@ figure(
 
 # %% [markdown]
 r"""
-$K$ grows in proportion to $N$. So a cost of $N \cdot K$ is quadratic after all, only with a smaller
-constant. To be truly linear we must **cap** $K$, and let the radius grow in its place.
-`capped_dominating_set` raises $k$ until the anchors are few enough, and reports the radius that it
-reached.
+$K$ grows in proportion to $N$. So a cost of $N \cdot K$ is still quadratic, only with a smaller
+constant. For a linear cost we must **cap** $K$, which means to set an upper limit on it. The radius
+must then grow instead. `capped_dominating_set` raises $k$ until the anchors are few enough, and
+reports the radius that it reached.
+
+<!-- slide: At a fixed radius, the cost $N \cdot K$ is still quadratic. For a linear cost, **cap** $K$: raise the radius until few enough anchors cover the graph. -->
 """
 
 # %%
@@ -511,10 +561,12 @@ for graph in large[:3]:
 
 # %% [markdown]
 r"""
-What does the cap do to the distances? In zidovudine, far pairs were nearly all exact. Let us call a
-pair *far* if its distance is at least the graph's median, and count how many of those are exact as
-a random graph grows. Its nodes have 6 edges each, and for comparison we try 3 as well. At most eight anchors cannot lie on everyone's way. How many would you guess at 1,024
-nodes?
+What does the cap do to the distances? Call a pair *far* if its distance is at least the graph's
+median, and *exact* if its excess is 0. In zidovudine, nearly all far pairs were exact. We now count
+the exact far pairs in random graphs of growing size. Each node has 6 edges, or 3 for comparison.
+With 6 edges, 1,024 nodes and at most eight anchors, what share of the far pairs will be exact?
+
+<!-- slide: In zidovudine, SAPD is exact for nearly all far pairs. What share will be exact in a random graph with 1,024 nodes, 6 edges at each node, and at most 8 anchors? -->
 """
 
 
@@ -550,12 +602,15 @@ figure("lines", sizes, exact, log="x", baseline=("zidovudine", in_molecule), tit
 
 # %% [markdown]
 r"""
-The molecule flattered us. A pair is exact if some shortest path meets an anchor. With 3 edges for each node, paths are long and anchors are many,
-so most do. With 6, paths are short and few anchors cover the graph, so most miss them all. With the radius fixed, the anchors at least keep pace with the graph. With
-the cap they thin out, and the share of exact pairs falls towards zero.
+The molecule was an easy case. A pair is exact if some shortest path passes an anchor. With 3 edges
+at each node, paths are long and there are many anchors, so most far pairs are exact. With 6 edges,
+paths are short and a few anchors cover the graph, so most paths pass no anchor.
 
-That is the real trade. You can have a fixed bound on the excess, or a fixed cost per node, but not
-both.
+<!-- slide: You can have a fixed bound on the excess, or a fixed cost per node, but not both. -->
+
+With a fixed radius, the number of anchors grows with the graph, and the share of exact pairs stays
+about the same. With the cap, that share falls towards zero. So you can have a fixed bound on the
+excess, or a fixed cost per node, but not both.
 """
 
 # %%
@@ -565,13 +620,18 @@ quiz("05.linear")
 r"""
 ## 6. Into attention, as published
 
-For one anchor, the bias $c \cdot \text{SAPD}_a(i, j) = c\,d(i, a) + c\,d(a, j)$ is of the addition
-kind, with $b_i = c\,d(i, a)$. But the *minimum* over the anchors is not. So SAPDGT attends once for
-each anchor, and pools the $K$ results. We pool by the mean. The model learns $c$.
+<!-- slide: The paper's model, SAPDGT, attends once for each anchor, and pools the $K$ results. -->
 
-Here it is twice: by its definition, with full matrices, and in linear time, where each anchor's
-bias is a factor on the keys. The queries and keys are small and the features many, so that the two
-should agree closely.
+For one anchor, the bias $c \cdot \text{SAPD}_a(i, j) = c\,d(i, a) + c\,d(a, j)$ is of the addition
+kind, with $b_i = c\,d(i, a)$. But the *minimum* over the anchors does not split into a query term
+and a key term. So SAPDGT attends once for each anchor, and pools the $K$ results. We pool by the
+mean. The model learns $c$.
+
+The cell computes this attention twice. The first version follows the definition, with full
+matrices. The second takes linear time, and applies each anchor's bias as a factor on the keys. We
+use small queries and keys and many features, so the two should agree closely.
+
+<!-- slide: For one anchor $a$, the bias is $c\,d(i, a) + c\,d(a, j)$. In linear attention it becomes a factor on the keys. -->
 """
 
 # %%
@@ -590,10 +650,13 @@ assert_close(in_linear_time, anchor_attention(queries, keys, values, W, distance
 
 # %% [markdown]
 r"""
-It works, and each anchor costs one linear attention. But look at `key_bias` in that code: the keys
-get their distances, and the queries get nothing. Is that a loss? Let us look at what the bias does
-on its own, by setting all the query-key scores to zero. We hope that each atom will then attend to
-its own surroundings. Predict the picture for C0 and for N9, at opposite ends of the molecule.
+The two agree, and each anchor costs one linear attention. But look at `key_bias` in that code: it
+uses the keys' distances, and nothing uses the queries' distances. Does that matter? To see the
+effect of the bias alone, we set all the query-key scores to zero. We hope that each atom will then
+attend to the atoms near it. Predict the weights for the atoms C0 and N9, at opposite ends of the
+molecule.
+
+<!-- slide: Set all scores to zero, so that only the bias counts. Where will C0 and N9 attend, from opposite ends of the molecule? -->
 """
 
 
@@ -617,13 +680,15 @@ figure(
 
 # %% [markdown]
 r"""
-The two pictures are identical. Each query attends to the atoms near the anchors, wherever it is
-itself. Lesson 4 told us why. In a bias $b_i + b_j$, the $b_i$ is the same along a row, and
-**cancels in the softmax**. Our linear version never even used it. It was the only term that knew
-where the query is, so what is left is not a *relative* position at all.
+The two pictures are identical. Every query attends to the atoms near the anchors, wherever the
+query is. Lesson 4 told us why. In a bias $b_i + b_j$, the $b_i$ is the same along a row, and
+**cancels in the softmax**. That is why our linear version did not need it. But $b_i$ was the only
+term that depends on the query's position. What is left is not a *relative* position at all.
 
-The anchors' separate results do still describe different regions of the graph. But the mean, like
-any pooling that treats the anchors alike, cannot tell which region is the query's own.
+<!-- slide: In $c\,d(i, a) + c\,d(a, j)$, the query's term cancels in the softmax. So every query gets the same bias, which is not a *relative* position. -->
+
+The results for the separate anchors do still describe different regions of the graph. But the mean,
+like any pooling that treats all anchors alike, cannot prefer the region that the query is in.
 """
 
 # %%
@@ -633,17 +698,23 @@ quiz("05.forgets")
 r"""
 ## 7. The remedy: one softmax for all anchors
 
-The query's term cancelled because each anchor was normalised on its own. So let us add up over the
-anchors first, and normalise once. With $u_{ia} = \exp\big(c \, d(i, a)\big)$, which is large when
-$i$ is near $a$, and with $s_{ij}$ for the usual query-key score,
+<!-- slide: Sum over the anchors first, and normalise only once. -->
+
+The query's term cancelled because each anchor had its own softmax. So let us sum over the anchors
+first, and normalise only once. Let $s_{ij}$ be the usual query-key score. Let
+$u_{ia} = \exp\big(c \, d(i, a)\big)$, which is large when $i$ is near $a$. The weights are
+
+<!-- slide: Let $s_{ij}$ be the score, and $u_{ia} = \exp(c \, d(i, a))$. The shortest path has the largest term, so the sum acts as a **soft minimum** over the anchors. -->
 
 $$w_{ij} \;\propto\; \exp(s_{ij}) \sum_a u_{ia} \, u_{ja} \;=\; \exp(s_{ij}) \sum_a \exp\big(c \cdot \text{SAPD}_a(i, j)\big).$$
 
-The sign $\propto$ means that each row is then divided by its total. Now a query gives a large share
-to the anchors near it, and a small share to the far ones. A sum of exponentials is dominated by its
-largest term, which for $c < 0$ belongs to the *shortest* detour. So the bias is a **soft minimum**
-over the anchors, and as $c$ gets more negative it approaches $c \cdot \text{SAPD}(i, j)$, which is
-what we wanted all along.
+The sign $\propto$ means that each row is then divided by its total. Now the anchors near a query
+count for much, and the far anchors for little. A sum of exponentials is dominated by its largest
+term, and for $c < 0$ that term belongs to the *shortest* path through an anchor. So the bias is a
+**soft minimum** over the anchors. As $c$ gets more negative, it approaches
+$c \cdot \text{SAPD}(i, j)$, which is the bias that we wanted.
+
+<!-- slide: The weights of the soft minimum, with all scores set to zero: -->
 """
 
 
@@ -669,10 +740,22 @@ figure(
 
 # %% [markdown]
 r"""
-Is it still linear? Yes. $\sum_a u_{ia} u_{ja}$ is a dot product, so we can move the brackets just
-as before. For each anchor we compute the numerator and the denominator of linear attention, with
-the factor $u_{ja}$ on the keys. Each query then mixes those with its own $u_{ia}$, and divides
-once. The cost is the same as in the published form.
+Does this still take linear time? Yes: $\sum_a u_{ia} u_{ja}$ is a dot product, so we can move the
+brackets as before. For each anchor we compute the numerator and the denominator of linear
+attention, with the factor $u_{ja}$ on the keys. Query $i$ multiplies both by its own $u_{ia}$, sums
+them over the anchors, and divides once. The cost is the same as in the published form.
+
+<!-- slide:
+The soft minimum still takes linear time:
+
+1. For each anchor $a$, multiply the features of each node $i$ by $u_{ia}$, as a query and as a key.
+2. Compute the numerator and the denominator of linear attention.
+3. Sum both over the anchors, and divide once.
+-->
+
+Here is that computation, checked against dense attention.
+
+<!-- slide: We use lesson 4's random features, unchanged. -->
 """
 
 
@@ -694,9 +777,9 @@ assert_close(out, anchor_attention(queries, keys, values, W, distances, c, softm
 
 # %% [markdown]
 r"""
-The widget shows both forms on the grid, beside the bias from true distances. **Click some nodes
-to make them the query, and see which panels follow. Then make $c$ very negative.** Where does the soft minimum put its
-weight, and how does that differ from true distances?
+The widget shows both forms on the grid, beside the weights from true distances. **Click a node to
+make it the query, and see which panels change. Then make $c$ very negative.** Where does the soft
+minimum put its weight, and how does that differ from true distances?
 """
 
 # %%
@@ -714,13 +797,15 @@ widget("05.locality", grid, grid_anchors, rules)
 r"""
 <details><summary>What you should have seen</summary>
 
-The published form never moves. The soft minimum follows the query from region to region. But its
-weight peaks on a nearby *anchor*, where true distances peak on the query itself, and a more negative $c$ only
-sharpens that. It is the excess of near pairs again. Anchors cannot see finer than their radius.
+The published form never changes. The soft minimum follows the query from region to region. But its
+largest weight is on a nearby *anchor*, while true distances put the largest weight on the query
+itself. A more negative $c$ makes that difference stronger. The cause is the excess of near pairs:
+anchors cannot resolve distances that are smaller than their radius.
 
 </details>
 
-Section 1 gave up on low rank because its weights were not right within 20%. In fairness, the anchors should take the same test.
+In section 1 we rejected a low rank because its weights were not right to within 20%. To be fair, we
+apply the same test to the anchors.
 """
 
 # %%
@@ -735,23 +820,31 @@ for name, share in off.items():
 
 # %% [markdown]
 r"""
-They fail it badly. Anchors do not *approximate* the weights of true distances. They give a coarser bias of their own, which tells a node its
-region. What they have over `factor_bias` is that they never build the $N \times N$ table: one search from each anchor is enough.
+Both forms fail the test badly. Anchors do not *approximate* the weights of true distances. They
+give a different, coarser bias, which tells a node what region it is in. Their advantage over
+`factor_bias` is that they never build the $N \times N$ table: one search from each anchor is enough.
+
+<!-- slide: On the grid, even the soft minimum's weights are 78% off those of true distances. Anchors only tell a node its region, but they need no $N \times N$ table. -->
 
 ### The paper's three flaws, side by side
 
-The paper has no public code, so the left column is our reading of its prose.
+<!-- slide: We read the paper's prose, but not its displayed equations. It has no public code. -->
 
-| the paper says | we found | the mending | its price |
+The left column is our reading of the paper's prose. We have not seen its displayed equations, and
+it has no public code, so the authors' own model may differ.
+
+<!-- slide: -->
+
+| the paper says | we found | the correction | its price |
 |---|---|---|---|
 | SAPD is within $k$ of the distance | the excess reaches $2k$ (section 4) | state the bound as $2k$ | none |
-| the cost is linear in $N$ | at a fixed $k$, the anchors grow with $N$, so it is quadratic (section 5) | cap the anchors, and let $k$ grow | coarser distances on large graphs |
-| the bias is a relative position | the query's half cancels, so every query gets the same bias (section 6) | one softmax over all the anchors | no extra time, but it still sees no finer than $k$ |
+| the cost is linear in $N$ | at a fixed $k$, the number of anchors grows with $N$, so the cost is quadratic (section 5) | cap the anchors, and let $k$ grow | coarser distances on large graphs |
+| the bias is a relative position | the query's term cancels, so every query gets the same bias (section 6) | one softmax over all the anchors | no extra time, but distances below $k$ are still not resolved |
 
 **Exercise 4 (medium).** Real data has graphs in several pieces, where some distances are `inf`. An
-anchor that a node cannot reach should get the factor 0. `exp(c * inf)` does give 0 for a negative
-`c`, but its gradient with respect to `c` is $0 \cdot \infty$, which is NaN, and one such number
-ruins a whole model. The check tests that gradient as well as the result.
+anchor that a node cannot reach should get the factor 0. For a negative `c`, `exp(c * inf)` does
+give 0. But its gradient with respect to `c` is $0 \cdot \infty$, which is NaN, and one NaN ruins a
+whole model. Compute the factors so that both the result and the gradient are right.
 """
 
 
@@ -765,8 +858,9 @@ check("05.anchor_factors", anchor_factors)
 
 # %% [markdown]
 r"""
-**Exercise 5 (hard).** Get rid of our loop over the anchors. Soft-min attention is plain linear
-attention with $K \cdot r$ features for each node. Find them, and build no $N \times N$ matrix.
+**Exercise 5 (hard).** Remove our loop over the anchors. Attention with the soft minimum is plain
+linear attention with $K \cdot r$ features for each node. Find those features, and build no
+$N \times N$ matrix.
 """
 
 
@@ -785,20 +879,24 @@ check("05.softmin_linear", softmin_linear)
 r"""
 ## 8. Does it help a model?
 
-A better picture is not yet a better model, so let us train three. Each is a smaller version of
-lesson 3's network, with all-pairs linear attention in its layers. As in Graphormer, a learned
-vector for each node's degree is added to the input. Beyond that, only the bias knows of the edges,
-and the three differ only in the bias: none, the published one, or the soft minimum. Each head learns its own
-$c$, written as minus a positive function of a parameter, so that it stays negative. There are at
-most 8 anchors in a graph.
+<!-- slide: We train three models that differ only in the bias: none, the published one, or the soft minimum. -->
 
-The data set is PROTEINS, where the task is to tell enzymes from other proteins. A node is a helix,
-a sheet or a turn of the protein, and edges join those that are close. The score is accuracy, on a
-random split. If PROTEINS cannot be had, a banner says so, and the models train on BACE and are
-scored by ROC-AUC.
+The soft minimum gives better weights, but does it give better predictions? We train three models
+that differ only in the bias: none, the published one, or the soft minimum. Each is a smaller
+version of lesson 3's network, with all-pairs linear attention in its layers. As in Graphormer, a
+learned vector for each node's degree is added to the input. Apart from the degrees, only the bias
+depends on the edges. Each head learns its own $c$, which is computed so that it is always negative.
+A graph has at most 8 anchors.
 
-The model with no bias sees only a bag of nodes with their degrees, which makes it a good control. How far behind do
-you expect it to be?
+The data set is PROTEINS, where the task is to tell enzymes from other proteins. A node is a small
+part of the protein (a helix, a sheet or a turn), and edges join parts that are close. The score is
+accuracy, on a random split. If PROTEINS cannot be loaded, a banner says so, and the models train on
+BACE and are scored by ROC-AUC.
+
+The model with no bias sees only the set of nodes and their degrees, so it shows what the bias adds.
+How much worse do you expect it to be?
+
+<!-- slide: In PROTEINS, the task is to tell enzymes from other proteins. The model with no bias sees only the nodes and their degrees. How much worse will it be? -->
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -829,11 +927,11 @@ figure(
 
 # %% [markdown]
 r"""
-All three learn, and on PROTEINS their validation scores are within a few graphs of each other. But
-this was a short run with one seed, and lesson 3 taught us what that is worth. The result file has
-five seeds of each design, trained with the default recipe and scored on the test set, for both data sets.
-(`python -m experiments lesson05_runs` regenerates it.) The trivial baseline always answers
-with the class that is commoner in training.
+All three models learn, and on PROTEINS their validation scores differ by only a few graphs. But
+lesson 3 showed that one short run with one seed cannot rank models. So the course ships a result
+file with five seeds of each design, on PROTEINS and on BACE. Those models were trained with the
+default recipe and scored on the test set. (`python -m experiments lesson05_runs` makes the file
+again.) The trivial baseline always predicts the most common class of the training set.
 """
 
 
@@ -859,28 +957,31 @@ figure("03.scoreboard", tests, title="On BACE, a bias helps, and the soft minimu
 
 # %% [markdown]
 r"""
-Read these with care. On PROTEINS the three means lie within one point of accuracy, which is two of
-the 167 test graphs, and less than the spread over seeds. A bag of nodes does as well as anything, so
-this data set can say little about positions. On BACE,
-where the way the atoms are joined matters more, the order is the one we hoped for, and each gap
-is about as large as the spread over seeds. But its test set is small too, so take this as a hint and not as a proof.
+On PROTEINS the three means lie within one point of accuracy. That is two of the 167 test graphs,
+and less than the spread over seeds. The model with no bias does as well as the others, so this data
+set says little about positions.
 
-Why does the published form help on BACE, if it forgets where the query is? We have not tested this,
-but here is a guess. Its bias still marks the nodes near the anchors, and the first greedy anchors
-sit where the graph is densely connected. That is information about structure, although not the kind
-that was promised.
+On BACE it matters more how the atoms are joined. There the soft minimum is best, the published form
+second, and no bias last. But each gap is only about as large as the spread over seeds, and the test
+set is small. So the evidence is weak.
+
+Why does the published form help on BACE, if it ignores where the query is? Here is a guess, which
+we have not tested. Its bias still favours the nodes near the anchors, and greedy puts its first
+anchors where the graph is densely connected. That is information about structure, although it is
+not a relative position.
 
 ## What to remember
 
-- Distances through an anchor are a sum of two numbers, so $N \times K$ numbers stand in for
+- A distance through an anchor is a sum of two numbers, so we store $N \times K$ numbers in place of
   $N \times N$.
 - A greedy $k$-dominating set is a good choice of anchors. The excess is then at most $2k$, and is
-  worst for near pairs. Far pairs are mostly exact where paths are long and anchors many, as in a molecule.
-- At a fixed $k$, the number of anchors grows with $N$. For linear cost, cap it and let the radius
-  grow.
-- Whatever is constant along a row cancels in a softmax. To keep the query's position, normalise
+  worst for near pairs. Far pairs are mostly exact if paths are long and there are many anchors, as
+  in a molecule.
+- At a fixed $k$, the number of anchors grows with $N$. For a linear cost, cap that number and let
+  the radius grow.
+- A term that is constant along a row cancels in a softmax. To keep the query's position, normalise
   once over all the anchors.
-- Test a claim on the smallest case, and draw what a component does before you trust its name.
+- Test a claim on the smallest case, and draw what a component does before you rely on it.
 """
 
 # %%
@@ -892,8 +993,8 @@ r"""
 
 1. Greedy breaks ties by node number, and lesson 2 said that the numbering must not matter. What
    does that mean for these models' predictions? Could you turn it into an advantage?
-2. Anchors give a rough map of a whole graph, and no detail. Sparse attention sees only near pairs.
-   How would you combine the two?
+2. Anchors give rough distances across a whole graph. Sparse attention sees only near pairs, but
+   sees them exactly. How would you combine the two?
 3. Design a task on which the soft minimum should beat the published form by a wide margin. What
    must the label depend on?
 
@@ -901,8 +1002,8 @@ To train from a terminal, run `gtutor train proteins --model sapdgt-softmin`.
 [Lesson 6](06_structure_aware_attention.ipynb) builds the paper's other model.
 
 **Sources, and to read on.** SAPD and SAPDGT are from Wu and others, *KDLGT* (IJCAI 2023). That
-paper has no public code, so the "published" form here is our reading of its text. The bound $2k$
-and the soft minimum are not in it. Graphormer is by Ying and others, *Do Transformers Really
+paper has no public code, so the "published" form here is our reading of its prose. The bound $2k$
+and the soft minimum are not in that prose. Graphormer is by Ying and others, *Do Transformers Really
 Perform Bad for Graph Representation?* (2021). For another use of anchors, see You, Ying and
 Leskovec, *Position-aware Graph Neural Networks* (2019). PROTEINS is from Dobson and Doig (2003) and
 Borgwardt and others (2005), by way of Morris and others, *TUDataset* (2020).
