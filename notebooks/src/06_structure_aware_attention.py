@@ -4,16 +4,17 @@ r"""
 
 **Can attention over all pairs tell one carbon from another by its place in the molecule, and still
 take linear time?** Lesson 5 told attention how *far apart* two nodes are. In this lesson we tell it
-what each node's *surroundings* look like. That gives the Structure-Aware Transformer, SAT. Its bias
-happens to be of just the kind that linear attention can carry, which gives its linear twin, LSAT.
-The two have the same weights, so we can measure exactly what the speed costs.
+what each node's *surroundings* look like. The result is the Structure-Aware Transformer, **SAT**.
+Its bias has a low rank, so we can also compute it with linear attention. That version is called
+**LSAT**. The two models have the same weights, so we can measure exactly how much the faster
+one differs.
 
 After this lesson you will be able to
 
 - describe a node's surroundings in two ways, and say what each can and cannot see,
 - build SAT's attention, and turn it into LSAT's by changing one line,
 - measure whether a trained linear model still approximates the exact one, and
-- compare two models' speed fairly, and run one on a graph far too large for the other.
+- compare two models' speed fairly, and run LSAT on a graph far too large for SAT.
 
 As before, "the paper" is *KDLGT* by Wu and others (2023).
 
@@ -78,10 +79,14 @@ torch.set_printoptions(precision=2, sci_mode=False)
 r"""
 ## 1. Nine carbons that look alike
 
+<!-- slide: All-pairs attention does not use the bonds. Can it tell one carbon from another? -->
+
 Our molecule is tranylcypromine, an antidepressant. It has one nitrogen and nine carbons. Three of
-the carbons form a tight, strained triangle, and six form a flat benzene ring, so to a chemist they
-are very different. We give each atom a vector $h_i$ that depends only on its element. How many
+the carbons form a triangle, and six form a benzene ring, so to a chemist they are very different.
+We give each atom a vector $h_i$ that depends only on its element, and let all pairs attend. How many
 different rows will the matrix of attention weights have?
+
+<!-- slide: The molecule has one nitrogen and nine carbons. Each atom's vector depends only on its element. -->
 """
 
 # %%
@@ -99,25 +104,33 @@ figure("matrices", {"weights": content.softmax(dim=1)}, graph=molecule, label="w
 
 # %% [markdown]
 r"""
-There are only two. All the carbons ask the same question and get the same answer, so they will be
-alike after any number of layers. Attention over all pairs has never seen a bond.
+There are only two. All the carbons have the same query, so they get the same output, and they stay
+alike after any number of layers. Attention over all pairs does not use the bonds.
 
 SAT's remedy is to give each node a second vector, its **structure vector** $S_i$, which describes
-the graph around it. The part of the model that makes $S$ is the **extractor**. There are two kinds,
-and both are built from the message passing of lesson 0.
+the graph around it. The part of the model that computes $S$ is the **extractor**. There are two
+kinds of extractor, and both are built from the message passing of lesson 0.
+
+<!-- slide: SAT gives each node a **structure vector** $S_i$, which describes the graph around it. The part that computes $S$ is the **extractor**. -->
 
 ## 2. The subtree extractor
 
-A network of message-passing layers is called a *graph neural network*, or GNN. We use one of the
-simplest, the GIN. In each layer a node adds its neighbours' vectors to its own, and passes the sum
-through a small network:
+<!-- slide: Run $k$ layers of message passing. The vector of node $i$ is then its $S_i$. -->
+
+A network of message-passing layers is called a *graph neural network*, or **GNN**. We use one of
+the simplest, the *graph isomorphism network*, or GIN. In each layer a node adds its neighbours'
+vectors to its own, and passes the sum through a small network $f$:
+
+<!-- slide: Our graph neural network (GNN) is the GIN. In each layer a node adds its neighbours' vectors to its own, and applies a small network $f$: -->
 
 $$h_i \leftarrow f\Big(h_i + \sum_{j \to i} h_j\Big).$$
 
-It takes a sum and not a mean, because a mean of two carbons equals a mean of three. After $k$
-layers, node $i$ has heard from everything within $k$ edges. The **$k$-subtree extractor** simply
-takes that vector as $S_i$. Even with random weights it tells atoms apart, so we can count the
+The GIN takes a sum, because a mean could not tell two carbon neighbours from three. After $k$
+layers, the vector of node $i$ depends on every node within $k$ edges. The **$k$-subtree extractor**
+takes that vector as $S_i$. It tells atoms apart even with random weights, so we can count the
 different vectors before any training. How many layers will it take until no two carbons are alike?
+
+<!-- slide: We run the GIN with random weights, and count the different vectors. How many layers will it take until no two carbons are alike? -->
 """
 
 # %%
@@ -140,13 +153,16 @@ figure("06.kinds", molecule, panels, title="Each layer splits the atoms into mor
 
 # %% [markdown]
 r"""
-It never happens. The count stops at 8, because the benzene ring is symmetric: two pairs of its
-carbons are mirror images, and no method that goes by the bonds, and not by the atoms' numbers, can separate them.
+That never happens. The count stops at 8 kinds for 10 atoms, because the benzene ring is symmetric.
+Two pairs of its carbons are mirror images. No method can separate them if it uses only the elements
+and the bonds, and not the numbering of the atoms.
 
-Why is this called a sub*tree*? Follow the computation backwards. The root's vector is made from its
-neighbours' vectors, each of those from *their* neighbours', and so on. Written out, that is a tree
-with a branch for every walk that starts at the root. The left of the next figure shows it for atom
-C2.
+Why is this called a sub*tree*? Follow the computation backwards from one node, the *root*. The
+root's vector is made from its neighbours' vectors, each of those from *their* neighbours' vectors,
+and so on. Written out, that is a tree with a branch for every walk that starts at the root. The
+left half of the next figure shows this tree for atom C2.
+
+<!-- slide: A node's vector is made from its neighbours' vectors, and those from their neighbours' vectors. Written out, that is a tree. -->
 """
 
 # %%
@@ -155,12 +171,12 @@ figure("06.extractors", molecule, 2, 2, title=title)
 
 # %% [markdown]
 r"""
-We have written the atoms' numbers in the tree, but the GNN does not see those. It cannot tell that
-the C3 under C1 is the *same atom* as the C3 next to C1, and that is the only evidence of the
-triangle.
+We have written the atoms' numbers in the tree, but the GNN does not see them. So it cannot tell
+that the C3 under C1 is the *same atom* as the C3 next to C1. Without that fact, the tree does not
+show the triangle.
 
-**Exercise 1 (easy).** Count the nodes of each node's tree, root included. For C2 at $k = 2$ the
-picture has 9.
+**Exercise 1 (easy).** For each root, count the nodes of its tree, including the root. For C2 at
+$k = 2$, the tree in the picture has 9.
 """
 
 
@@ -176,13 +192,16 @@ check("06.tree_size", tree_size)
 r"""
 ## 3. The subgraph extractor
 
-The right half of that figure shows the other way. Cut out the **ball** of all nodes within $k$
-edges of $i$, with all the edges among them. That is $i$'s **$k$-hop subgraph**. The **$k$-subgraph
-extractor** runs the GNN on this piece alone, and adds up the vectors of all its nodes to get $S_i$.
+<!-- slide: Cut out all nodes within $k$ edges of $i$, with the edges among them. Run the GNN on that subgraph alone, and sum its vectors to get $S_i$. -->
 
-Use the widget to compare the two views. **At $k = 1$, click C2 in the triangle, and then C7 in the
-benzene ring. Which view differs between them? Then find the smallest $k$ at which C7's subgraph
-shows that it is in a ring.**
+The right half of that figure shows the second kind of extractor. Cut out the **ball** of all nodes
+within $k$ edges of $i$, with all the edges among them. That is the **$k$-hop subgraph** of $i$. The
+**$k$-subgraph extractor** runs the GNN on this subgraph alone, and adds up the vectors of all its
+nodes to get $S_i$.
+
+Use the widget to compare the tree with the subgraph. **At $k = 1$, click C2 in the triangle, and
+then C7 in the benzene ring. Do their trees differ? Do their subgraphs? Then find the smallest $k$
+at which C7's subgraph contains the ring.**
 """
 
 # %%
@@ -194,14 +213,16 @@ r"""
 
 At $k = 1$ both trees are a carbon with two carbons under it. But C2's subgraph has a third edge,
 between its two neighbours. The benzene ring closes at $k = 3$, when the ball reaches the atom
-opposite C7. Point at that atom: the tree has it twice, once for each way round, and cannot tell that
-the two copies are one.
+opposite C7. Point at that atom. The tree has two copies of it, one for each way round the ring, and
+the GNN cannot tell that they are the same atom.
 
 </details>
 
-With more layers, the subtree extractor did separate C2 from C7, by way of the branches further off.
-So here is a harder test, with no branches: a ring of six carbons, against two separate triangles.
-Every node has two neighbours in both. Predict what each extractor will say.
+With more layers, the subtree extractor did separate C2 from C7, because the branches further away
+differ. So here is a harder test, with no branches: a ring of six carbons, against two separate
+triangles. In both graphs, every node has two neighbours. Which extractor will tell them apart?
+
+<!-- slide: Take a ring of six carbons, and two separate triangles. In both, every node has two neighbours. Which extractor will tell them apart? -->
 """
 
 
@@ -232,9 +253,11 @@ figure("molecules", rings, title="Only the subgraph extractor tells these two ap
 
 # %% [markdown]
 r"""
-The subtree extractor fails at every depth, as anything must that only passes messages. The
-subgraph extractor succeeds at once. Its price is that each node is copied into every ball that
-holds it, and the GNN runs on all the copies.
+The subtree extractor fails for every $k$, and so does any method that only passes messages. The
+subgraph extractor succeeds already at $k = 1$. Its price is that each node is copied into every
+ball that contains it, and the GNN runs on all the copies.
+
+<!-- slide: The subgraph extractor has a price: each node is copied into every ball that contains it. -->
 """
 
 # %%
@@ -282,15 +305,19 @@ check("06.subgraph_edges", subgraph_edges)
 r"""
 ## 4. From SAT to LSAT
 
-Now we put $S$ into attention. Just as $h$ gives a query $q$ and a key $k$, two more learned
-matrices turn $S$ into a *structure query* $s^q$ and a *structure key* $s^k$. Their dot product is
-the bias:
+<!-- slide: SAT adds a bias that compares the structure vectors of two nodes. -->
+
+Now we put $S$ into attention. Learned matrices turn $h$ into a query $q$ and a key $k$. In the same
+way, two more learned matrices turn $S$ into a *structure query* $s^q$ and a *structure key* $s^k$.
+Their dot product is the bias:
+
+<!-- slide: Two learned matrices turn $S$ into a *structure query* $s^q$ and a *structure key* $s^k$. Their dot product is the bias: -->
 
 $$\text{score}_{ij} = \frac{q_i \cdot k_j}{\sqrt{D}} + B_{ij}, \qquad B_{ij} = \frac{s^q_i \cdot s^k_j}{\sqrt{D}}.$$
 
-So a head can learn a rule such as "atoms with three neighbours should look at atoms next to a
-nitrogen". The values still come from $h$ alone. Here is the layer, and then its scores on our
-molecule.
+So a head can learn a rule such as "atoms with three neighbours should attend to atoms next to a
+nitrogen". The values still come from $h$ alone. The next two figures show the layer, and its scores
+on our molecule.
 """
 
 # %%
@@ -314,8 +341,9 @@ figure(
 
 # %% [markdown]
 r"""
-A bias from distances would be strongest on the diagonal. This one is not. It compares what two
-places *look like*, wherever they are, so the mirror images C5 and C9 have the same row and column.
+A bias from distances would be strongest on the diagonal, but this bias is not. It compares the
+*surroundings* of two atoms, however far apart the atoms are. So the mirror images C5 and C9 have
+the same row and the same column.
 """
 
 # %%
@@ -323,14 +351,16 @@ quiz("06.distance")
 
 # %% [markdown]
 r"""
-$B$ is a product of two thin matrices, which is lesson 4's multiplication kind. We need not factor
-anything, since the model hands us the factors. A sum of two dot products is one longer dot product,
-so we put the vectors side by side:
+$B$ is a product of two matrices with $D$ columns, so it is a bias of lesson 4's multiplication kind.
+We need not factor $B$, because the model computes the factors $s^q$ and $s^k$ directly. A sum of
+two dot products is one longer dot product, so we concatenate the vectors:
+
+<!-- slide: Concatenate the vectors, and the bias becomes part of one dot product. Exact attention on $x$ and $y$ is SAT, and linear attention is LSAT. -->
 
 $$x_i = [\,q_i,\; s^q_i\,] / D^{1/4}, \qquad y_j = [\,k_j,\; s^k_j\,] / D^{1/4}, \qquad \text{score}_{ij} = x_i \cdot y_j.$$
 
-What is left is plain attention on $x$ and $y$, with no bias. Compute it exactly and you have SAT.
-Estimate it with random features and you have LSAT. The module below does both, with several heads.
+What is left is plain attention on $x$ and $y$, with no bias. SAT computes it exactly, and LSAT
+estimates it with random features. The module below does both, with several heads.
 """
 
 
@@ -357,8 +387,10 @@ class StructureAttention(nn.Module):
 
 # %% [markdown]
 r"""
-We check it against the definition, with the bias as a full matrix, and check that for small inputs
-and very many features, LSAT comes close to SAT.
+We make two checks. SAT must agree with the definition, in which the bias is a full matrix. And with
+small inputs and very many features, LSAT must come close to SAT.
+
+<!-- slide: A check: we compute the bias as a full matrix. SAT must agree with that, and LSAT with 50,000 features must come close. -->
 """
 
 # %%
@@ -389,20 +421,28 @@ check("06.joined", joined)
 r"""
 ## 5. The same weights, run both ways
 
-That agreement was for untrained weights and 50,000 features. What about a trained model, and a
-number of features that we can afford? gtutor's `sat` and `lsat` put the attention above into lesson
-3's network: each atom's features become a vector, the layers update those, and their mean over the
-molecule gives one answer. Each layer has an extractor, whose GIN also reads the bonds' types, and
-which makes $S$ from the vectors after every one of its $k$ layers. The input also has a few numbers for each atom
-that describe the rings around it, lesson 3's *random-walk encoding*. We train them on
-NCI1, which has 4,110 molecules, half of them active against a line of lung cancer cells. If NCI1
-cannot be had, a banner says so, and the lesson uses BACE.
+<!-- slide: Can we train SAT, and then run the same weights as LSAT? -->
 
-Lesson 4 showed that the error explodes with the length of $x$ and $y$. So we train each model in
-two designs. In the **free** one, training decides their lengths. In the other, every $x$ and $y$ is
-scaled to a **fixed length** $\tau = 0.6$, which keeps the error small whatever training does. The
-price is that every score lies between $-\tau^2$ and $\tau^2$, so attention cannot be sharp. The
-four runs take about half a minute.
+So far LSAT has matched SAT with untrained weights and 50,000 features. Does it also match a trained
+SAT, with a number of features that we can afford?
+
+gtutor's models `sat` and `lsat` use the attention above in lesson 3's network. Each atom's features
+become a vector, the layers update the vectors, and their mean over the molecule gives one
+prediction. Each layer has its own extractor. The extractor's GIN also reads the types of the bonds, and $S$ is
+made from the outputs of all $k$ GIN layers. The input also includes lesson 3's *random-walk
+encoding*, which describes the rings around each atom.
+
+We train on NCI1, which has 4,110 molecules, half of them active against a type of lung cancer cell.
+If NCI1 cannot be loaded, a banner says so, and the lesson uses BACE.
+
+Lesson 4 showed that the error grows exponentially when $x$ and $y$ get longer. So we train each
+model in two designs. (The four runs take about half a minute.)
+
+<!-- slide: The error grows fast with the length of $x$ and $y$. So we train on the molecules of NCI1 in two designs: -->
+
+- In the **free** design, training decides the lengths of $x$ and $y$.
+- In the other, every $x$ and $y$ is scaled to a **fixed length** $\tau = 0.6$, which keeps the error
+  small. But every score then lies between $-\tau^2$ and $\tau^2$, so attention cannot be sharp.
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -420,12 +460,15 @@ for name in ("sat", "lsat"):
 
 # %% [markdown]
 r"""
-All four learn something in this short run, and one seed cannot rank them. Lesson 7 does that
-properly. Our question here is another. Take a trained SAT, swap its attention for LSAT's while
-keeping all its weights, and run both on the same validation molecules. If LSAT approximates SAT,
-the dots below will lie on the diagonal. **Predict the picture for each design. Then raise $r$, and
-try other draws of $W$. Can you bring the free model into line? How much does the other depend on
-the draw?**
+All four models learn something in this short run. One seed cannot rank them, and lesson 7 compares
+SAT and LSAT properly. Here we ask a different question. We take a trained SAT, and swap its
+attention for LSAT's, keeping all its weights. Then we run both versions on the same validation
+molecules. Each dot in the widget is one molecule. If LSAT approximates SAT, the dots lie on the
+diagonal. **Predict the picture for each design. Then raise $r$, and try other draws of $W$. Can you
+bring the free design's dots to the diagonal? How much does the fixed-length design depend on the
+draw?**
+
+<!-- slide: Each dot is one molecule's output from a trained SAT, and from LSAT with the same weights. Raise $r$. Do the dots reach the diagonal? -->
 """
 
 # %%
@@ -446,9 +489,9 @@ widget("06.swap", lambda r, seed: {design: both_ways(design, r, seed) for design
 
 # %% [markdown]
 r"""
-Let us put numbers on it. We measure how far the outputs move, as a share of how much they vary from
-molecule to molecule, over eight draws of $W$. As always, the baseline is plain averaging, which we
-get by shrinking $x$ and $y$ to almost nothing.
+Let us measure the effect of the swap, over eight draws of $W$. We divide the typical change in an
+output by the standard deviation of the outputs over the molecules. As always, the baseline is plain
+averaging, which we get by scaling $x$ and $y$ to almost zero.
 """
 
 
@@ -474,28 +517,34 @@ figure(
 
 # %% [markdown]
 r"""
-With a fixed length, more features bring LSAT steadily closer to SAT, with some luck in the draws.
-That attention is gentle, since no weight is more than about twice another, and yet the model relies
-on it: plain averaging changes its outputs a lot. The free model is another story. Its queries and
-keys are long, and even with 512 features it errs more than half as much as plain averaging does.
+With a fixed length, more features bring LSAT closer to SAT, apart from some noise from the draws.
+This attention is soft, since no weight is more than about twice another. Yet the model relies on
+it: plain averaging changes the outputs a lot. The free design has long queries and keys. Even with
+512 features, its error is more than half that of plain averaging.
 
-So you cannot, in general, train SAT and then run it as LSAT. Yet the free LSAT that we trained
-*as* LSAT did learn. The next section looks at what it is doing.
+So you cannot, in general, train SAT and then run it as LSAT. Yet the free LSAT, which was trained
+with linear attention from the start, did learn. The next section measures its error.
+
+<!-- slide: In general, you cannot train SAT and then run it as LSAT. That works only if $x$ and $y$ are kept short. -->
 
 ## 6. The paper's measurement of the error
+
+<!-- slide: How large is the error of the random features in a trained LSAT? -->
 
 Recall $c$ from lesson 4, the typical relative error of one estimated kernel value:
 
 $$c = \sqrt{\big(\exp\|x + y\|^2 - 1\big) / r}.$$
 
-Its largest value in a graph is $c_{\max}$. If $c_{\max} < 1$, the paper's lemma puts each attention
-weight within a factor $(1 + c_{\max})/(1 - c_{\max})$ of SAT's. (Lesson 4 found that to be a rough
-guide, since single draws can exceed $c$.) The paper measures $c_{\max}$ in a trained LSAT of three
-layers, on 1,000 graphs of NCI1, and takes the largest over the heads. In the first layer it reports
-a mean of about 0.1 and a maximum of about 0.3.
+Its largest value over the pairs of a graph is $c_{\max}$. The paper's lemma says that if
+$c_{\max} < 1$, each of LSAT's attention weights is within a factor $(1 + c_{\max})/(1 - c_{\max})$
+of SAT's. (Lesson 4 found that this is only a rough guide, since single draws can exceed $c$.)
 
-We do the same with our two LSATs, which have $r = 32$. `queries_and_keys` gives each layer's $x$
-and $y$. Will either design look like the paper's?
+The paper measures $c_{\max}$ in a trained LSAT of three layers, on 1,000 graphs of NCI1, and takes
+the largest value over the heads. In the first layer it reports a mean of about 0.1 and a maximum of
+about 0.3. We do the same with our two LSATs, which have $r = 32$. `queries_and_keys` gives each
+layer's $x$ and $y$. Will either design give values like the paper's?
+
+<!-- slide: $c_{\max}$ is the largest $c$ in a graph. In the first layer of a trained LSAT, the paper reports a mean of about 0.1. Will either of our designs match that? -->
 """
 
 # %%
@@ -513,22 +562,29 @@ figure("06.c_max", c_max, reported=0.1, title=title)
 
 # %% [markdown]
 r"""
-Look at the two axes. Left free, $c_{\max}$ is not 0.1 but many powers of ten above it, in every
-layer, and the lemma does not apply. With the length fixed it cannot pass 0.32. That matches the
-paper's maximum only because we chose $\tau$ to make it so, and nearly every graph comes close to
-it.
+The two panels have very different axes. In the free design, $c_{\max}$ is many powers of ten above
+0.1 in every layer, so the lemma does not apply. With the length fixed, $c_{\max}$ cannot exceed
+0.32, and nearly every graph comes close to that limit. The limit matches the paper's maximum only
+because we chose $\tau$ for that purpose.
 
-We cannot say that the paper's figure is wrong. Its code is not public, and its normalisation, its
-starting weights, its $r$ and its far lower learning rate may all keep $x$ and $y$ short. But the
-formula tells us what such a figure means. At our $r = 32$, a $c_{\max}$ of 0.3 needs
-$\|x + y\| \le 1.17$ for *all* pairs. So all the queries lie near one point, all the keys lie near
-the opposite point, and every node asks much the same question. **A small error rules out sharp
-attention that differs from query to query**, unless $r$ is enormous.
+We cannot say that the paper's numbers are wrong, because its code is not public. Its normalisation,
+its starting weights and its far lower learning rate may keep $x$ and $y$ short, and its $r$ may
+differ. But the formula tells us what such a small error implies. At our $r = 32$, a $c_{\max}$ of
+0.3 needs $\|x + y\| \le 1.17$ for *all* pairs. So all the queries lie near one point, and all the
+keys lie near the opposite point. Every node then attends in much the same way. **A small error
+rules out sharp attention that differs from query to query**, unless $r$ is enormous.
 
-That leaves two ways to use LSAT. Fix the length, and with a hundred features or more you have a good estimate of a gentle
-attention. Or leave it free, keep $W$ with the model, and regard it as an attention of its own, to
-be judged by its results. gtutor's `lsat` does the second unless you give it a `length`. (We have not
-tried lesson 4's centring here. It removes only what all the queries, or all the keys, have in common.)
+<!-- slide: A small $c_{\max}$ needs $x + y$ to be short for all pairs. That rules out sharp attention that differs from query to query, unless $r$ is enormous. -->
+
+So there are two ways to use LSAT.
+
+- **Fix the length.** With a hundred features or more, LSAT is then a good estimate of a soft
+  attention.
+- **Leave the length free**, and save $W$ with the model. LSAT is then a different kind of
+  attention, which we judge by its predictions.
+
+gtutor's `lsat` leaves the length free unless you give it a `length`. (We have not tried lesson 4's
+centring here. Centring removes only what all the queries, or all the keys, have in common.)
 """
 
 # %%
@@ -554,12 +610,17 @@ check("06.longest", longest)
 r"""
 ## 7. How much faster?
 
-A speed-up is only as honest as its baseline. Our `dense_attention` builds the whole $N \times N$
-matrix, and nobody who cared about speed would do that. PyTorch has a *fused* routine,
-`scaled_dot_product_attention`, which is exact but works through the matrix in tiles and never
-stores it. There is a trap, though. In many versions of PyTorch it needs $v$ to be as wide as $x$,
-and otherwise falls back, silently, to the slow way. Our $x$ is twice as wide as $v$. The cure is to
-pad $v$ with zeros.
+<!-- slide: A fair baseline is PyTorch's *fused* attention, which is exact but never stores the $N \times N$ matrix. -->
+
+To measure a speed-up fairly, we need a fast baseline. Our `dense_attention` is slow, because it
+builds the whole $N \times N$ matrix. PyTorch has a *fused* routine, `scaled_dot_product_attention`,
+which is exact but computes the matrix one block at a time and never stores it.
+
+In many versions of PyTorch, this routine needs $v$ to have as many entries as $x$. Otherwise it
+builds the whole matrix, without a warning. Our $x$ has twice as many entries as $v$, so we pad $v$
+with zeros.
+
+<!-- slide: The fused routine may need $v$ to be as wide as $x$, or it builds the whole matrix. So we pad $v$ with zeros. -->
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -574,12 +635,14 @@ print(
 
 # %% [markdown]
 r"""
-gtutor's `sat` pads, so it is a fair opponent. Like the paper, we time whole models on random graphs
-in which every node has six edges. To make one quickly, we lay three rings through all the nodes,
-each in a random order. For later, we also colour two nodes in five red.
+gtutor's `sat` pads $v$, so it is a fair baseline. Like the paper, we time whole models on random
+graphs in which every node has six edges. To make such a graph quickly, we join all the nodes into a
+ring three times, each time in a random order. For section 8, we also colour 40% of the nodes red.
 
-The extractor and the feed-forward network cost the same in both models. At what $N$ do you expect
-LSAT to pull ahead?
+The extractor and the feed-forward network cost the same in both models. From what $N$ on do you
+expect LSAT to be faster?
+
+<!-- slide: We time whole models on random graphs with six edges at each node. From what $N$ on will LSAT be faster than SAT? -->
 """
 
 
@@ -605,13 +668,15 @@ figure("lines", sizes, times, log="xy", xlabel="nodes, N", ylabel="milliseconds"
 
 # %% [markdown]
 r"""
-For a graph of the size of a molecule, linear attention saves nothing. It pays from several hundred
-nodes on.
+For a graph of the size of a molecule, linear attention saves nothing. It is faster from several
+hundred nodes on.
 
-The paper's own figure runs from $2^{11}$ to $2^{14}$ nodes, for several widths, in evaluation and
-in training. That takes minutes, so it comes from a result file, made on two processor cores by
-`python -m experiments lesson06_speed`. SAT's time grows like $N^2$ and LSAT's like $N$. What
-shape must their ratio have?
+The paper times graphs of $2^{11}$ to $2^{14}$ nodes, for several model widths, in evaluation and in
+training. Repeating that takes minutes, so we load a result file, made on two processor cores by
+`python -m experiments lesson06_speed`. SAT's time grows like $N^2$, and LSAT's like $N$. How must
+the speed-up, which is their ratio, grow with $N$?
+
+<!-- slide: SAT's time grows like $N^2$, and LSAT's like $N$. How must the speed-up, which is their ratio, grow with $N$? -->
 """
 
 # %%
@@ -624,23 +689,29 @@ figure("06.speedups", speed, reported=9.63, title="The speed-up grows roughly li
 
 # %% [markdown]
 r"""
-The lines are roughly straight, as the paper says. The widths were timed one after another, and
-LSAT's time can double from run to run, so read nothing into their order. The paper's best speed-up is 9.63, and it reports that LSAT can be the slower one up to
-about 2,900 nodes. Ours is ahead throughout, but do not make much of that. The paper used GPUs, and
-a likely reason is that those are very good at one huge matrix product. A speed-up belongs to a
-machine, and only its shape carries over.
+The lines are roughly straight, as the paper says. Their order means nothing, because LSAT's time
+can double from run to run, and the widths were timed one after another.
+
+The paper's best speed-up is 9.63, and it reports that LSAT can be slower than SAT up to about 2,900
+nodes. Our LSAT is faster at every size in this figure. A likely reason for the difference is that
+the paper used GPUs, which are very good at one huge matrix product. The size of a speed-up depends
+on the machine. Only its linear growth should be the same everywhere.
 
 ## 8. A graph too large for SAT
 
-Finally, a task on which the size matters. For each node we ask: *are at least three of your six
-neighbours red?* There is now one answer for each node and not for each graph, which is called a
-**node task**. The model is the same, only without the pooling.
+<!-- slide: A **node task** has one answer for each node. Ours is: are at least three of this node's six neighbours red? -->
 
-This is a real test of the bias. Look at the diagram in section 4 again: $S$ is never added to $h$.
-To get the answer out, a node must use $s^q$ to *choose whom it attends to*. One rule that would
-work is "if I have three red neighbours, attend to the red nodes of the whole graph, and otherwise
-to the rest". The colour that comes back is then the answer. We take the free design, which can make that
-choice a sharp one. We train on a small graph.
+Finally, we try a task on a very large graph. For each node we ask: *are at least three of its six
+neighbours red?* A task with one answer for each node, and not for each graph, is called a
+**node task**. The model is the same as before, but without the pooling.
+
+This task tests the bias. As the diagram in section 4 shows, $S$ is never added to $h$. So a node can
+use what $S$ says about its neighbours in only one way: by *choosing which nodes it attends to*. One
+rule that would work is "if at least three neighbours are red, attend to the red nodes of the whole
+graph, and otherwise to the other nodes". The colour in the attention's output is then the answer.
+We use the free design, because that rule needs sharp attention. First we train on a small graph.
+
+<!-- slide: We train LSAT on a random graph of 1,500 nodes. Only the bias can tell a node about its neighbours. -->
 """
 
 
@@ -664,8 +735,8 @@ assert evaluate(lsat, small, "test") > 0.9
 
 # %% [markdown]
 r"""
-No weight of the model depends on $N$, so the same model can run on any graph. We take one with
-200,000 nodes, and offer it to SAT first.
+No weight of the model depends on $N$, so the same model can run on a graph of any size. We make one
+with 200,000 nodes, and try SAT first.
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -682,14 +753,16 @@ assert accuracy > 0.9 and memory < 1500
 
 # %% [markdown]
 r"""
-One matrix of all those pairs would take 160 GB for each head. The fused routine would not store it,
-but would still have to compute it, for minutes at every step. LSAT has just made two passes in a
-few seconds, and what it learned on 1,500 nodes carries over. `python benchmarks/million_nodes.py`
-takes a training step on a million.
+One matrix of all those pairs would take 160 GB for each head. The fused routine would not store
+that matrix, but would still need minutes to compute it at every step. LSAT made two passes over the
+graph in a few seconds, and what it learned on 1,500 nodes still works.
+`python benchmarks/million_nodes.py` takes a training step on a million nodes.
 
-**Exercise 5 (hard).** Put it all together. Write LSAT's attention for one head from memory, with no
-function from gtutor and no $N \times N$ matrix. If you have forgotten $\varphi$, it is in lesson 4.
-The inputs are small enough that you need not work in logarithms.
+<!-- slide: On a graph of 200,000 nodes, the same LSAT still has an accuracy of 1.000. A forward and backward pass needs about 1 GB. One matrix of all pairs would take 160 GB for each head. -->
+
+**Exercise 5 (hard).** Write LSAT's attention for one head from memory, with no function from gtutor
+and no $N \times N$ matrix. If you have forgotten $\varphi$, it is in lesson 4. The inputs are small
+enough that you need not work in logarithms.
 """
 
 
@@ -705,15 +778,16 @@ check("06.lsat_head", lsat_head)
 r"""
 ## What to remember
 
-- An extractor describes each node's surroundings. Subtrees are cheap but blind to rings. Subgraphs
-  see rings, and cost a copy of every ball.
-- SAT's bias is a dot product of structure vectors. It compares surroundings, and knows no
+- An extractor describes each node's surroundings. Subtrees are cheap, but cannot detect rings.
+  Subgraphs detect rings, but need a copy of every ball.
+- SAT's bias is a dot product of structure vectors. It compares surroundings, and does not use
   distances.
-- Join content and structure into one query and one key, and SAT becomes LSAT with the same weights.
-- A trained LSAT approximates SAT only if $x + y$ is kept short, and then its attention cannot be
-  both sharp and different from query to query. Otherwise it is a model in its own right.
-- The speed-up grows roughly linearly with $N$. Measure it against the best exact method, not the
-  plainest.
+- Concatenate content and structure into one query and one key. Linear attention on those is LSAT,
+  which has the same weights as SAT.
+- A trained LSAT approximates SAT only if $x + y$ is kept short. Its attention then cannot be both
+  sharp and different from query to query. With long vectors, LSAT is a different model.
+- The speed-up grows roughly linearly with $N$. Measure it against the fastest exact method, not the
+  simplest.
 """
 
 # %%
