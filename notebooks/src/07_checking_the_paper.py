@@ -3,21 +3,20 @@ r"""
 # 7 · Checking the paper
 
 **A paper says that its models are the best. How would you find out?** You have now built both
-models of the KDLGT paper (Wu and others, 2023). In this lesson we run them against all of its
-baselines, and give a verdict on ten of its claims. The running is the easy part. The hard part is
-to know what a table of scores can show, and you will see that it is much less than it seems.
+models of the KDLGT paper (Wu and others, 2023). Here we compare them with all of its baselines, and
+judge ten of its claims. The hard part is to know what a table of scores can show.
 
 After this lesson you will be able to
 
 - say in a few sentences how GCN, Graphormer, GPS, GKAT and DGT work,
 - measure whether a graph's edges say anything about its labels, and use them if they do,
-- put a margin on a difference between two models, from both of its sources of noise,
+- put a margin of error on the difference between two models,
 - say which of your own choices a verdict depends on, and
-- tell "does not hold" from "cannot be told".
+- distinguish the verdicts "does not hold" and "cannot be told".
 
 **You need** [lesson 5](05_sapd_anchors.ipynb) and [lesson 6](06_structure_aware_attention.ipynb).
-**It takes** 45 minutes for the core path, which is sections 1, 3, 4 and 6 without the exercises,
-with a glance at section 2's pictures, and about two hours for everything.
+**It takes** about two hours. For a core path of 45 minutes, look at section 2's pictures, and read
+sections 1, 3, 4 and 6 without the exercises.
 """
 
 # %%
@@ -73,18 +72,22 @@ torch.set_printoptions(precision=2, sci_mode=False)
 r"""
 ## 1. The data
 
+<!-- slide: The paper uses ten data sets: six with a label for each graph, and four with a label for each node. -->
+
 The paper uses ten data sets. Six are **graph tasks**, with one label for each of many small graphs.
-MUTAG, COX2_MD, NCI1 and molhiv ask whether a molecule has some biological effect, PROTEINS whether
-a protein is an enzyme, and ZINC for a number that describes a molecule.
+MUTAG, COX2_MD, NCI1 and molhiv ask whether a molecule has some biological effect. PROTEINS asks
+whether a protein is an enzyme, and ZINC asks for a number that describes a molecule.
 
-Four are **node tasks**, with one large graph and a label for each node. In Cora, Citeseer and
-PubMed a node is a scientific paper, its features are its words, an edge is a citation, and the
-label is its subject. In LastFM-Asia a node is a user of a music site, and the label is their
-country. The model sees the whole graph, but only the training nodes' labels.
+Four are **node tasks**, with one large graph and a label for each node. In the citation graphs Cora,
+Citeseer and PubMed, a node is a paper, its features are its words, and its label is its subject. In
+LastFM-Asia a node is a user of a music site, and the label is their country. The model sees the
+whole graph, but only the training nodes' labels.
 
-**Our LastFM-Asia is a stand-in.** `lastfm_asia_structure` has the real edges and labels but no real
-features. In their place, each node has random numbers that were averaged over its surroundings. Never
-compare a score on it with a published one.
+**Our LastFM-Asia is a stand-in**: `lastfm_asia_structure` has the real edges and labels, but its
+features are random numbers, averaged over nearby nodes. Never compare a score on it with a
+published one.
+
+<!-- slide: Our copy of LastFM-Asia has the real edges and labels, but random features. Its scores cannot be compared with published ones. -->
 
 Look at the last three columns below. Which data set would you trust least?
 """
@@ -100,15 +103,19 @@ print(facts[["metric", "graphs", "nodes", "edges", "train", "valid", "test"]].to
 
 # %% [markdown]
 r"""
-MUTAG's test set has 28 graphs, so a single molecule is worth 3.6 points of accuracy. The citation
-graphs have the opposite trouble, with only 20 training labels for each class. And COX2_MD has about
-25 edges into each node, because its graphs are *complete*: every two atoms have an edge, whose
-label says whether it is a bond. Every distance in them is 1, so a bias from distances can do
-nothing there.
+MUTAG's test set has 28 graphs, so one molecule is worth 3.6 points of accuracy. The citation graphs
+have only 20 training labels for each class. And COX2_MD's graphs are *complete*: every two atoms
+have an edge, whose label says whether it is a bond. Every distance is then 1, so a bias from
+distances is useless there.
 
-In a node task, the first thing to ask is whether neighbours tend to have the same label. The share
-of edges that join two nodes of one class is the graph's **homophily**. Here it is for the karate
-club, whose members split into two factions, beside what we get if we shuffle the labels.
+<!-- slide: MUTAG has only 28 test graphs, so one molecule is worth 3.6 points of accuracy. The citation graphs have only 20 training labels for each class. -->
+
+In a node task, first ask whether neighbours tend to have the same label. The share of edges that
+join two nodes of the same class is the graph's **homophily**. We compare it with the homophily *by
+chance*, which we get by shuffling the labels. We include the karate club, whose members split into
+two factions.
+
+<!-- slide: **Homophily** is the share of edges that join two nodes of the same class. Shuffling the labels gives its value by chance. -->
 """
 
 
@@ -135,12 +142,12 @@ figure("bars", names, shares, ylabel="homophily", title=title)
 
 # %% [markdown]
 r"""
-Homophily needs only edges and labels, so LastFM-Asia's is the real data set's. It is high in all
-four. On such a graph, simply averaging over the neighbours is a very good idea, and a model that
-can look anywhere must first *learn* to do that. Remember LastFM-Asia's bar for claim 10.
+Homophily is high in all these graphs, so averaging over the neighbours works very well. A model that
+can attend to any node must first *learn* to average. LastFM-Asia's homophily is that of the real
+data set, since it needs no features. We will use it for claim 10.
 
-**Exercise 1 (easy).** Compute the homophily by chance without shuffling. If each end of an edge
-were drawn on its own from all the edges' ends, how often would the two have the same label?
+**Exercise 1 (easy).** Compute the homophily by chance without shuffling. Draw two nodes
+independently from the list of all the edges' ends. How often do they have the same label?
 """
 
 
@@ -156,14 +163,17 @@ check("07.by_chance", by_chance)
 r"""
 ## 2. The baselines
 
-Every model in this course answers one question in its own way: *whom does a node listen to?* So we
-draw each baseline's answer, for the same atom of lesson 5's zidovudine. We leave out the learned
-scores, and draw only what the graph contributes.
+<!-- slide: The models differ in which nodes a node takes information from. -->
 
-**GCN**, the graph convolutional network, has no attention at all. A node takes a fixed weighted sum
-of itself and its neighbours, and passes it through a linear map and a ReLU. The weight of an edge
-is $1/\sqrt{n_i \, n_j}$, where $n_i$ is the number of node $i$'s neighbours, counting itself. It is
-not among the paper's baselines. We add it as the simple method that any clever one should beat.
+The models differ in which nodes a node takes information from. For each baseline we draw those
+nodes, for the same atom of lesson 5's zidovudine. We leave out the learned scores.
+
+**GCN**, the graph convolutional network, has no attention. A node takes a fixed weighted sum of its
+own and its neighbours' vectors, and applies a linear map and a ReLU. The weight of an edge is
+$1/\sqrt{n_i \, n_j}$, where $n_i$ is node $i$'s degree plus one. GCN is not among the paper's
+baselines. We add it as a simple model that the others should beat.
+
+<!-- slide: **GCN** has no attention. Each node takes a fixed weighted sum of its own and its neighbours' vectors. -->
 """
 
 # %%
@@ -196,11 +206,12 @@ check("07.gcn_matrix", gcn_matrix)
 
 # %% [markdown]
 r"""
-**Graphormer** is exact attention over all pairs, and so quadratic. It is told about the graph in
+**Graphormer** is exact attention over all pairs, so its cost is quadratic. It uses the graph in
 three ways. A learned vector for each degree is added to the input. Each head has a table with a
-learned bias for each distance. And a second bias comes from the kinds of edge along the shortest
-path. The table can hold any numbers, so a head can prefer what is near, or exactly what is three
-bonds away. SAPDGT is the paper's linear stand-in for it.
+learned bias for each distance. A second bias comes from the types of the edges along the shortest
+path. SAPDGT is the paper's linear replacement for Graphormer.
+
+<!-- slide: **Graphormer** is exact attention over all pairs, with a learned bias for each distance. SAPDGT is the paper's linear replacement for it. -->
 """
 
 # %%
@@ -221,10 +232,11 @@ figure(
 
 # %% [markdown]
 r"""
-**GPS** does not put the graph into attention at all. Each layer runs two branches side by side and
-adds them: a GNN for what is near, and lesson 4's linear attention, with no bias, for everything
-else. A positional encoding from lesson 3 is added to the input. The paper also tries GPS without
-its GNN, which we call `gps-no-gnn`. That model knows of the edges only through the encoding.
+**GPS** adds the outputs of two branches in each layer: a GNN, and lesson 4's linear attention with
+no bias. A positional encoding from lesson 3 is added to the input. The paper also tries GPS without
+its GNN, which we call `gps-no-gnn`. That model uses the edges only through the encoding.
+
+<!-- slide: **GPS** adds the outputs of two branches in each layer: a GNN, and linear attention with no bias. -->
 """
 
 # %%
@@ -236,11 +248,12 @@ figure("07.listening", molecule, query, panels, title="GPS has one branch for ne
 
 # %% [markdown]
 r"""
-**GKAT** multiplies the weights of linear attention by a *mask*. Let $P$ hold the chances of one
-step of a random walk. Then row $i$ of $F = I + P + P^2$ says how often a walk of two steps from $i$
-is expected at each node. The mask is $F F^\top$, which is large where two nodes' walks visit the
-same places. As a product of two matrices, it lets us move the brackets once more, so the cost stays
-linear.
+**GKAT** multiplies the weights of linear attention by a *mask*. Let $P$ hold the probabilities for
+one step of a random walk. Row $i$ of $F = I + P + P^2$ holds the expected visits to each node, in a
+walk of two steps from $i$. The mask is $F F^\top$, which is large where two nodes' walks visit the
+same nodes. The mask is a product, so we can move the brackets, and the cost stays linear.
+
+<!-- slide: **GKAT** multiplies the weights of linear attention by a mask $F F^\top$. Row $i$ of $F$ holds the expected visits of a short random walk from $i$. -->
 """
 
 # %%
@@ -263,9 +276,8 @@ figure(
 
 # %% [markdown]
 r"""
-**Exercise 3 (hard).** Multiply by that mask without forming it, or $F$. In a real model $P$ is
-sparse, so multiply only as `P @ something` and `P.T @ something`, where the something has the shape
-of `z`.
+**Exercise 3 (hard).** Multiply by that mask without forming the mask or $F$. In a real model $P$ is
+sparse, so use only products `P @ t` and `P.T @ t`, where `t` has the shape of `z`.
 """
 
 
@@ -280,11 +292,13 @@ check("07.times_mask", times_mask)
 # %% [markdown]
 r"""
 **DGT**, the Deformable Graph Transformer, has no keys. Before training, each node sorts the other
-nodes into three short lists: by distance, by how often a random walk from it visits them, and by
-how alike their features are. A query then names a few *places* in each list, and a weight for each
-place. A place such as 2.3 reads a blend of the entries around it, so it has a gradient and can be
-learned. The input also has a *Katz encoding*, which counts the walks from a node to each of a few
+nodes into three short lists: by distance, by the visits of a random walk, and by the similarity of
+their features. A query chooses a few *places* in each list, and a weight for each place. A place
+such as 2.3 gives a weighted mean of the entries around it, so places have gradients and can be
+learned. The input also has a *Katz encoding*, which counts the walks from a node to a few
 well-connected nodes.
+
+<!-- slide: **DGT** has no keys. Each node has short, sorted lists of other nodes, and its query chooses which places in those lists to read. -->
 """
 
 # %%
@@ -306,27 +320,32 @@ figure("07.listening", molecule, query, panels, title="DGT samples a few nodes f
 
 # %% [markdown]
 r"""
-With lesson 5's SAPDGT, and lesson 6's SAT and LSAT, that makes nine models. The course's
-`docs/models.md` lists where each departs from its paper.
+With SAPDGT, SAT and LSAT, that makes nine models. The course's `docs/models.md` lists where each
+differs from its paper.
 
 ## 3. The table
 
-Every model has 2 layers of width 32, and on one data set all get the same **budget**: the same number
-of steps, and two learning rates to try. Validation chooses the rate, and also which of the weights
-along the way to keep. Those are scored once on the test set.
+<!-- slide: We train nine models on ten data sets, all with the same small budget. -->
+
+Every model has 2 layers of width 32. On each data set, all models get the same **budget**: the same
+number of steps, and two learning rates to try. The validation score chooses the learning rate, and
+the step whose weights we keep. Those weights are scored once on the test set.
+
+<!-- slide: Every model has 2 layers of width 32, and tries two learning rates. -->
 
 | data | training | runs |
 |---|---|---|
 | NCI1, molhiv and ZINC | 2,000 steps of 32 graphs | three seeds |
-| MUTAG, COX2_MD and PROTEINS | 400 such steps | ten **folds** |
-| Cora, Citeseer and PubMed | 40 steps of the whole graph, since more only overfit | three seeds |
-| the other node tasks | 200 such steps | three seeds |
+| MUTAG, COX2_MD and PROTEINS | 400 steps of 32 graphs | ten **folds** |
+| Cora, Citeseer and PubMed | 40 steps on the whole graph, since more only overfit | three seeds |
+| the other node tasks | 200 steps on the whole graph | three seeds |
 
-Folds make the most of a small data set. We cut it into tenths. Each tenth is the test set once, with
-the next for validation and the other eight for training, so that every graph is tested.
+With folds, every graph of a small data set is tested. We cut the data into ten parts. Each part is
+the test set once, with the next part for validation and the other eight for training.
 
-The budget is small: a run takes about a minute of one processor core, where the paper had three GPUs.
-`python -m experiments lesson07_fair` makes the whole table in three hours, and it ships with the course.
+The budget is small: a run takes about a minute on one processor core, while the paper used three
+GPUs. The results ship with the course, and `python -m experiments lesson07_fair` makes them again in
+three hours.
 """
 
 # %%
@@ -334,9 +353,10 @@ quiz("07.budget")
 
 # %% [markdown]
 r"""
-Here are the graph tasks. The bottom row is the **trivial answer**, which ignores the graph and
-always says the training set's commonest class, or its median. Before you look, write down which
-model you expect to win.
+Here are the graph tasks. The bottom row is the **trivial answer**, which always predicts the
+training set's most common class, or for ZINC its median. Which model do you expect to win?
+
+<!-- slide: First the six graph tasks. The **trivial answer** ignores the input, and always predicts the same. Which model will win? -->
 """
 
 # %%
@@ -356,12 +376,12 @@ figure("07.grid", runs, graph_sets, models, title=title)
 
 # %% [markdown]
 r"""
-Every model's mean beats the trivial answer. On NCI1 and ZINC, where the ± is small, the best three are
-SAT, LSAT and GPS. They are the three that have both a GNN and a positional encoding. On the three
-small sets the ± is over the folds, and is larger than most gaps between the models. So do not crown
-LSAT yet. Section 4 will ask which of these gaps are more than noise.
+Every model's mean beats the trivial answer. On NCI1 and ZINC, where the ± is small, the best three
+are SAT, LSAT and GPS. Only these three have both a GNN and a positional encoding. On the three small
+data sets, the ± over the folds is larger than most gaps between models. Section 4 shows how to tell
+a gap from noise.
 
-Now the node tasks. A blank is a model that is too slow for that graph, or that no claim needs there.
+Now the node tasks. A blank means that the model is too slow there, or that no claim needs it.
 """
 
 # %%
@@ -373,20 +393,22 @@ figure("07.grid", runs, node_sets, models, title=title)
 
 # %% [markdown]
 r"""
-First, a check of our own work. GCN's published accuracies are 0.815 on Cora and 0.703 on Citeseer,
-and ours are about two points lower after a fifth of its training steps. So the data and the loop
-are sound. Always reproduce one known number before you doubt someone else's.
+First we check our own work. GCN's published accuracies are 0.815 on Cora and 0.703 on Citeseer. Ours
+are about two points lower, with a fifth of the training steps, so our data and training loop are
+sound. Always reproduce one known number before you doubt someone else's.
 
-Every transformer is behind it there, most of them by far, and the likely reason is the homophily. With 20 labels for
-each class, a model with residual connections can memorise the training papers by their words, and
-then has no reason to learn to use the neighbours. GCN has no choice but to average. We will
-put that explanation to the test at the end of this section.
+On the citation graphs every transformer is behind GCN, most of them by far. With 20 labels for each
+class, a transformer can memorise the training papers by their words, and need not learn to use the
+neighbours. GCN always averages over the neighbours, which suits high homophily. We test this
+explanation below.
 
-On LastFM-Asia the gap is small. It has 5,336 labels, and our stand-in's features have been averaged
-over the neighbours already, which does GCN's work for everyone. (The trivial answer is so low on the
-citation graphs because their training sets have all classes equally often, and it takes the first.)
+<!-- slide: A likely reason: with 20 labels for each class, a transformer memorises the training nodes and ignores their neighbours. GCN always uses the neighbours. -->
 
-Equal steps are not equal time. Does a slower model at least buy a better score?
+On LastFM-Asia the gap is small. It has 5,336 training labels, and our features for it are already
+averaged over the neighbours. (On the citation graphs, all classes are equally common in training, so
+the trivial answer takes the first class and scores very low.)
+
+Equal steps do not take equal time. Do the slower models get better scores?
 """
 
 # %%
@@ -399,13 +421,12 @@ figure("07.frontier", runs, ["nci1", "cora"], title=title)
 
 # %% [markdown]
 r"""
-Notice SAT and LSAT. On NCI1's small molecules the *exact* model is the faster one, and on Cora's
-2,708 nodes it is several times slower, as lesson 6 would predict.
+On NCI1's small molecules, SAT is faster than LSAT. On Cora's 2,708 nodes it is several times slower,
+as lesson 6 would predict.
 
-The widget has every run. Click a column's heading to sort by it, type a few letters to keep only some
-models, and point at a dot to see one run. **On molhiv, sort by the validation score, as you would to
-choose a model. Where does your choice stand on the test set? Then do the same on NCI1 and on Cora.
-Where does the order hold?**
+The widget shows every run. Click a column's heading to sort by it, type to filter the models, and
+point at a dot to see one run. **On molhiv, sort by the validation score. Where does the best model
+rank on the test set? Do the two orders agree better on NCI1 and on Cora?**
 """
 
 # %%
@@ -420,27 +441,34 @@ widget("07.table", compared, graph_sets + node_sets)
 r"""
 <details><summary>What you should have seen</summary>
 
-On NCI1 and Cora the two orders nearly agree. On molhiv they have little to do with each other, and the
-validation's winner is seventh of nine on the test set. Each of the two parts has only about a hundred
-actives, and they have other scaffolds. That column of the table is far less sure than its small ± suggests.
+On NCI1 and Cora the two orders nearly agree. On molhiv, the best model in validation is seventh of
+nine on the test set. Each of those two sets has only about a hundred active molecules, and their
+scaffolds differ. So molhiv's scores are far less certain than their small ± suggests.
 
 </details>
 """
 
 # %% [markdown]
 r"""
-### Give everyone the neighbours
+### Smoothing the outputs
 
-If the transformers lose on Cora only because they do not use the neighbours, there is an easy cure.
-We can do the averaging for them, on their *outputs*. Let $z_0$ hold each node's logits, and let
-$\hat{A}$ be the matrix of GCN's weights from section 2. **Smoothing** repeats
+<!-- slide: If the transformers lose because they ignore the neighbours, averaging their outputs over the edges should help. -->
 
-$$z \leftarrow 0.9\, \hat{A} z + 0.1\, z_0$$
+If the transformers lose on Cora because they ignore the neighbours, it should help to average their
+*outputs* over the edges. Let $z_0$ hold each node's logits, and let $\hat{A}$ be the matrix of GCN's
+weights from section 2. **Smoothing** starts from $z = z_0$, and repeats this step ten times:
 
-ten times. Each round passes the opinions one edge further, and mixes each node's own back in, so
-that they do not all melt into one. It has no weights. Try it on the karate club, with a "model" that
-knows the faction of only the two leaders, and has no opinion on anyone else. How many of the 34 will
-it get right?
+<!-- slide: **Smoothing** starts from the logits $z_0$, and repeats this step ten times. $\hat{A}$ holds GCN's weights. -->
+
+$$z \leftarrow 0.9\, \hat{A} z + 0.1\, z_0.$$
+
+Each step spreads the logits one edge further, and the term $0.1\, z_0$ prevents over-smoothing.
+Smoothing has no learned weights.
+
+In the karate club, we give the two leaders the logits −1 and +1, and everyone else 0. After
+smoothing, for how many of the 34 members will the sign give the right faction?
+
+<!-- slide: Smoothing in code. It has no learned weights. -->
 """
 
 
@@ -468,14 +496,17 @@ figure("molecules", clubs, values=list(panels.values()), numbered=False, label="
 
 # %% [markdown]
 r"""
-That is what homophily is worth. In a network, the gradients pass through the smoothing, and training
-goes as usual. The paper's models have none, so our table had it switched off. But by default, gtutor's
-`train` trains twice on a node task, without and with it, and keeps whichever validates better. On a
-graph with few labels, a transformer also gets just one layer and a strong penalty on its weights.
+With high homophily, two labels are almost enough. In a network, smoothing is the last step, and the
+gradients pass through it. The paper's models have no smoothing, so our table has none either. But
+on a node task, gtutor's `train` by default tries both ways, and keeps the one with the better
+validation score. On a graph with few labels, a transformer also gets only one layer, and a strong
+penalty on its weights.
 
-A cure that helps everyone needs a **control**, or we would credit attention with the cure's work.
-Ours is `mlp`, a plain network that sees each node's words and no edge at all. Where will it land,
-once it is smoothed too?
+To separate the effect of attention from that of smoothing, we need a **control**: a model with
+smoothing but no attention. Ours is `mlp`, a plain network that sees each node's words and no edges.
+How well will it do with smoothing?
+
+<!-- slide: On Cora we smooth one-layer transformers, and also a **control**: an MLP that sees no edges. How well will the smoothed MLP do? -->
 """
 
 # %%
@@ -492,15 +523,15 @@ figure("bars", shown, arms, ylabel="test accuracy, mean of five seeds", title=ti
 
 # %% [markdown]
 r"""
-Both bars use that one-layer recipe, so the blue ones differ from the table above. Smoothing
-gains the transformers 18 to 33 points, and brings them level with GCN or past it. Even lesson 3's `gt` gains. It
-already attends to its neighbours, but it was free to ignore them, and heard only one edge far. Had we stopped there, we might have written that graph transformers beat GCN on Cora.
-But the MLP gets just as far, with no attention at all. **The score is earned by the smoothing.**
-Citeseer tells the same story, at about 0.68.
+These transformers have one layer, so their blue bars differ from the two-layer scores in the table.
+Smoothing raises the accuracy of these one-layer models by 18 to 33 points, to GCN's level or above.
+Even lesson 3's `gt` gains, although it already attends along the edges. But the smoothed MLP does
+just as well. **The gain on Cora comes from smoothing, not from attention.** The same is true on
+Citeseer, where the scores are about 0.68.
 
-Nor is smoothing always a help. In `minesweeper`, a node is a square of the game's grid, and its
-label says whether it hides a mine. A neighbour's mine says nothing about one's own. Half of the
-squares show a clue: the number of mines around them. Here are two seeds of `gt` and of the control.
+Smoothing does not always help. In `minesweeper`, a node is a square of the game's grid, and its
+label says whether it hides a mine. Neighbours' labels are independent. Half of the squares show a
+clue: the number of mines around them. Here are `gt` and the control, with two seeds each.
 """
 
 # %%
@@ -512,28 +543,35 @@ print(mines.groupby("model")[["test_plain", "test_smoothed"]].mean().round(2).to
 
 # %% [markdown]
 r"""
-Here smoothing harms `gt`, and validation rightly turns it down. And here `gt`'s layers do earn
-their score, for the smoothed MLP is far behind. Smoothing does lift the MLP above chance, since it is
-its only way to hear of the clues next door. But finding a mine takes reasoning about those clues, and
-not just their average.
+Smoothing harms `gt`, and the validation score rightly rejects it. Smoothing helps the MLP, which has
+no other way to use the neighbours' clues. But `gt` stays far ahead, because finding a mine takes
+more than an average of the clues.
+
+<!-- slide: Smoothing does not always help. In `minesweeper`, neighbours' labels are independent, and it lowers the ROC-AUC of lesson 3's `gt` from 0.91 to 0.86. -->
 """
 
 # %% [markdown]
 r"""
 ## 4. What a table can show
 
-Two things make a score noisy. One is the **seed**: other starting weights give another model. A ± over
-seeds shows that. The other is the **test set**, which is a small sample of all the graphs
-that we care about. A ± over seeds does *not* show that, since all seeds are tested on the same graphs.
+<!-- slide: A score has two sources of noise: the seed and the test set. A ± over seeds shows only the first. -->
 
-If a model's true accuracy is $p$, then its accuracy on $n$ test examples has a **standard error**,
-or typical deviation, of $\sqrt{p(1-p)/n}$. In about 19 cases of 20 it lands within two standard
-errors of $p$.
+A score has two sources of noise. One is the **seed**: other starting weights give another model. The
+other is the **test set**, which is only a small sample of all the graphs that we care about. A ± over
+seeds shows only the first, since all seeds are tested on the same graphs.
 
-To feel what that means, take nine models that are all *exactly* as good, each right on any example
-with a chance of 0.8, independently of the others. **On 28 examples, how far ahead is the winner?
-Back it with a click, and press Play to try it on fresh test sets. Does it stay ahead? How many
-examples does it take until you would no longer be fooled?**
+If a model's true accuracy is $p$, its accuracy on $n$ test examples has a **standard error**, or
+typical deviation, of $\sqrt{p(1-p)/n}$. About 19 times in 20, the measured accuracy is within two
+standard errors of $p$.
+
+<!-- slide: With a true accuracy $p$, the accuracy on $n$ test examples has a **standard error** of $\sqrt{p(1-p)/n}$. -->
+
+The widget simulates nine models. Each is right on any example with probability 0.8,
+independently of the others. **Of these nine equally good models, click the best on 28 examples.
+Press Play to try new test sets. Does it stay ahead? How many examples does it take until the nine
+look equal?**
+
+<!-- slide: We simulate nine models. Each is right on any example with probability 0.8. -->
 """
 
 
@@ -551,9 +589,9 @@ widget("07.lottery", measure, 0.8)
 
 # %% [markdown]
 r"""
-On 28 examples, as in MUTAG's test set, the best of nine equal models scores above 0.9 on average. Somebody
-always wins, and the winner's score is always too high: on fresh test sets it falls back to 0.8. Real models tend to fail on the same
-examples, which makes the effect smaller, but it does not go away.
+On 28 examples, as in MUTAG's test set, the best of nine equal models scores above 0.9 on average. On
+new test sets it falls back to 0.8. So a winner's score tends to be too high. Real models often fail
+on the same examples, which makes this effect smaller but does not remove it.
 """
 
 # %%
@@ -576,21 +614,32 @@ check("07.examples_needed", examples_needed)
 
 # %% [markdown]
 r"""
-To judge claims, we need one rule, applied alike to all of them. One model's **lead** over another
-is the difference of their mean scores, and its **noise** is that difference's standard error. We call a
-model *ahead* or *behind* if the lead is more than twice the noise, and otherwise the comparison is *unclear*.
+We judge all claims by one rule. One model's **lead** over another is the difference of their mean
+scores. The lead's **noise** is its standard error, and its **margin** is twice the noise. A model
+is *ahead* or *behind* if the size of the lead exceeds the margin. Otherwise the comparison is *unclear*.
 
-Both models meet the same test examples, and so share part of their luck. We therefore measure the noise
-of the *pair*, and not of each score. There are two cases.
+<!-- slide:
+Our rule for comparing two models:
 
-- **Three seeds on one test set.** Each run was also scored on the same 100 pretend test sets, as in lesson 3's
-  bootstrap. How much the lead varies among those is the test set's part. Each model's seeds add a part, and
-  independent parts add as squares.
-- **Ten folds.** We take the lead in each fold. If the ten leads were independent, the noise² of their mean would be
-  their variance × 1/10. But the folds share most of their training graphs, so that is too hopeful. The usual correction
-  makes it their variance × (1/10 + 1/8), where 1/8 is the ratio of test graphs to training graphs.
+- The **lead** is the difference of their mean scores.
+- Its **margin** is two standard errors.
+- If the size of the lead exceeds the margin, the model is *ahead* or *behind*. Otherwise it is *unclear*.
+-->
 
-ZINC's score is an error, so we turn its sign: a positive lead is always good.
+Both models are tested on the same examples, so we compute the noise of the difference, and not of
+each score. There are two cases.
+
+<!-- slide: We compute the standard error of the difference itself. There are two cases. -->
+
+- **Three seeds on one test set.** Every run was scored on the same 100 resampled test sets, as in
+  lesson 3's bootstrap. We take the variance of the lead over those sets, and add the variance of
+  each model's mean over its seeds.
+- **Ten folds.** For ten independent leads, we would multiply their variance by 1/10. But the folds
+  share most of their training graphs, so we use the usual correction, 1/10 + 1/8. Here 1/8 is the
+  ratio of test graphs to training graphs.
+
+The noise is the square root of the result. ZINC's score is an error, so we reverse its sign: a
+positive lead is always good.
 """
 
 
@@ -622,12 +671,12 @@ show(pairs, "A lead of five points is unclear in the small COX2_MD, and clear in
 
 # %% [markdown]
 r"""
-The rule is rough. Three seeds give only a poor idea of their own spread, and of every twenty
-comparisons between equal models, about one will look clear by luck.
+The rule is rough. Three seeds give a poor estimate of their variance, and about one comparison in
+twenty between equal models will look clear by luck.
 
-**Exercise 5 (medium).** For accuracy, a formula does the work of the pretend test sets. Compute the
-standard error of the difference between two accuracies on the *same* examples. What do you get for
-two models that always agree?
+**Exercise 5 (medium).** For accuracy, a formula can replace the bootstrap. Compute the standard
+error of the difference between two accuracies on the *same* examples. What do you get for two
+models that always agree?
 """
 
 
@@ -646,10 +695,11 @@ quiz("07.unclear")
 r"""
 ## 5. Repeat a run yourself
 
-Do not take our table on trust either. We train GCN on NCI1 again, on the table's budget, which takes about
-ten seconds. We take a seed that the table does not have, since a result should not depend on one. The test
-graphs are the same, so only the seed's noise counts, and we expect to land near the table's three runs. If
-NCI1 cannot be had, a banner says so, and the cell runs on BACE, for which the table has no row.
+<!-- slide: We train GCN on NCI1 again, with a new seed. Its score should be close to the table's 0.680, 0.685 and 0.674. -->
+
+To check our table, we train GCN on NCI1 again, with the same budget and a new seed. That takes about
+ten seconds. The test graphs are the same, so the score should be close to the table's three runs. If
+NCI1 cannot be loaded, a banner says so, and the cell uses BACE, which is not in the table.
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -667,17 +717,18 @@ assert abs(score - stored.test.mean()) < 0.05 if data.name == "nci1" else score 
 
 # %% [markdown]
 r"""
-Even a seed that the table has gives the same scores only with the same processor and libraries.
-Elsewhere the rounding differs a little, training magnifies that, and the run behaves like another
-seed. Now try `"mutag"` with a few seeds, and see how little its 28 test molecules pin down. Or try
-another model, or five times the steps.
+Even the same seed gives the same score only with the same processor and libraries, because training
+magnifies small differences in rounding. In a notebook, try `"mutag"` with a few seeds, and see how
+much the score varies.
 
 ## 6. Ten claims
 
+<!-- slide: We read the paper's prose, but not its displayed equations, tables or figures. "Does not hold" means that a claim fails in *our* experiment. -->
+
 The claims are in our words. We read the paper's prose, but not its displayed equations, tables or
-figures, which our copy lacked, and it has no public code. So our models follow its text, and we quote none
-of its scores. "Does not hold" means that the claim fails *here*, and not that the paper's own numbers are
-wrong. Guess each verdict before you run its cell.
+figures, which our copy lacked. The paper has no public code. So our models follow its prose, and we
+quote none of its scores. "Does not hold" means that a claim fails in *our* experiment, and not that
+the paper's numbers are wrong. Guess each verdict before you look at its figure.
 
 **Claim 1. LSAT and SAPDGT lose little against the exact models, SAT and Graphormer.**
 """
@@ -695,19 +746,21 @@ show(pairs, "LSAT is never clearly behind SAT, but SAPDGT is often behind Grapho
 
 # %% [markdown]
 r"""
-**For LSAT it holds.** Most rows are unclear about who leads, but here "unclear" says something. On all but
-MUTAG, the margins rule out a loss of more than 0.05. That is remarkable, since lesson 6 showed that this
-LSAT is a poor *approximation* of SAT. One caution remains. On Cora and Citeseer both models do worse than
-an MLP that sees no edges, so those two rows say little.
+**Claim 1 holds for LSAT, which is never clearly behind SAT.**
+Most rows are unclear, but except on MUTAG their margins rule out a loss
+of more than 0.05. That is remarkable, since lesson 6 showed that this LSAT *approximates* SAT
+poorly. The rows for Cora and Citeseer say little, because there both models do worse than an MLP
+that sees no edges.
 
-**For our SAPDGT it does not hold**, since it loses clearly on five sets. On three of them it lacks more than
-exactness. On ZINC, Graphormer also sees the kinds of bond. And our cap of 8 anchors is harsh on Cora and Citeseer, which fall into
-many pieces, of which the largest get one anchor each. The graphs of NCI1 and PROTEINS are small and have no kinds of bond, so they have neither excuse.
+**Claim 1 does not hold for our SAPDGT, which is behind Graphormer on five data sets.** On three of
+them, SAPDGT has a further disadvantage. On ZINC, only Graphormer sees the types of the bonds. Cora and Citeseer have many
+unconnected pieces, and with our cap of 8 anchors the largest pieces get only one each. Neither
+explanation applies to NCI1 or PROTEINS.
 
 **Claim 2. SAPDGT beats Graphormer on MUTAG, PROTEINS and NCI1.**
 
-**Claim 3. LSAT beats SAT on Cora, Citeseer and LastFM-Asia.** We did not run SAT on LastFM-Asia. A run takes
-a quarter of an hour, and without the real features it could not settle the claim.
+**Claim 3. LSAT beats SAT on Cora, Citeseer and LastFM-Asia.** We did not run SAT on LastFM-Asia,
+since without the real features that could not settle the claim.
 """
 
 # %%
@@ -719,14 +772,13 @@ show([claim_2, claim_3], "Of five claimed wins, two are wins, one is unclear and
 
 # %% [markdown]
 r"""
-**Claim 2 does not hold.** SAPDGT is ahead on MUTAG, but behind on NCI1, and narrowly behind on PROTEINS. Had we run
-MUTAG alone, we would have confirmed the paper.
+**Claim 2 does not hold: SAPDGT beats Graphormer only on MUTAG.** It is behind on NCI1, and narrowly behind on
+PROTEINS. With MUTAG alone, we would have confirmed the claim.
 
-**Claim 3 cannot be told** as a whole, though the evidence leans its way. LSAT is ahead on Citeseer, and nearly
-so on Cora. But those are three or four points between two models that are both thirty behind GCN.
+**Claim 3 cannot be told: LSAT is ahead of SAT on Citeseer, but not clearly on Cora.** The results
+support the claim only weakly. LSAT's lead is three or four points, and both models are thirty points behind GCN.
 
-**Claim 4. GPS drops sharply without its GNN, and both new models then beat it on every graph
-task.**
+**Claim 4. GPS is much worse without its GNN, and LSAT and SAPDGT then beat it on every graph task.**
 """
 
 # %%
@@ -739,13 +791,17 @@ show(pairs, "Against GPS without its GNN, LSAT is often ahead, and SAPDGT is oft
 
 # %% [markdown]
 r"""
-**It does not hold.** The drop is clear only on ZINC, though NCI1 comes close. And a claim about *every* data
-set falls with one counterexample, of which SAPDGT has three. For LSAT alone the evidence is good, with four
-wins and no loss.
+**Claim 4 does not hold: the GNN clearly helps GPS only on ZINC, and SAPDGT is behind on three
+tasks.** (On NCI1 the GNN's gain is nearly clear.) One counterexample is enough to refute a claim
+about *every* task. For LSAT alone
+the evidence is good, with four wins and no loss.
 
-How much do such verdicts depend on the way we built the rival? Our GPS puts its random-walk encoding through a
-BatchNorm, as its authors do. It is a detail that is easy to miss. But ZINC's label punishes large rings, which show in
-that encoding only as very small numbers, and a norm scales those up. So we ran a control that takes out just this norm. What do you expect?
+How much does a verdict depend on how we built the baseline? Our GPS applies a BatchNorm to its
+random-walk encoding, as its authors do. ZINC's label depends on large rings, which appear in that
+encoding only as very small numbers, and the BatchNorm scales those up. So we ran an ablation that
+removes only this BatchNorm. How much do you expect it to matter?
+
+<!-- slide: Our GPS applies a BatchNorm to its random-walk encoding. That detail is easy to miss. How much does it matter on ZINC? -->
 """
 
 # %%
@@ -760,12 +816,13 @@ show(pairs, "On ZINC, one BatchNorm is worth more than the whole GNN")
 
 # %% [markdown]
 r"""
-The first row is what the GNN adds, and the second what the norm adds. Had we missed the norm, LSAT's lead would be the
-last row in place of the third: four times as large, because of a part that has nothing to do with attention. No margin
-would have warned us. **A margin covers the seeds and the test set, and never your own choices.**
+The first row is what the GNN adds, and the second is what the BatchNorm adds. If we had forgotten
+the BatchNorm, LSAT's lead would be the fourth row, which is four times as large as the third. No
+margin would have warned us. **A margin covers the seeds and the test set, but never your own
+choices.**
 
-**Claim 5. SAT and Graphormer do poorly on the citation graphs.** We take GCN as the measure. Both refuse PubMed as
-too large.
+**Claim 5. SAT and Graphormer do poorly on the citation graphs.** We compare them with GCN. PubMed is
+too large for both.
 """
 
 # %%
@@ -777,23 +834,24 @@ show(pairs, "The exact models are far behind GCN on both citation graphs")
 
 # %% [markdown]
 r"""
-**It holds**, by a wide margin. But LSAT and SAPDGT trail GCN too, also on PubMed, so it is no argument for
-them. And section 3 showed that smoothing closes the gap.
+**Claim 5 holds** clearly. But LSAT and SAPDGT are behind GCN on all three citation graphs too, so
+this is no argument for them. And section 3 showed that smoothing closes the gap.
 
-The next three claims need no table. You have met the evidence in earlier lessons, and the cell
-below checks two of them again.
+<!-- slide: Claim 5 holds. But LSAT and SAPDGT are behind GCN too, and smoothing closes the gap. -->
+
+Earlier lessons tested the next three claims, and the cell below checks two of them again.
 
 **Claim 6. LSAT's speed-up over SAT grows linearly with $N$, and reaches 9.63. It holds.** Lesson 6
-found roughly straight lines, and a larger speed-up on our processor. One detail differs: the
-paper's SAT runs out of memory above $2^{14}$ nodes, where fused attention only gets slow.
+found roughly straight lines, and a larger speed-up on our processor. The paper's SAT runs out of
+memory above $2^{14}$ nodes, while fused attention only gets slow.
 
-**Claim 7. In the first layer of an LSAT trained on NCI1, $c_{\max}$ is about 0.1, and at most about
-0.3.** That is the typical relative error of the random features, for the worst pair in a graph. **It does not hold** for our LSAT, where lesson 6 found it to be many powers of ten larger. It
-can be made true by keeping queries and keys short. Whether the paper's model did that cannot be
-told without its code.
+**Claim 7. In an LSAT trained on NCI1, the first layer's kernel error $c_{\max}$ is about 0.1, and at
+most about 0.3. It does not hold for our LSAT.** Lesson 6 found values many powers of ten larger.
+Short queries and keys would make the claim true, but without the paper's code we cannot tell
+whether its model had them.
 
-**Claim 8. SAPD is within $k$ of the true distance. It does not hold.** This one needs no budget and
-no margin, since one counterexample settles it. Lesson 5 proved that the bound is $2k$.
+**Claim 8. SAPD is within $k$ of the true distance. It does not hold.** One counterexample settles
+this claim. Lesson 5 proved that the bound is $2k$.
 """
 
 # %%
@@ -810,8 +868,8 @@ assert through - 1 > 3
 
 # %% [markdown]
 r"""
-**Claim 9. The two new models are the best of all on molhiv, COX2_MD, PROTEINS and NCI1.** We set each against
-whichever of the paper's baselines has the best *validation* score on that data set.
+**Claim 9. LSAT and SAPDGT are the best models on molhiv, COX2_MD, PROTEINS and NCI1.** On each data
+set, we compare them with the paper's baseline that has the best *validation* score.
 """
 
 # %%
@@ -825,14 +883,17 @@ show(claim_9, "LSAT clearly leads on one set of the four, and SAPDGT on none")
 
 # %% [markdown]
 r"""
-**It does not hold**, since SAPDGT is clearly behind on NCI1. For LSAT alone it cannot be told, with one win and three
-unclear rows. Its row for molhiv flatters it, since DGT validates best there and then tests badly. Over the next best
-model, which is SAT, its lead is half as large.
+**Claim 9 does not hold**, since SAPDGT is behind on NCI1. For LSAT alone it cannot be told, with one
+win and three unclear rows. The win, on molhiv, is against DGT, which has the best validation score
+there but a poor test score. LSAT's lead over SAT is only half as large.
 
-**Claim 10. LSAT suits graphs whose neighbours seldom share a label, and LastFM-Asia is such a graph.** The second
-half fell in section 1, where LastFM-Asia had the *highest* homophily of all. To test the first half we need other
-data: `minesweeper`, and `tolokers`, a network of workers of whom some were banned. Each has two classes, and one is common, so
-many neighbours agree by luck alone. What counts is how far the homophily is above chance.
+<!-- slide: Claim 9 does not hold for SAPDGT, and cannot be told for LSAT. -->
+
+**Claim 10. LSAT suits graphs with low homophily, and LastFM-Asia is such a graph.** The second half
+is false: in section 1, LastFM-Asia had the *highest* homophily. To test the first half, we add
+`minesweeper` and `tolokers`, a network of workers of whom some were banned. In both, one of the two
+classes is common, so many neighbours agree by chance. What matters is how far the homophily is above
+chance.
 """
 
 # %%
@@ -848,7 +909,8 @@ figure("bars", names, shares, ylabel="homophily", title=title)
 
 # %% [markdown]
 r"""
-We set LSAT against GCN on both kinds of graph, and against GPS on the new kind. The new graphs' scores are ROC-AUCs, and the others' are accuracies.
+We compare LSAT with GCN on all six graphs, and with GPS on the two new ones. The scores are ROC-AUCs
+on the new graphs, and accuracies on the others.
 """
 
 # %%
@@ -860,41 +922,45 @@ show(pairs, "LSAT is clearly ahead of GCN only on minesweeper")
 
 # %% [markdown]
 r"""
-**The first half cannot be told.** The pattern leans its way, for LSAT loses to GCN on three graphs with high homophily and wins on one without.
-But those three also have very few labels. Among the graphs with many labels there are one win and two unclear rows, and one graph makes no rule.
-GPS does as well as LSAT on it, too. So the win may say less about LSAT than about our
-plain GCN, which mixes a node's own features into its neighbours' and cannot get them back.
+**Whether LSAT suits low homophily cannot be told from these graphs.**
+LSAT loses to GCN on three graphs with high homophily,
+and wins on one with low homophily. But those three also have very few labels. The graphs with many
+labels give one win and two unclear rows. GPS does as well as LSAT on `minesweeper`, so that win may
+only show a weakness of our GCN. It mixes a node's own features with its neighbours', and cannot
+separate them again.
+
+<!-- slide: Our verdicts, for our models and our budget: -->
 
 | | claim | verdict |
 |---|---|---|
 | 1 | the linear models lose little | **holds** for LSAT; **does not hold** for our SAPDGT |
 | 2 | SAPDGT beats Graphormer on three sets | **does not hold**, except on MUTAG |
 | 3 | LSAT beats SAT on three node tasks | **cannot be told**, except that it holds on Citeseer |
-| 4 | GPS needs its GNN, and both beat it everywhere without | **does not hold**, though LSAT wins on four sets of six |
+| 4 | without its GNN, GPS is much worse, and always loses to both new models | **does not hold**, though LSAT wins on four sets of six |
 | 5 | SAT and Graphormer do poorly on citation graphs | **holds**, unless they are smoothed |
 | 6 | the speed-up grows linearly | **holds** |
 | 7 | $c_{\max}$ is small | **does not hold** for our LSAT |
 | 8 | SAPD is within $k$ | **does not hold**, by proof |
 | 9 | the new models are the best on four sets | **does not hold** for SAPDGT; **cannot be told** for LSAT |
-| 10 | LSAT suits low homophily, as in LastFM-Asia | **cannot be told**; LastFM-Asia is no such graph |
+| 10 | LSAT suits low homophily, as in LastFM-Asia | **cannot be told**; LastFM-Asia has high homophily |
 
-A larger experiment might change some of these. Do not read the table as a
-score out of ten. The paper's central idea is that a bias of the right form can ride along with linear attention, at a
-large gain in speed and a small loss in accuracy. For LSAT, none of our data sets contradicts that, and most put a tight bound on the loss. What did not
-survive is mostly SAPDGT's place in the ranking, and a ranking is the most fragile kind of claim in any paper.
+A larger experiment might change some verdicts, and the claims are not equally important. The paper's
+central idea is that linear attention with a suitable bias gains much speed and loses little
+accuracy. For LSAT, none of our data sets contradicts that, and most show that any loss is small.
+What we could not confirm is mostly SAPDGT's place in the ranking.
+
+<!-- slide: For LSAT, our results support the paper's central idea: linear attention with a suitable bias gains much speed and loses little accuracy. -->
 
 ## What to remember
 
 - Look at the data before the scores: the size of the test set, the number of labels, and the
   homophily.
 - Put a trivial answer and a simple model in every table, and reproduce one published number.
-- Where neighbours share a label, smooth the outputs. Then ask what attention adds to an MLP with the
-  same help.
-- A score is noisy because of the seed *and* the test set. More seeds cure only the first.
-- Somebody always wins. A lead counts when it is larger than its noise, and "unclear" does not mean
-  "equal".
-- A verdict holds for the models and the budget that were tried. Say what they were, since a larger
-  experiment can settle an unclear lead, and one small part can outweigh a clear one.
+- If neighbours share a label, smooth the outputs. Then compare with a smoothed MLP.
+- A score is noisy because of the seed *and* the test set. More seeds reduce only the first noise.
+- Even among equal models, one has the best score. A lead counts only if it exceeds its margin,
+  and "unclear" does not mean "equal".
+- A verdict holds only for the models and the budget that were tried, so say what they were.
 """
 
 # %%
@@ -907,18 +973,19 @@ r"""
 1. Choose one verdict that you distrust, and design the cheapest experiment that could overturn it.
    You could start from
    `gtutor compare --datasets nci1 --models sapdgt graphormer --seeds 10 --budget 5 --out mine.csv`.
-2. Which is fairer: the same number of steps, the same time, or the same effort of tuning for each
-   model? Whom does each favour?
-3. Claim 10 names no rival. Against which model would it be true, and against which would it be
+2. Which is fairest: the same number of steps, the same time, or the same effort of tuning for each
+   model? Which models does each choice favour?
+3. Claim 10 names no baseline. Against which model would it be true, and against which would it be
    interesting?
 
-**Next.** [Lesson 8](08_your_own_molecules.ipynb) puts the model to work on a table of your own.
+**Next.** [Lesson 8](08_your_own_molecules.ipynb) trains a model on a table of your own molecules.
 
 **Sources, and to read on.** The claims are from Wu and others, *KDLGT* (IJCAI 2023). The baselines
 are by Kipf and Welling (GCN, 2017), Ying and others (Graphormer, 2021), Rampášek and others (GPS,
 2022), Choromanski and others (GKAT, 2022), and Park and others (DGT, 2022). The smoothing is that of
 Gasteiger, Bojchevski and Günnemann, *Predict then Propagate* (2019). On fair comparisons,
 read Shchur and others, *Pitfalls of Graph Neural Network Evaluation* (2018), and Errica and others,
-*A Fair Comparison of Graph Neural Networks for Graph Classification* (2020). The correction for folds is from Nadeau and
-Bengio, *Inference for the Generalization Error* (2003). The course's `data/README.md` credits the data sets.
+*A Fair Comparison of Graph Neural Networks for Graph Classification* (2020). The correction for
+folds is from Nadeau and Bengio, *Inference for the Generalization Error* (2003). The course's
+`data/README.md` credits the data sets.
 """
