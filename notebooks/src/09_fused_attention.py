@@ -2,24 +2,26 @@
 r"""
 # 9 · Fused attention
 
-**Your processor can do something like a hundred billion operations a second. Sparse attention uses
-about one per cent of that. Where does the rest go, and can we have it back?** The three operations
-of lesson 1 are the right way to think about attention, and a slow way to run it. In this lesson we
-find out why, on your own machine, and write a kernel that does all three at once. The same idea, on
-a GPU, is called FlashAttention.
+**A processor can do about a hundred billion operations a second. Sparse attention in plain PyTorch
+reaches one per cent of that, or less. Why, and how can we make it faster?** Lesson 1 split
+attention into three operations. They are easy to understand, but slow to run one after another. In
+this lesson we measure why, and write one compiled loop that does all three. FlashAttention uses the
+same idea on a GPU.
 
 After this lesson you will be able to
 
-- count an operation's bytes and arithmetic, and say which of the two limits it,
+- count the bytes and the arithmetic of an operation, and say which of the two limits its speed,
 - derive a softmax that needs only one pass, and its backward pass,
-- write a compiled kernel that PyTorch can train through, and
-- predict what a faster kernel will do for a whole model.
+- write a compiled loop, or *kernel*, and train through it with PyTorch, and
+- predict how much a faster kernel will speed up a whole model.
 
 **You need** [lesson 1](01_sparse_attention.ipynb), and the chain rule. Section 7 times the model of
 [lesson 3](03_graph_transformer_molhiv.ipynb). **It takes** about two hours. For a core path of 45
-minutes, read sections 1 to 4, 6 and 7, and leave section 5 and the exercises for later. Run every
-cell on the way. All the times are measured as you go, so close other programs, and expect your
-numbers to differ from anyone else's.
+minutes, read sections 1 to 4, 6 and 7, and leave section 5 and the exercises for later.
+
+The times shown come from the computer that last ran the notebook. To measure your own computer,
+close other programs and run every cell, including those of section 5. Your numbers will differ from
+anyone else's.
 """
 
 # %%
@@ -77,12 +79,16 @@ torch.set_printoptions(precision=2, sci_mode=False)
 r"""
 ## 1. Count the bytes
 
-We need a graph that is large enough to time. It has $N$ = 16,384 nodes, and each listens to 16
-random others, which makes $E$ = 262,144 edges. There are $H$ = 8 heads of $D$ = 16 numbers, and a
-number takes 4 bytes. So `q`, `k` and `v` take 8 MB each.
+<!-- slide: Our graph has $N$ = 16,384 nodes and $E$ = 262,144 edges, with $H$ = 8 heads of $D$ = 16 numbers. So `q`, `k` and `v` take 8 MB each. -->
 
-Here is lesson 1's attention in plain PyTorch, with a name for everything that it makes on the way.
-Before you run it, guess: how many megabytes does it hold at its peak?
+We need a graph that is large enough to time. It has $N$ = 16,384 nodes. Each node has 16 incoming
+edges from random nodes, which makes $E$ = 262,144 edges. There are $H$ = 8 heads of $D$ = 16
+numbers, and a number takes 4 bytes. So `q`, `k` and `v` take 8 MB each.
+
+Here is lesson 1's attention in plain PyTorch. Its three steps are the scores, the softmax and the
+weighted sum. Guess before you look at the output: how many megabytes does it hold at its peak?
+
+<!-- slide: Sparse attention in plain PyTorch. Its result takes 8 MB. How much memory does it hold at its peak? -->
 """
 
 # %%
@@ -110,17 +116,19 @@ print(
 # %% [markdown]
 r"""
 Every tensor of shape `[E, H, D]` takes 134 MB. The processor has a small, fast memory of its own,
-the **cache**, of perhaps 10 to 30 MB. These tensors do not fit into it. So each is written out to
-the main memory, only to be read back by the next operation and thrown away.
+the **cache**, of perhaps 10 to 30 MB. These tensors do not fit into the cache. So one operation
+writes each tensor to the main memory, and the next operation reads it back.
 
-Let us count that **traffic**. We call one head's $D$ numbers a *vector*. To *gather* is to copy a
-node's row to each of its edges, as `index_select` does. For each edge and head, that reads one
-vector and writes one. The product reads two and writes one, and so on. The scores are single
-numbers, and hardly count.
+The bytes that are read and written are called the **traffic**. Let us count them in *vectors*, each
+of which is one head's $D$ numbers. To *gather* is to copy a node's row to each of its edges, as
+`index_select` does. For each edge and head, a gather reads one vector and writes one. The product
+of queries and keys reads two and writes one, and so on. We ignore the scores, which are single
+numbers.
 
-The arithmetic is quickly counted too. The dot product takes $D$ multiplications and $D$ additions,
-and so does the weighted sum. That is $4D$ **floating-point operations**, or FLOP, for each edge and
-head.
+Now count the arithmetic. The dot product takes $D$ multiplications and $D$ additions, and so does
+the weighted sum. That is $4D$ **floating-point operations**, or FLOP, for each edge and head.
+
+<!-- slide: It holds over 500 MB. Each `[E, H, D]` tensor is too large for the cache, so it is written to the main memory and read back. Those bytes are the **traffic**. -->
 """
 
 # %%
@@ -142,23 +150,28 @@ figure("09.costs", {step: n / 1e6 for step, n in traffic.items()}, xlabel="MB", 
 
 # %% [markdown]
 r"""
-That is 13 bytes for each operation. Is that a lot? It depends on the machine.
+So attention moves 13 bytes for each operation. Whether that is a lot depends on the machine.
 
-## 2. The roofline of your machine
+## 2. The roofline of a machine
 
-Two numbers describe a machine well enough. Its **peak** is the most operations that it can do in a
-second, and a large matrix product comes close to that. Its **bandwidth** is the most bytes that it
-can move in a second, and a plain copy comes close to that.
+<!-- slide: A machine has a **peak**, in operations a second, and a **bandwidth**, in bytes a second. -->
 
-A piece of code is described by its **intensity**, its operations per byte. Fetching and computing
-go on at the same time, so the slower of the two sets the pace. The memory delivers at most
-`bandwidth` bytes a second, and each byte is good for `intensity` operations. So
+Two numbers describe a machine's speed well enough. Its **peak** is the most operations that it can
+do in a second, and a large matrix product comes close to that. Its **bandwidth** is the most bytes
+that it can move in a second, and a plain copy comes close to that.
+
+The **intensity** of a piece of code is its number of operations per byte of traffic. The processor
+fetches and computes at the same time, so the slower of the two limits the speed. The memory
+delivers at most `bandwidth` bytes a second, and the code does `intensity` operations with each
+byte. So
+
+<!-- slide: The **intensity** of code is its operations per byte of traffic. The **roofline** is this bound on its speed: -->
 
 $$\text{speed} \le \min(\text{peak},\; \text{bandwidth} \times \text{intensity}).$$
 
-On logarithmic axes, that bound is a slope and then a flat line, which is why it is called a
-**roofline**. A GFLOP is a billion operations. Let us measure your roof, and see where attention
-stands under it.
+On logarithmic axes, this bound is a slope followed by a flat line. It looks like a roof, so it is
+called a **roofline**. The next cell measures the peak and the bandwidth, and plots attention's
+speed under the roofline. A GFLOP is a billion operations.
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -176,20 +189,25 @@ figure("09.roofline", peak, bandwidth, points, title="Attention stands far out u
 
 # %% [markdown]
 r"""
-On most machines the corner of the roof lies between 1 and 10 operations per byte, and we have one
-thirteenth. Code under the slope is called **memory-bound**: the arithmetic units spend their time
-waiting, and cleverer arithmetic would gain nothing. Our dot probably lies well below even the
-slope. A copy runs straight through memory that is ready, whereas a gather jumps about, and the
-operating system has to clear the memory for each new tensor.
+On most machines, the slope meets the flat line between 1 and 10 operations per byte. Our attention
+does only 1/13 of an operation per byte. Code under the slope is called **memory-bound**: the
+processor mostly waits for the memory, so faster arithmetic would gain nothing.
 
-The way up is to the right: the same operations on fewer bytes. Suppose that we handled one node at
-a time, from start to finish. We would read its query once. For each edge we would read a key and a
-value, use them, and forget them. And we would write the output once. To run several operations as
-one loop like this is to **fuse** them, and the compiled loop is called a **kernel**.
+The measured dot usually lies well below the slope, too. We measured the bandwidth with a copy,
+which goes in order through tensors that already exist. A gather jumps from place to place, and the
+operating system must also clear the memory for each new tensor.
 
-The widget shows the *most* that your roof allows each form, and the linear layer that makes `q`. So
-its dots are bounds, and not measurements. **Can any degree or any $D$ bring the fused form to the
-flat part? Which of the three dots moves with $D$, and why?**
+To go faster, we need a higher intensity: the same operations with less traffic. Suppose that we
+handle one node at a time, from start to finish. We read its query once. For each edge we read a key
+and a value, and use them at once, with no copy. Then we write the output once. To **fuse** several
+operations is to run them as one loop like this. The compiled loop is called a **kernel**.
+
+<!-- slide: Sparse attention is **memory-bound**, so we must cut its traffic. We **fuse** the three steps into one compiled loop, a **kernel**, which stores nothing for each edge. -->
+
+The widget has three dots: the three steps, fused attention, and the linear layer that computes `q`.
+Each dot is the highest speed that the roofline allows, and is not a measurement. The *degree* is
+the number of incoming edges at each node. **Can any degree or any $D$ bring fused attention to the
+flat part of the roofline? Which of the three dots moves with $D$, and why?**
 """
 
 
@@ -209,10 +227,10 @@ widget("09.roofline", peak, bandwidth, intensities)
 r"""
 <details><summary>What you should have seen</summary>
 
-The fused form never passes half an operation per byte, because each number of a key or a value is
-fetched for one multiplication and one addition. Fusing moves about six times fewer bytes, but
-sparse attention stays memory-bound. A linear layer uses each input number once for every output, so
-its intensity grows with the width. (The widget stops it at 100.)
+Fused attention never exceeds half an operation per byte. Each number of a key or a value takes 4
+bytes, and is used for only one multiplication and one addition. So fusing cuts the traffic to about
+a sixth, but sparse attention stays memory-bound. A linear layer uses each input number once for
+every output, so its intensity grows with the width. (The widget caps that intensity at 100.)
 
 </details>
 """
@@ -239,24 +257,32 @@ check("09.least_time", least_time)
 r"""
 ## 3. A softmax in one pass
 
-There is a catch. We want to use each value as soon as we have its score. But the safe softmax of
-lesson 1 first needs the node's largest score, and then the total, before it can give a single
-weight. That looks like three passes over the edges.
+<!-- slide: A fused loop must use each value as soon as it has the score. But a softmax first needs the largest score and the total. -->
 
-The total is easy: we add up without dividing, and divide once at the end. For the largest score, we
-use the largest *so far*. After some of a node's edges, with the scores $s_e$ and the values $v_e$,
-we keep three things:
+The softmax makes fusing hard. We want to use each value as soon as we have its score. But lesson
+1's safe softmax subtracts the node's largest score, and divides by the total of the exponentials.
+It needs both before it can give any weight. That seems to take three passes over the edges.
+
+We can avoid both extra passes. We divide by the total only once, at the end. And we subtract the
+largest score *so far*. Let $s_e$ and $v_e$ be the score and the value of edge $e$. For the edges
+that a node has seen so far, we keep a *state* of three things:
+
+<!-- slide: Subtract the largest score *so far*, and divide only at the end. Over the edges $e$ seen so far, with scores $s_e$ and values $v_e$, keep: -->
 
 $$\text{top} = \max_e s_e, \qquad \text{total} = \sum_e \exp(s_e - \text{top}), \qquad \text{mixed} = \sum_e \exp(s_e - \text{top})\, v_e.$$
 
-Now a new edge raises the top. All the old terms have the wrong shift, and we no longer have them.
-But they are all wrong by the same factor:
+Suppose that the next edge has a score above `top`. We subtracted the old `top` in every earlier
+term, and we have kept only the sums of those terms. Luckily, one factor corrects them all:
+
+<!-- slide: When a higher score arrives, one factor corrects all the earlier terms. So multiply `total` and `mixed` by that factor. -->
 
 $$\exp(s_e - \text{new top}) = \exp(s_e - \text{top}) \cdot \exp(\text{top} - \text{new top}).$$
 
-So we multiply `total` and `mixed` by that last factor, which is at most 1, and then add the new
-edge's terms. At the end, the output is `mixed / total`. This is the **online softmax**. We try it
-on one node with five edges, whose values are single numbers.
+The code calls that last factor `shrink`, since it is at most 1. We multiply `total` and `mixed` by
+it, and then add the new edge's terms. At the end, the output is `mixed / total`. This is the
+**online softmax**. We try it on one node with five edges, whose values are single numbers.
+
+<!-- slide: The **online softmax**: rescale the sums, then add the new edge. At the end, the output is `mixed / total`. -->
 """
 
 
@@ -286,9 +312,9 @@ Check the third step by hand. After two edges the top is 2, and the total is $1 
 The third score is 4, so the old total shrinks by $e^{-2}$ to 0.19, and the new edge adds 1. At each
 step, `mixed / total` is the exact attention over the edges seen so far.
 
-**Step through the edges in each order. In which order is there never anything to shrink? Does the
-order change where you end?** Then drag the scores. A sum of positive numbers can only grow, so how
-can you make the total *fall*?
+**Step through the edges in each order. In which order do the sums never need to shrink? Does the
+order change the final state?** Then drag the scores. Each step adds a positive number to the total,
+so how can you make the total *fall*?
 """
 
 # %%
@@ -298,10 +324,11 @@ widget("09.online", scores, values, online)
 r"""
 <details><summary>What you should have seen</summary>
 
-With falling scores the first edge sets the top for good. With rising scores it moves at nearly
-every step, and the total can even fall, since it is measured against a higher top. It always stays
-between 1 and the number of edges, so nothing overflows. To make it fall by half or more, make the earlier scores equal
-and the latest far higher. All the orders end in the same state.
+With falling scores, the first edge sets `top`, which then never changes. With rising scores, `top`
+changes at nearly every step, and the total can fall, because `shrink` multiplies it. To make the
+total fall by half or more, make the earlier scores equal and the latest score far higher. The total
+always stays between 1 and the number of edges, so nothing overflows. All the orders end in the same
+state.
 
 </details>
 """
@@ -311,10 +338,10 @@ quiz("09.online")
 
 # %% [markdown]
 r"""
-**Exercise 2 (medium).** A **thread** is a line of work that one of the processor's cores runs while
-the others run theirs. A node with a million edges could share them out between two threads. Each
-ends with a state of its own. Merge the two into the state that one thread would have reached. The
-tops may be large.
+**Exercise 2 (medium).** A **thread** is a sequence of work that runs on one of the processor's
+cores, at the same time as other threads. Two threads could each take half of a node's edges, and
+each would end with its own state. Merge the two states into the state for all the edges. Avoid
+overflow: the tops may be large.
 """
 
 
@@ -331,9 +358,11 @@ r"""
 ## 4. The kernel
 
 To handle one node at a time, we must find its edges without searching. So we sort the edges by
-destination, once for each graph, and note where each node's run begins. Node $i$'s edges are then
-at the places from `start[i]` up to just before `start[i + 1]`. This layout is called **CSR**, for
-compressed sparse rows. Here it is for glycine, the molecule of lesson 1.
+destination, once for each graph, and record where each node's edges start. Node $i$'s edges are
+then the slice from `start[i]` to `start[i + 1]`. This layout is called **CSR**, for compressed
+sparse rows. Here it is for glycine, the molecule of lesson 1.
+
+<!-- slide: **CSR**: sort the edges by destination. Node $i$'s edges are then the slice from `start[i]` to `start[i + 1]`. -->
 """
 
 
@@ -352,16 +381,26 @@ figure("09.grouped", start, source)
 
 # %% [markdown]
 r"""
-Node 2 starts at place 3 and the next node at place 6, so node 2 hears the atoms 1, 3 and 4.
-`group_by` also returns the number that each edge had before the sorting. Only the backward pass
-will need that.
+Node 2's edges start at place 3, and the next node's at place 6. So node 2 has three incoming edges,
+from atoms 1, 3 and 4. `group_by` also returns each edge's index before the sorting, which only the
+backward pass needs.
 
-Now the kernel is just the online softmax inside two loops, over the nodes and over the heads. Loops
-like these would take Python minutes. **numba** compiles a function on numpy arrays to machine code,
-the first time that it is called. `fastmath` allows it to reorder a sum, so that it can add several
-numbers with one instruction. Beside the output, we keep one number for each node and head,
-`log_total`, which the backward pass will need. It is the logarithm of the total without any shift,
-$\text{top} + \log(\text{total})$.
+The kernel is the online softmax inside two loops, over the nodes and over the heads. Python would
+take minutes to run these loops, so we use **numba**. It compiles a function on numpy arrays to
+machine code when the function is first called. The option `fastmath` lets numba reorder a sum, and
+so add several numbers with one instruction.
+
+The kernel also stores one number for each node and head, for the backward pass. This number,
+`log_total`, is $\text{top} + \log(\text{total})$, which equals $\log \sum_e \exp(s_e)$.
+
+<!-- slide: The kernel, for each node $i$ and each head:
+
+1. Start with `top` at $-\infty$, and with `total` and `mixed` at 0.
+2. For each edge $j \to i$, compute the score, and do one step of the online softmax with $v_j$.
+3. Write `mixed / total`. For the backward pass, keep `log_total`, which is
+   $\text{top} + \log(\text{total})$. -->
+
+<!-- slide: **numba** compiles plain Python loops to machine code. This is the kernel's dot product. -->
 """
 
 # %%
@@ -397,7 +436,9 @@ def forward_kernel(start, _, source, q, k, v, out, log_total):
 # %% [markdown]
 r"""
 A tensor on the CPU and its `.numpy()` share their memory, so the kernel writes straight into
-PyTorch's tensors. We check it against the three steps, and weigh it.
+PyTorch's tensors. We check the kernel's result against `three_steps`, and measure its peak memory.
+
+<!-- slide: A tensor and its `.numpy()` share their memory, so the kernel writes straight into PyTorch's tensors. -->
 """
 
 
@@ -426,11 +467,11 @@ figure(
 
 # %% [markdown]
 r"""
-The forward pass now makes no tensor with a row for each edge. On a large graph, that can matter
-more than the time.
+The forward pass no longer makes any tensor with a row for each edge. On a large graph, the memory
+saved can matter more than the time saved.
 
-**Exercise 3 (easy).** We found `start` by sorting and searching. Find it by counting, from the
-edges in any order.
+**Exercise 3 (easy).** We found `start` by sorting and searching. Find it instead by counting each
+node's incoming edges. The edges come in any order.
 """
 
 
@@ -446,39 +487,52 @@ check("09.starts", starts)
 r"""
 ## 5. The backward pass
 
-Autograd cannot look inside our kernel, so we must supply the derivatives. It hands us $g_i$, the
-derivative of the loss with respect to node $i$'s output. In the code, `d_x` is the derivative of
-the loss with respect to `x`, so $g$ is `d_out`. We walk back through the three steps, for an edge
-from $j$ to $i$ with the weight $w_{ij}$.
+Autograd cannot look inside our kernel, so we must supply the derivatives. Autograd gives us $g_i$,
+the derivative of the loss with respect to node $i$'s output. In the code, `d_x` is the derivative
+of the loss with respect to `x`, so $g$ is `d_out`. We apply the chain rule to the three steps, from
+last to first, for an edge from $j$ to $i$ with the weight $w_{ij}$.
 
-**The weighted sum** is $\text{out}_i = \sum_j w_{ij} v_j$. So $v_j$ gets $w_{ij}\, g_i$ from this
-edge, and the weight gets $g_i \cdot v_j$.
+**The weighted sum** is $\text{out}_i = \sum_j w_{ij} v_j$. So this edge adds $w_{ij}\, g_i$ to the
+gradient of $v_j$. The gradient of the weight $w_{ij}$ is $g_i \cdot v_j$.
 
-**The softmax.** Raising one score by a small $\epsilon$ multiplies its exponential by
-$1 + \epsilon$, and the node's total by $1 + \epsilon\, w_{ij}$. So its own weight gains
-$\epsilon\, w_{ij}$, and then every weight $w_{il}$ of that node, for each of its sources $l$, loses
-$\epsilon\, w_{ij}\, w_{il}$. We have just seen that a change in $w_{il}$ changes the loss by
-$g_i \cdot v_l$ times as much. Add up these changes and divide by $\epsilon$. That is the derivative
-of the loss with respect to the score, which we call
+<!-- slide: Let $g_i$ be the gradient of $\text{out}_i = \sum_j w_{ij} v_j$. Each edge adds $w_{ij}\, g_i$ to the gradient of $v_j$. The gradient of its weight is $g_i \cdot v_j$. -->
+
+**The softmax.** Raise this edge's score by a small $\epsilon$. That has two effects. First, the
+edge's exponential is multiplied by $1 + \epsilon$, which adds $\epsilon\, w_{ij}$ to its weight.
+Second, the node's total is multiplied by $1 + \epsilon\, w_{ij}$. This lowers every weight $w_{il}$
+of node $i$ by $\epsilon\, w_{ij}\, w_{il}$, where $l$ is any of its sources, including $j$.
+
+Multiply the change in each weight $w_{il}$ by that weight's gradient, $g_i \cdot v_l$. Add the
+products, and divide by $\epsilon$. The result is the gradient of the score:
+
+<!-- slide: Raising a score raises its own weight, and lowers the node's other weights. So the gradient of the score of edge $j \to i$ is -->
 
 $$\delta_{ij} = w_{ij} \Big(g_i \cdot v_j - \sum_{l} w_{il}\; g_i \cdot v_l\Big) = w_{ij}\; g_i \cdot (v_j - \text{out}_i).$$
 
-The sum would cost another pass, but it is just $g_i \cdot \text{out}_i$, and we have kept the
-output. The result is worth reading: a score matters as far as its value differs from what the node
-already gets.
+The sum over $l$ equals $g_i \cdot \text{out}_i$. We have kept the output, so that sum needs no
+extra pass. The formula also has a simple meaning: a score matters only if its value $v_j$ differs
+from the node's present output.
 
-**The score** is $q_i \cdot k_j / \sqrt{D}$. So $q_i$ gets $\delta_{ij}\, k_j / \sqrt{D}$, and $k_j$
-gets $\delta_{ij}\, q_i / \sqrt{D}$.
+**The score** is $s_{ij} = q_i \cdot k_j / \sqrt{D}$. So the edge adds
+$\delta_{ij}\, k_j / \sqrt{D}$ to the gradient of $q_i$, and $\delta_{ij}\, q_i / \sqrt{D}$ to the
+gradient of $k_j$.
 
-The forward pass did not keep the weights. That costs little, for arithmetic is what we have to
-spare: we compute the score again, and $w_{ij} = \exp(s_{ij} - \text{log\_total}_i)$.
+<!-- slide: Each edge adds $\delta_{ij}\, k_j / \sqrt{D}$ to the gradient of $q_i$, and $\delta_{ij}\, q_i / \sqrt{D}$ to the gradient of $k_j$. -->
 
-One trouble is left. Our kernel has one thread, but gtutor's gives different nodes $i$ to different
-threads. Two such nodes may listen to the same $j$. Both threads would read `d_v[j]`, add their
-part, and write it back, and the later one would wipe out the earlier. That is a **race**, and its
-result changes from run to run. The cure is to give every row of `d_q`, `d_k` and `d_v` one owner:
-it is written only while its own node is handled. That takes two passes. In the second, gradients
-flow against the arrows.
+These formulas need the weights, which the forward pass did not keep. So we compute the score again,
+and then $w_{ij} = \exp(s_{ij} - \text{log\_total}_i)$. In memory-bound code, this extra arithmetic
+costs little.
+
+One problem remains. Our kernel has one thread, but gtutor's kernel gives different nodes $i$ to
+different threads. Two such nodes may have the same source $j$. Both threads could read `d_v[j]`,
+add their own term, and write the sum back. The later write would then erase the earlier one. This
+is a **race**, and its result changes from run to run.
+
+To avoid races, we write a node's row of `d_q`, `d_k` or `d_v` only while we handle that node. That
+takes two passes. In the second pass, the gradients flow from each edge's destination back to its
+source.
+
+<!-- slide: Two threads that add to the same row can lose an update: a **race**. So each node writes only its own rows, which takes two passes. -->
 """
 
 # %%
@@ -486,10 +540,12 @@ figure("09.passes", glycine, 2)
 
 # %% [markdown]
 r"""
-The first pass goes over each node's incoming edges, for `d_q`. It leaves two single numbers for
-each edge and head: the weight, and in `deltas` the score's $\delta / \sqrt{D}$. The second goes
-over each node's outgoing edges, for `d_k` and `d_v`. Each sum has a fixed order, so the result has
-the same bits every time, however many threads share the nodes.
+The first pass goes over each node's incoming edges, and computes `d_q`. For each edge and head, it
+also stores two numbers: the weight in `weights`, and $\delta / \sqrt{D}$ in `deltas`. The second
+pass goes over each node's outgoing edges, and computes `d_k` and `d_v`. Each sum has a fixed order,
+so the result is identical in every run, with any number of threads.
+
+<!-- slide: The first pass computes the weights again, and sums `d_q` over incoming edges. The second sums `d_k` and `d_v` over outgoing edges. -->
 """
 
 
@@ -522,10 +578,11 @@ def outgoing_pass(start, edge, target, q, d_out, weights, deltas, d_k, d_v):
 
 # %% [markdown]
 r"""
-A `torch.autograd.Function` ties a forward and a backward pass together. A wrong gradient does not
-crash, it only trains badly, so we test it twice. `gradcheck` nudges each input in turn and compares
-the change in the output with our derivatives, in double precision on a small directed graph. Then
-we compare with gtutor's version on the large graph.
+A `torch.autograd.Function` tells PyTorch which backward pass belongs to a forward pass.
+`our_attention` sorts a graph's edges once for each of the two directions, and returns an attention
+that we can train through.
+
+<!-- slide: A `torch.autograd.Function` tells PyTorch which backward pass belongs to our forward pass. -->
 """
 
 
@@ -554,6 +611,16 @@ def our_attention(graph):
     return lambda q, k, v: Fused.apply(*both, q, k, v)
 
 
+# %% [markdown]
+r"""
+A wrong gradient raises no error, and only makes training worse, so we test ours twice. First,
+`gradcheck` changes each input slightly, and compares the change in the output with our derivatives.
+We run it in double precision on a small directed graph. Second, we compare our gradients with
+gtutor's on the large graph.
+
+<!-- slide: A wrong gradient raises no error. So run `gradcheck`, and compare these gradients with gtutor's. -->
+"""
+
 # %%
 small = Graph([0, 1, 3, 3, 2, 2], [1, 2, 2, 0, 2, 1], 5)
 inputs = [torch.randn(5, 2, 3, dtype=torch.float64, requires_grad=True) for _ in "qkv"]
@@ -575,8 +642,8 @@ assert_close(there_and_back(ours), there_and_back(packaged("fused")), atol=1e-4,
 
 # %% [markdown]
 r"""
-**Exercise 4 (medium).** Write `d_v` for one head in plain PyTorch. There is a way to write it that
-loses updates just as a race does.
+**Exercise 4 (medium).** Compute `d_v` for one head in plain PyTorch. Take care when several edges
+have the same source: one obvious way to write the sum loses updates, as a race does.
 """
 
 
@@ -592,11 +659,15 @@ check("09.d_values", d_values)
 r"""
 ## 6. Against the clock
 
-Now the fun part. Each runner does a forward and a backward pass on the large graph. All have run
-once before, or do so as the first of three tries, so no compiling is timed. `backend` chooses how
-gtutor's `sparse_attention` does its work. If DGL is installed, lesson 2's `dgl.ops` take part too.
-They already avoid the `[E, H, D]` tensors, but they are still three steps. Our kernel has one
-thread, and the others have all of yours. Where do you expect it to finish?
+<!-- slide: We time a forward and a backward pass on the large graph, without the time for compiling. -->
+
+We now time a forward and a backward pass of each implementation on the large graph. The times leave
+out compiling, which happens only in the first call. `backend` chooses which implementation gtutor's
+`sparse_attention` uses. If DGL is installed, we also time lesson 2's `dgl.ops`. Those operations
+avoid the `[E, H, D]` tensors, but still take three separate steps.
+
+Our kernel uses one thread, and the others use all of PyTorch's threads. Will our kernel beat plain
+PyTorch?
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -626,23 +697,27 @@ figure(
 
 # %% [markdown]
 r"""
-A few dozen lines on one thread usually beat plain PyTorch on several. gtutor's kernel, which
-`backend="auto"` takes wherever it can, has the same three loops. It can also add a vector for each
-edge to the keys and values, as lesson 3's model does with bonds, and has been tuned in five ways.
+Our short kernel on one thread usually beats plain PyTorch on several. gtutor's kernel has the same
+three loops, and `backend="auto"` uses it wherever possible. It can also add a vector for each edge
+to the keys and values, as lesson 3's model does with bonds. It is faster than ours because of five
+optimisations.
 
-- **Whole vectors at once.** One instruction can add or multiply up to 16 numbers, and the kernel is
-  compiled for each $D$ to make use of that. It takes several heads together, so that their scores
-  share instructions too. `mixed` stays inside the processor until the node is done.
-- **One exp for each edge.** Of `shrink` and `weight`, one is always 1. The other comes from a
-  polynomial, without a call to a library.
-- **Prefetching.** The list of sources says which keys will be needed soon, so it asks the memory
-  for them ahead of time.
-- **One backward pass for molecules.** In a batch of small graphs, each thread takes whole graphs. It
-  then owns both ends of its edges, so there is no race, and no need for the second pass.
-- **PyTorch's own threads.** numba can start threads too, but after each operation PyTorch's idle
-  threads keep their cores busy for a while, in wait for more work. Two sets of threads would fight
-  for the cores. The kernel alone then looks fast, while a training step can get many times slower.
-  Always time the whole step.
+<!-- slide: gtutor's kernel has the same loops as ours, and five optimisations. -->
+
+- **Vector instructions.** One instruction can add or multiply up to 16 numbers. To use such
+  instructions, the kernel is compiled for each $D$, and handles several heads together. `mixed`
+  stays inside the processor until the node is done.
+- **One exp for each edge.** Either `shrink` or `weight` is always 1. A polynomial computes the
+  other, with no call to a library.
+- **Prefetching.** The list of sources shows which keys come next, so the kernel requests them from
+  the memory early.
+- **One backward pass for molecules.** In a batch of small graphs, each thread takes whole graphs.
+  No two threads write to the same node, so the second pass is not needed.
+- **PyTorch's own threads.** The kernel uses PyTorch's threads instead of numba's.
+
+The last point matters because PyTorch's idle threads keep their cores busy for a while after each
+operation. A second set of threads would compete with them for the cores. The kernel would look fast
+alone, but a training step could become many times slower. So always time the whole step.
 
 Let us put the forward passes on the roofline.
 """
@@ -663,21 +738,27 @@ figure(
 
 # %% [markdown]
 r"""
-Fusing changed the intensity, and so raised the roof over our heads. But a roof is only a bound, and
-our own kernel is far below it. It uses one core, calls exp twice for each edge, and fetches each
-key only at the moment it needs it. It does not ask for bytes fast enough for the bandwidth to
-matter. Tuning and threads leave the roof where it is, and bring us closer to it. When your dot
-nears the roof, stop tuning. (It may even poke through. We counted every key as fetched from the
-main memory, but a large cache can hold all 16 MB of the keys and values.)
+Fusing raised the intensity, and with it the bound on the speed. But our own kernel is far below
+that bound. It uses one core, calls exp twice for each edge, and fetches each key only when it needs
+that key. So it requests bytes too slowly to use the whole bandwidth.
+
+Tuning and threads do not change the bound, but they bring the speed closer to it. When a dot is
+near the roofline, stop tuning. (A dot may even lie above the line. We counted every key as a read
+from the main memory, but a large cache can hold all 16 MB of the keys and values.)
 
 ## 7. What does the whole model gain?
 
-Suppose that attention takes the share $p$ of a training step, and we make it $a$ times as fast. The
-rest takes as long as before. So the whole step gains
+<!-- slide: A faster kernel speeds up only one part of a training step. -->
+
+Suppose that attention takes the fraction $p$ of a training step's time, and we make attention $a$
+times as fast. The rest of the step takes as long as before. So the whole step becomes faster by the
+factor
+
+<!-- slide: **Amdahl's law.** If attention takes the fraction $p$ of a step, and becomes $a$ times as fast, the step speeds up by -->
 
 $$\text{gain} = \frac{1}{(1 - p) + p / a}.$$
 
-This is **Amdahl's law**. Even an attention that takes no time at all cannot gain more than
+This is **Amdahl's law**. Even if attention took no time at all, the gain would be only
 $1 / (1 - p)$.
 """
 
@@ -691,12 +772,17 @@ figure("lines", factors, curves, log="x", title="The rest of the step sets a cei
 
 # %% [markdown]
 r"""
-Let us test the law on lesson 3's `gt`, with a batch of 128 molecules. We time its attention alone on
-both back ends, with its bond vectors. (Bonds come in few kinds, so it keeps one vector for each kind,
-and not one for each edge.) That gives $p$ and $a$, and so a forecast. Only then do we
-time the whole step with the kernel. Expect a smaller $a$ than in section 6. An atom has three
-edges and not 16, so the kernel's work for each node is shared among fewer. And this batch's tensors take 4 MB and not 134,
-which may help the three steps.
+Let us test the law on lesson 3's model `gt`, with a batch of 128 molecules. First we time the whole
+step in plain PyTorch. Then we time the attention alone, in plain PyTorch and fused. These times
+give $p$ and $a$, and so a forecast of the gain. Last, we time the whole step with the fused kernel.
+(The attention includes the bond vectors. There are few kinds of bond, so `gt` stores one vector for
+each kind.)
+
+Expect a smaller $a$ than in section 6. An atom has about three incoming edges, not 16, so the
+kernel's fixed cost for each node matters more. Also, this batch's edge tensors take 4 MB, not 134
+MB, which may help plain PyTorch.
+
+<!-- slide: To forecast the gain of lesson 3's `gt`, time its attention alone. That gives $p$ and $a$. -->
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -735,8 +821,11 @@ assert p > 0 and a > 0
 
 # %% [markdown]
 r"""
-The forecast should be near the measurement, and both well below $a$. So where does the time go now?
-PyTorch's **profiler** notes how long each operation takes. We sort its entries by kind.
+The forecast should be near the measurement, and both should be well below $a$. Which operations
+take the time now? PyTorch's **profiler** records how long each operation takes. We group its
+entries by kind.
+
+<!-- slide: The whole step gains much less than attention does. Which operations take the time now? -->
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -760,9 +849,9 @@ figure("09.costs", spent, xlabel="ms in one step", decimals=1, title=title)
 
 # %% [markdown]
 r"""
-On most machines the matrix products are now the largest part, well ahead of attention. They stand
-under the flat part of the roof, and were tuned by experts, so from here on a faster step mostly
-means a smaller model. That is a good place to stop.
+On most machines, the matrix products now take the most time, far more than attention. They are
+limited by the peak, not by the bandwidth, and their code is already highly tuned. A much faster
+step would need a smaller model, so we stop here.
 """
 
 # %%
@@ -771,7 +860,7 @@ quiz("09.amdahl")
 # %% [markdown]
 r"""
 **Exercise 5 (medium).** A paper reports that its kernel is `kernel_gain` times as fast, and that
-training is `step_gain` times as fast. What share of the old step was attention?
+training is `step_gain` times as fast. What fraction of the old step's time did attention take?
 """
 
 
@@ -787,13 +876,13 @@ check("09.attention_share", attention_share)
 r"""
 ## What to remember
 
-- Count bytes as well as operations. Sparse attention does very little with each byte, so the memory
-  sets its speed.
-- Fusing saves the writing and reading back of what lies between the steps. The online softmax makes
-  that possible, and is exact.
-- In a backward pass, computing again can be cheaper than storing. Give each row one owner, and
-  there is no race.
-- A kernel's gain is not the model's. Profile, change one thing, and time the whole step.
+- Count bytes as well as operations. Sparse attention does few operations per byte, so the memory
+  limits its speed.
+- Fusing avoids writing intermediate tensors and reading them back. The online softmax makes fusing
+  possible, and is exact.
+- In a backward pass, computing a value again can be cheaper than storing it. If only one thread
+  writes each row, there is no race.
+- A model gains less than its kernel does. Profile, change one thing, and time the whole step.
 """
 
 # %%
@@ -803,15 +892,15 @@ tally("09")
 r"""
 **To think about.** These have no single answer.
 
-1. Our graph's edges are random. In a mesh or a molecule, neighbours can have nearby numbers. What
-   does that do to the traffic? How would you renumber a graph to gain from it?
+1. Our graph's edges are random. In a mesh or a molecule, neighbours can have nearby indices. How
+   does that change the traffic? How would you renumber a graph's nodes to reduce it?
 2. Dense attention uses each key for *every* query. How could a kernel use that to reach the flat
-   part of the roof? That is the other half of FlashAttention.
-3. One node has half of all the edges. What happens to gtutor's threads, and how does exercise 2
-   help?
+   part of the roofline? This is FlashAttention's other main idea.
+3. Suppose that one node has half of all the edges. What happens to gtutor's threads, and how does
+   exercise 2 help?
 
-**Next.** You began with a list of edges, and can now build a graph transformer, make it linear,
-doubt its scores, and make it fast. [Lesson 10](10_when_attention_pays.ipynb) asks when you should.
+**Next.** You can now build a graph transformer, make its cost linear, test its scores, and make it
+fast. [Lesson 10](10_when_attention_pays.ipynb) asks when you should use one.
 
 **Sources, and to read on.** The roofline is from Williams, Waterman and Patterson (2009), and the
 law from Amdahl (1967). The online softmax is by Milakov and Gimelshein (2018). Its use for
