@@ -2,17 +2,18 @@
 r"""
 # 10 · When attention pays
 
-**When should you use a graph transformer at all?** So far the simple rivals have done awkwardly well. A
-forest beat our transformer in lesson 3, and a smoothed MLP matched them all in lesson 7. In this lesson
-we look for the tasks on which attention wins *for a reason*. Each reason gets a **probe**: a made-up
-task that needs that one ability and little else. Then we ask how much of it is left on real data.
+**When should you use a graph transformer at all?** So far, simple baselines have done surprisingly
+well. A random forest beat our transformer in lesson 3, and an MLP with smoothing matched every
+transformer in lesson 7. In this lesson we look for tasks on which attention has a *reason* to win.
+We test each reason with a **probe**: a synthetic task that needs one ability and little else. Then
+we ask whether these abilities matter on real data.
 
 After this lesson you will be able to
 
 - work out by hand whether message passing can tell two graphs apart,
 - say what attention sees with no encoding, and what distances add,
-- tell a task that is too *far* for message passing from one that is too *narrow*, and
-- choose a first model for a new task, and the rival that it has to beat.
+- say whether message passing fails because nodes are too far apart or because of a bottleneck, and
+- choose a first model for a new task, and the baseline that it has to beat.
 
 **You need** [lesson 3](03_graph_transformer_molhiv.ipynb), and the models of
 [lesson 7](07_checking_the_paper.ipynb), section 2. Two short passages build on lessons 4 and 5. **It
@@ -75,19 +76,29 @@ from gtutor.widgets import widget
 r"""
 ## 1. What message passing can tell apart
 
-A network that gives two graphs the same answer, *whatever its weights*, cannot learn any task in which
-they have different labels. You met such a pair in lesson 3: decalin, with two fused rings of six, and
-bicyclopentyl, with two separate rings of five. There is a way to find such pairs with no network at all.
+<!-- slide: If a network gives two graphs the same output, whatever its weights, it cannot learn different labels for them. -->
 
-Give every node a **colour**. At first, nodes with equal features have equal colours, and we take bare skeletons, so all start
-alike. (If edges have features, those go along with the neighbours' colours.) In each round, a node notes its own colour and the
-**bag** of its neighbours' colours. A bag is a list with no order, in which repeats count. Nodes whose
-notes are equal get the same new colour, and all others get different ones. This is **colour
-refinement**, also known as the Weisfeiler-Leman test, or 1-WL. Two graphs are *told apart* if at some
-round their bags of all the colours differ.
+Suppose that a network gives two graphs the same output, *whatever its weights*. Then it cannot
+learn any task in which their labels differ. You met such a pair in lesson 3: decalin, with two
+fused rings of six atoms, and bicyclopentyl, with two separate rings of five. A simple algorithm
+finds such pairs without any network.
 
-We refine both molecules as one batch, so that a colour means the same in both. How many rounds will it
-take to tell them apart?
+The algorithm is **colour refinement**, also known as the Weisfeiler-Leman test, or 1-WL. It gives
+every node a **colour**, which is just a name for a group of nodes. A **bag**, or multiset, is a
+list in which repeats count but order does not.
+
+<!-- slide: **Colour refinement**, or the Weisfeiler-Leman test. A **bag** is a list in which repeats count but order does not. -->
+
+1. At first, nodes with equal features get the same colour.
+2. In each round, every node makes a *note*: its own colour, and the bag of its neighbours' colours.
+3. Nodes with equal notes get the same new colour. Nodes with different notes get different colours.
+4. Two graphs are *told apart* if, in some round, the bags of all their nodes' colours differ.
+
+If the edges have features, the note pairs each neighbour's colour with the edge's feature. Here we
+ignore all features, so every node starts with the same colour. We refine both molecules as one
+batch, so that a colour means the same in both. How many rounds will it take to tell them apart?
+
+<!-- slide: One round: equal notes get equal colours. -->
 """
 
 
@@ -120,19 +131,25 @@ figure("10.colours", panels, title="Both end with four A, four B and two C")
 
 # %% [markdown]
 r"""
-It never does. Round 1 finds the degrees, and round 2 finds who is next to a branching atom. After that no
-colour splits, and once a round splits nothing, no later one can. Check it in the picture: in both
-molecules every C has one C and two Bs around it, and every B has a C and an A.
+Colour refinement never tells the two molecules apart. Round 1 separates the atoms by degree. Round
+2 finds the atoms next to a branching atom. Round 3 splits no colour, and after such a round nothing
+can change. Check this in the picture. In both molecules, every C has one C and two Bs as
+neighbours, and every B has a C and an A.
 
-Why does this matter for networks? A layer of message passing computes a node's new vector from its own
-vector and the bag of its neighbours' vectors. Those are just the things in a node's note. So nodes of one
-colour have one vector, layer after layer, and pooling gives both graphs the same answer. **No
-message-passing network tells apart two graphs that colour refinement does not.** That includes lesson 3's
-`gt` without its encodings, since attention along the edges is message passing too.
+Why does this matter for networks? A layer of message passing computes a node's new vector from its
+own vector and the bag of its neighbours' vectors. A node's note holds the same information. So
+nodes of the same colour have the same vector in every layer, and pooling gives both graphs the same
+output. **If colour refinement cannot tell two graphs apart, no message-passing network can.** That
+includes lesson 3's `gt` without its encodings, since attention along the edges is message passing
+too.
 
-Let us try to break that rule with a strong network. **GINE** is lesson 6's GIN with edge features. It sums messages along the edges, and has all of a
-transformer's other parts: residual sums, norms and feed-forward blocks. We give it ten layers, and a
-**virtual node**, which hands every node a summary of the whole graph between two layers.
+Let us test this limit with a strong network. **GINE** is lesson 6's GIN with edge features. It sums
+messages along the edges. Apart from attention, it has all of a transformer's parts: residual
+connections, norms and feed-forward blocks. We give it ten layers and a **virtual node**. That is an
+extra node, joined to all the others, which gives every node a summary of the whole graph between
+layers.
+
+<!-- slide: **GINE** is a strong message-passing network. We add a **virtual node**, which summarises the graph for every node. The two molecules still get equal outputs. -->
 """
 
 # %%
@@ -151,12 +168,13 @@ assert tells_apart("gine", encoding="random_walk")
 
 # %% [markdown]
 r"""
-The two answers agree to twelve decimals. The second line shows a way out that you know already. An
-encoding gives the nodes different colours *from the start*.
+The two outputs agree to twelve decimals. The second assertion shows that the random-walk encoding
+solves the problem. An encoding gives the nodes different colours *from the start*.
 
-Now find such a pair yourself. **Edit the right-hand graph until neighbours can no longer tell it from the
-ring of six, though it is another graph.** Step through the rounds as you go, and point at a node to see its
-note. Then try the two other rules of hearing, which the next two sections are about.
+Now find such a pair yourself. **Edit the right-hand graph until colour refinement cannot tell it
+from the ring of six, although it is a different graph.** Step through the rounds as you go, and
+point at a node to see its note. Then try the two other choices under "a node hears". The next two
+sections explain them.
 """
 
 # %%
@@ -166,15 +184,15 @@ widget("10.refine")
 r"""
 <details><summary>What you should have seen</summary>
 
-Part the middle two nodes of the path, and close each half into a triangle. Now every node of both graphs
-has two neighbours, so all stay A for ever. Message passing cannot even see that one graph is in two pieces.
-With distances, one round is enough. With "all nodes", no colour ever splits unless the graphs differ in
-size.
+Remove the edge in the middle of the path. Then join the two ends of each half, to make two
+triangles. Now every node of both graphs has two neighbours, so all nodes keep the colour A. Message
+passing cannot even detect that one graph is in two pieces. With distances, one round tells the
+graphs apart. With "all nodes", no colour ever splits unless the graphs differ in size.
 
 </details>
 
-**Exercise 1 (medium).** Do a round with tensors in place of lists, and return only how many colours there
-are afterwards. Each node hears its neighbours.
+**Exercise 1 (medium).** Do one round of colour refinement with tensors instead of lists. Return the
+number of different colours after that round.
 """
 
 
@@ -193,9 +211,11 @@ quiz("10.deeper")
 r"""
 ## 2. Attention alone sees even less
 
-Attention over all pairs lets every node hear every other. That sounds like more than hearing the
-neighbours. Is it? Change one line of the refinement: each node now hears the bag of *all* the colours in its
-graph.
+<!-- slide: With attention over all pairs, each node hears the bag of *all* the colours in its graph. Does that tell more graphs apart? -->
+
+Attention over all pairs lets every node hear every other node. Does that tell more graphs apart
+than hearing only the neighbours? To find out, we change one line of the refinement. Each node now
+hears the bag of *all* the colours in its graph.
 """
 
 
@@ -220,17 +240,24 @@ figure("10.colours", panels, title="A node that hears everyone cannot tell a cha
 
 # %% [markdown]
 r"""
-The function never looked at an edge. **With no encoding and no bias, a transformer sees a bag of nodes.**
-Whatever it knows of the graph, you must put in.
+`by_all` never reads an edge. **With no encoding and no bias, a transformer sees only a bag of
+nodes.** Any information about the structure must come from you.
 
-Our first probe, `neighbours`, makes that a task. Six of a tree's 12 nodes are marked, and the label is the
-number of edges that join two marked nodes. The bag is the same for every example. We set GINE against **linear attention** alone,
-which is lesson 7's `gps-no-gnn` with no encoding.
+Our first probe, `neighbours`, tests this. Six of a tree's 12 nodes are marked, and the label is the
+number of edges that join two marked nodes. So every example has the same bag of nodes. We compare
+GINE with **linear attention** alone, which is lesson 7's `gps-no-gnn` with no encoding.
 
-The probes' runs take half an hour, so they ship as a table, which `python -m experiments lesson10_probes` makes. On one
-probe, all models have width 32 and the same steps and learning rate, and two layers unless we say otherwise.
-Blue is the model that we expected to win, and red is a rival. Those have ten seeds each. At the right stand the mean error and the seconds that a run takes. We count the probe as
-won only if **the winner's error is under half of the best rival's, in every seed**.
+<!-- slide: The probe `neighbours`: six of a tree's 12 nodes are marked. How many edges join two marked nodes? -->
+
+Training on all the probes takes half an hour, so we load stored results, made by
+`python -m experiments lesson10_probes`. On each probe, all models have width 32, the same number of
+steps and the same learning rate. They have two layers unless we say otherwise.
+
+In the figures, blue is the model that we expected to win, and red is a rival. Each has ten seeds.
+The numbers at the right are the mean error and the seconds for one run. We count a win only if
+**the winner's error is under half of the best rival's, in every seed**.
+
+<!-- slide: GINE against linear attention with no encoding. Blue is the model that we expected to win, and red is a rival. Each dot is one seed. -->
 """
 
 # %%
@@ -250,14 +277,16 @@ figure("10.probe", runs.query("probe == 'neighbours'"), xlabel="test error, in e
 
 # %% [markdown]
 r"""
-Attention is no better than the trivial answer, which always says the median. That is one point to message
-passing.
+Attention is no better than the trivial answer, which is always to predict the median. Message
+passing wins this probe.
 
 ## 3. What distances add
 
-Now let a node hear every other node *together with its distance*. This is what a bias from distances
-offers, as in Graphormer. The neighbours are the nodes at distance 1, so this rule knows all that colour
-refinement does. Does it know more?
+Now let a node hear every other node *together with its distance*. An attention bias from distances,
+as in Graphormer, gives a node this information. The neighbours are the nodes at distance 1, so this
+rule tells apart every pair of graphs that colour refinement does. Does it tell more apart?
+
+<!-- slide: Graphormer's bias gives attention the distances. Can distances tell decalin from bicyclopentyl? -->
 """
 
 
@@ -279,10 +308,11 @@ figure("10.colours", panels, title="With distances, one round tells them apart")
 
 # %% [markdown]
 r"""
-Only the branching atoms still look alike. Take an atom next to one, and count the atoms at distances 1, 2, 3 and 4.
-In decalin there are 2, 3, 3 and 1, and in bicyclopentyl 2, 3, 2 and 2. That is enough.
+Only the branching atoms still have the same colour in both molecules. Take an atom next to a
+branching atom, and count the atoms at distances 1, 2, 3 and 4 from it. In decalin there are 2, 3, 3
+and 1. In bicyclopentyl there are 2, 3, 2 and 2. The counts differ, so the colours differ.
 
-**Exercise 2 (easy).** Those numbers are all that the first round uses. Compute them: for each node, how many
+**Exercise 2 (easy).** The first round uses only these counts. Compute them: for each node, how many
 nodes are at each distance from 0 to `longest`?
 """
 
@@ -297,11 +327,16 @@ check("10.distance_counts", distance_counts)
 
 # %% [markdown]
 r"""
-That a model *can* tell two graphs apart does not mean that training will find out how. So here is the probe
-`twins`. Each graph is two copies of a ring with side chains, joined by an edge. The nodes have random marks of 0 or 1,
-the same in both copies. In half of the graphs, each ring is cut open next to the joining edge, and its loose end is tied to the
-*other* copy. That turns a shape like bicyclopentyl's into one like decalin's, and changes no node's note. The label says
-whether the rings are fused. Here is one example, before and after that cut. Each node shows its number above its mark.
+A model may be *able* to tell two graphs apart, and still fail to learn to do so. The probe `twins`
+tests whether training succeeds. Each graph has two copies of a ring with side chains, joined by an
+edge. The nodes have random marks of 0 or 1, the same in both copies.
+
+In half of the graphs, we cut each ring next to the joining edge, and connect the loose end to the
+*other* copy. This turns two separate rings, as in bicyclopentyl, into two fused rings, as in
+decalin. No node's note changes. The label says whether the rings are fused. Here is one example,
+before and after the change. Each node shows its number above its mark.
+
+<!-- slide: The probe `twins`: are a graph's two rings separate or fused? Colour refinement cannot tell the two cases apart. -->
 """
 
 # %%
@@ -322,8 +357,11 @@ figure("molecules", examples, values=[marks, marks], decimals=0, title=title)
 
 # %% [markdown]
 r"""
-Train the pair yourself, which takes about 20 seconds. gtutor's Graphormer normally starts out preferring near
-nodes. We let its table of biases start at random, since here the far ones matter. Where will each curve end?
+The next cell trains Graphormer and GINE on this probe, in about 20 seconds. gtutor's Graphormer
+normally starts with biases that favour near nodes. Far nodes matter here, so we start with random
+biases. What accuracy will each model reach?
+
+<!-- slide: We train Graphormer, and GINE with six layers and a virtual node. What accuracy will each reach? -->
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -350,8 +388,9 @@ figure("lines", range(100, 801, 100), curves, title=title, **axes)
 
 # %% [markdown]
 r"""
-We knew that the red curve could not rise. It is worth seeing all the same, because nothing in such a run warns
-you: it just looks like a hard task. Here are all ten seeds, and in grey, with three seeds, one more arm.
+Colour refinement told us that GINE's curve could not rise. Notice that the run itself gives no such
+warning: the task only looks hard. The next figure shows all ten seeds. It adds, in grey and with
+three seeds, GINE with the random-walk encoding.
 """
 
 # %%
@@ -363,18 +402,25 @@ figure("10.probe", own, xlabel="share of wrong test answers", title=title)
 
 # %% [markdown]
 r"""
-The grey row spoils the party. Two layers of message passing with the random-walk encoding solve the task too,
-and faster. **What was missing was information about structure, and attention is only one way to deliver it.**
-So telling graphs apart is no reason by itself to pay for all pairs.
+With the random-walk encoding, two layers of message passing solve the task too, and in less time.
+**Message passing lacked information about the structure, and an encoding can supply it without
+attention.** So the need to tell graphs apart does not by itself justify the cost of all pairs.
 
-Nor do distances tell all graphs apart. And a bias only *reweights* the values, so if all the values are equal,
-it changes nothing. That is one reason why Graphormer also adds the degrees to its input.
+Distances have limits too. They do not tell all graphs apart. And a bias only *reweights* the
+values, so it changes nothing if all the values are equal. That is one reason why Graphormer also
+adds the degrees to its input.
 
 ## 4. Too far
 
-A second reason is reach. After $L$ layers a node has heard only from $L$ edges away. In the probe `distance`,
-two of a long tree's 48 nodes are marked, and the label is their distance. Some node has to hear from both, and
-the best placed is half-way between them. So six layers can measure up to 12. How often is that enough?
+<!-- slide: After $L$ layers of message passing, a node has heard only from nodes at most $L$ edges away. That is its *reach*. -->
+
+A second reason to use attention is *reach*. After $L$ layers of message passing, a node has heard
+only from nodes at most $L$ edges away. In the probe `distance`, two of a long tree's 48 nodes are
+marked, and the label is the distance between them. Some node must hear from both, and the node
+half-way between them does so first. So six layers can measure distances up to 12. How often is that
+enough?
+
+<!-- slide: The probe `distance`: how far apart are a tree's two marked nodes? Some node must hear from both, so six layers can measure up to 12. How often is that enough? -->
 """
 
 # %%
@@ -391,10 +437,15 @@ figure("histograms", {"pairs": trees.labels}, bins=torch.arange(0.5, 42), title=
 
 # %% [markdown]
 r"""
-Graphormer's two marked nodes hear each other in the first layer, with a weight that depends on their distance. For that, its
-table has an entry for each distance up to 47.
-Its rivals are a deep GCN, and GINE with a virtual node. In grey are GINE with no virtual node, at two depths, and lesson 5's two
-linear models, which know distances only by way of at most 8 anchors. Guess the order.
+In Graphormer, the two marked nodes attend to each other in the first layer, with a weight that
+depends on their distance. We give its table of biases an entry for each distance up to 47. Its
+rivals have six layers: a GCN, and GINE with a virtual node.
+
+Four more models are in grey. Two are GINE with no virtual node, with 6 and 16 layers. The other two
+are lesson 5's models with linear attention, which know distances only through at most 8 anchors.
+Which model will have the lowest error?
+
+<!-- slide: Graphormer has two layers and exact distances. Message passing has 6 or 16 layers. SAPDGT knows distances through 8 anchors. Which has the lowest error? -->
 """
 
 # %%
@@ -410,18 +461,27 @@ figure("10.probe", own, xlabel="test error, in edges", title=title)
 
 # %% [markdown]
 r"""
-Against the two rivals of six layers, Graphormer wins in every seed. GCN is well ahead of the trivial answer, since "more than 12"
-is itself a useful thing to know. GINE does much better still, and it is tempting to credit its virtual node. But the grey
-row without one is just as good. GINE has probably found a shortcut. It can also measure how far each mark is from an *end* of the tree, up to 12, and
-all our trees are about equally long. Even a made-up task can have more than one solution.
+Graphormer beats both rivals in every seed. GCN is still well ahead of the trivial answer, because
+it helps to know that a distance is more than 12. GINE is much better than GCN. Its virtual node is
+not the reason, since GINE is just as good without one.
 
-But **the expected winner is not the best**. Sixteen layers of plain message passing are, in 1.6 times the time. Where only
-a little must travel, reach can be bought with depth, at one layer for every two edges. For a longer tree Graphormer needs only a
-longer table, but it pays for all the pairs.
+GINE has probably found a shortcut. It can also measure how far each marked node is from an *end* of
+the tree, up to 12. All our trees are about equally long, so those distances help to estimate the
+label. Even a synthetic task can have more than one solution.
 
-Of the two linear models, the soft minimum beats six layers of GINE, but has twice Graphormer's error. The published
-form is worse, and in one seed much worse. Why? Lesson 5 bounded SAPD's *error*, and found it good for far pairs. Let us look at
-what it says in these trees, where 8 anchors must share 48 nodes.
+However, **the expected winner is not the best model**. GINE with 16 layers has the lowest error,
+and takes 1.6 times as long as Graphormer. When little information has to travel, more layers can
+supply the reach: one layer for every two edges. On a longer tree, Graphormer needs only a longer
+table of biases, but it must compute a score for every pair.
+
+<!-- slide: When little information has to travel, more layers can supply the reach. Graphormer needs no more layers, but must score every pair. -->
+
+Now look at the two linear models. SAPDGT with the soft minimum beats six layers of GINE, but has
+twice Graphormer's error. The published form of SAPDGT is worse, and in one seed much worse. Is the
+cause SAPD, the distance through an anchor? Lesson 5 bounded SAPD's error, and found SAPD accurate
+for far pairs. Let us measure that error in these trees, with at most 8 anchors for 48 nodes.
+
+<!-- slide: SAPDGT is worse than Graphormer. Are its distances through an anchor (SAPD) inaccurate? -->
 """
 
 # %%
@@ -446,20 +506,29 @@ figure("histograms", {"marked pairs": excess}, title=title, **axes)
 
 # %% [markdown]
 r"""
-Near pairs take a detour, and that alone costs about as much as Graphormer's whole error. But both linear models
-err by more than that, so something must also be lost later. SAPD is the *minimum* over the anchors, and a
-minimum cannot ride along with linear attention. `sapdgt` averages over the anchors instead, and its bias does not
-even depend on where the query is (lesson 5). The soft minimum mends that in part. A bias that is good enough to
-say "near" or "far" need not be good enough to *measure*.
+For near pairs, the path through an anchor is often a detour. The mean excess, 0.43 edges, is about
+as large as Graphormer's whole error. But both linear models have larger errors than that, so there
+must be a second cause.
+
+SAPD is a *minimum* over the anchors. A minimum does not factor into a query term and a key term,
+which linear attention needs. So `sapdgt` averages over the anchors instead, and its bias does not
+even depend on where the query is (lesson 5). The soft minimum partly corrects this. A bias can
+separate near from far, and still be too rough to *measure* a distance.
+
+<!-- slide: SAPD is mostly exact. But it is a minimum over anchors, and a minimum does not factor into the query term and key term that linear attention needs. -->
 
 ## 5. Too narrow, and nothing to match with
 
-The third reason applies even when everything is within reach. The number of nodes that a node hears can double
-with each layer, while its vector keeps its size. Their messages are squeezed through the same few nodes on the way.
-This is **over-squashing**.
+<!-- slide: **Over-squashing**: many messages must pass through a few nodes, whose vectors have a fixed size. -->
 
-Below, every node of a tree has something to tell the one that asks, and each shows how many messages it must carry.
-**Reach the goal. Then try the other two ways to travel. What does the virtual node cure, and what does it not?**
+The third reason to use attention applies even when every node is within reach. The number of nodes
+that a node hears can double with each layer, while its vector keeps the same size. All their
+messages must pass through the same few nodes, which form a bottleneck, and information is lost
+there. This is **over-squashing**.
+
+In the widget, every node of a tree sends a message to one node, which asks for them. Each node
+shows how many messages it must carry. **Add edges to reach the goal. Then try the virtual node, and
+attention. Which problem does the virtual node solve, and which remains?**
 """
 
 # %%
@@ -469,15 +538,17 @@ widget("10.squash", Graph.from_networkx(nx.balanced_tree(2, 3)), most=4, budget=
 r"""
 <details><summary>What you should have seen</summary>
 
-On each side, join the asking node to a node that shows 3. Adding such edges is called *rewiring*. The virtual node
-makes every path short, but it then carries all the far messages itself, which is more than any node did before.
-With attention, nobody carries anyone else's message.
+On each side of the tree, join the asking node to a node that shows 3. Adding such edges is called
+*rewiring*. The virtual node makes every path short. But it carries all the far messages itself,
+which is more than any node carried before. With attention, every message travels directly, so no
+node carries another's message.
 
 </details>
 
-**Exercise 3 (medium).** Let each layer replace a node's number by the mean over itself and its neighbours. After
-some layers, node $i$'s number is a weighted sum of all the starting numbers. Return those weights. In the tree above,
-which is `nx.balanced_tree(2, 3)`, you should find that after three layers node 0 hears just 1/48 of each leaf.
+**Exercise 3 (medium).** Each node starts with one number. Each layer replaces that number by the
+mean over the node and its neighbours. After some layers, node $i$'s number is a weighted sum of all
+the starting numbers. Return those weights. The tree above is `nx.balanced_tree(2, 3)`. There, after
+three layers, node 0 should give each leaf a weight of only 1/48.
 """
 
 
@@ -491,13 +562,23 @@ check("10.share_heard", share_heard)
 
 # %% [markdown]
 r"""
-The probe `lookup` asks for one message out of many. Eight of a tree's 12 nodes each hold a **key**, from 1
-to 8, and a **value**. (These are data here, but they are about to meet their namesakes in attention.) One more node has only a key, and asks for the value that goes with it. Message passing has two ways to answer.
-It can bring all the keys and values to the asker, through the narrow way. Or it can send the question out to all the others. Either way, some node must then learn to compare two keys.
+The probe `lookup` asks for one message out of many. Eight of a tree's 12 nodes each hold a **key**,
+from 1 to 8, and a **value**. (These are input features, which attention can turn into its own keys
+and values.) One more node, the *asker*, has only a key. The label is the value that is stored with
+that key.
 
-For attention this is the very thing that it was made for. The asker's query matches one key, and that node's value
-comes straight over. It does not even need the exact softmax. With keys that are rows of 0s and a 1, lesson 4's
-moved brackets do it with no error. Here that is, by hand, on the first example.
+Message passing has two ways to solve this. It can bring all the keys and values to the asker,
+through the bottleneck. Or it can send the asker's key to all the other nodes. In both cases, some
+node must then learn to compare two keys.
+
+<!-- slide: The probe `lookup`: eight nodes each hold a key and a value. Another node has only a key, and must find the value stored with it. -->
+
+Attention was designed for this task. The asker's query matches one node's key, and the asker
+receives that node's value directly. The softmax is not even needed. A *one-hot* vector has a single
+1, and 0s elsewhere. With one-hot keys, lesson 4's linear attention does this lookup exactly. The
+next cell does so on the first example, with no training.
+
+<!-- slide: With one-hot keys, linear attention does this lookup exactly. -->
 """
 
 # %%
@@ -517,9 +598,12 @@ print(f"and gets the value {answers[asker]:.0f}")
 
 # %% [markdown]
 r"""
-Notice that `summary` is a single object for the whole graph, just like a virtual node's vector. The difference is
-that it has a *slot for each feature of the keys*, and that a query is multiplied into it. A virtual node could in
-principle learn to imitate that, but nothing in its design helps it to. Will training find the lookup in either?
+Notice that `summary` is one vector for the whole graph, like a virtual node's vector. But `summary`
+has a *separate entry for each feature of the keys*, and each query selects from it by a product. A
+virtual node could in principle learn to do the same, but its design does not help it. Will either
+model learn the lookup?
+
+<!-- slide: Linear attention and a virtual node both summarise the graph. Only attention multiplies a query into the summary. Will either learn the lookup? -->
 """
 
 # %%
@@ -531,17 +615,19 @@ figure("10.probe", own, xlabel="share of wrong test answers", title=title)
 
 # %% [markdown]
 r"""
-This is attention's clearest win. Linear attention, the very model that failed section 2's probe, gets nearly every answer
-right in two layers. Graphormer gets them all. SAPDGT does too in one seed, and in the other two it is only part of the way
-there. GCN learns next to nothing.
-GINE is wrong three times in four, although the virtual node puts everything within its reach.
+This is attention's clearest win. Linear attention failed section 2's probe, but here it gets nearly
+every answer right with two layers. Graphormer gets them all. SAPDGT gets them all in one seed, and
+learns the task only partly in the other two. GCN learns almost nothing. GINE is wrong three times
+in four, although its virtual node puts every node within reach.
 
-Be careful with the cause, though. Message passing has two handicaps: the narrow way, and having nothing like $q \cdot k$
-with which to compare two keys. These trees are small, so the second probably counts for more, but this probe does not separate them. More steps or more width might overcome both, but attention
-needed neither.
+This probe does not show *why* message passing fails. There are two possible causes: the bottleneck,
+and the lack of a product like $q \cdot k$ for comparing two keys. These trees are small, so the
+second cause probably matters more. More training steps or wider layers might overcome both, but
+attention needed neither.
 
-**Exercise 4 (medium).** Write the lookup for vectors, and for keys that several nodes hold. Each node gets the mean
-of the values under the key that it asks for. Every key has at least one holder. Do not form a matrix of all pairs.
+**Exercise 4 (medium).** Write the lookup for values that are vectors, and for keys that several
+nodes hold. Each node asks for one key, and gets the mean of the values stored with that key. At
+least one node holds each key. Do not form a matrix of all pairs.
 """
 
 
@@ -560,12 +646,16 @@ quiz("10.hub")
 r"""
 ## 6. Real data
 
-We built the probes to make a point. Do real tasks look like them? The best-known candidate is `peptides_func`, from
-the Long Range Graph Benchmark. A peptide is a short protein: a long chain of atoms, which folds so that far parts
-touch. Each of 15,535 has ten labels of yes or no, such as whether it kills microbes.
+<!-- slide: Do real tasks need long reach? In `peptides_func`, each of 15,535 short proteins has ten yes-or-no labels. -->
 
-The next cell downloads 1 MB, and takes half a minute to read the molecules. They are for non-commercial use only.
-If they cannot be had, a banner says so, and the two figures that look at the data show BACE.
+We designed each probe to show one effect. Do real tasks show the same effects? The best-known
+candidate is `peptides_func`, from the Long Range Graph Benchmark. A peptide is a short protein: a
+long chain of atoms, which folds so that distant parts touch. Each of the 15,535 peptides has ten
+yes-or-no labels, such as whether it kills microbes.
+
+The next cell downloads 1 MB, and takes half a minute to read the molecules. The data are for
+non-commercial use only. If the download fails, a banner says so, and the next two figures show BACE
+instead.
 """
 
 # %%
@@ -582,10 +672,13 @@ figure("histograms", {"150 molecules": across}, title=title, **axes)
 
 # %% [markdown]
 r"""
-The peptides are far beyond the reach of a usual network. Their score is **average precision**, which suits rare
-labels. Rank the molecules by the model's answer. At each positive, note the **precision**: the share of positives
-among the molecules down to there. Average those, and then average over the labels. A model that knows nothing scores
-about the share of positives, and not 0.5.
+A peptide is far longer than the reach of a usual network. The benchmark's metric is **average
+precision**, which suits rare labels. Rank the molecules by the model's output. At each positive
+molecule, compute the **precision**: the share of positives among the molecules ranked down to that
+one. Average these precisions, and then average over the labels. Random guessing scores about the
+share of positives, not 0.5.
+
+<!-- slide: **Average precision**: rank the molecules by the model's output. At each positive, take the share of positives so far. Average those shares. -->
 """
 
 # %%
@@ -621,10 +714,13 @@ check("10.precision_at", precision_at)
 
 # %% [markdown]
 r"""
-When the benchmark came out in 2022, it seemed to settle the matter: transformers were far ahead. A year later,
-Tönshoff and others gave the message-passing networks the same care, with residual sums, norms, an encoding, a deeper
-last block and a search over settings. These are the published scores, from long runs of far larger models than ours. GRIT is a later transformer,
-with a learned vector for every pair of nodes.
+When the benchmark appeared in 2022, transformers were far ahead of message passing. A year later,
+Tönshoff and others tuned the message-passing networks with the same care. They added residual
+connections, norms, an encoding and a deeper output block, and searched over the settings. The
+figure shows published scores, from long runs of far larger models than ours. GRIT is a later
+transformer, with a learned vector for every pair of nodes.
+
+<!-- slide: In 2022, transformers such as GPS were far ahead on this benchmark. A year later, Tönshoff and others tuned a GCN with the same care. -->
 """
 
 # %%
@@ -641,18 +737,24 @@ figure(
 
 # %% [markdown]
 r"""
-The tuned GCN has no attention at all, and closes nearly nine tenths of the gap between the first GCN and GRIT. So how far must a model
-see? We can ask that directly, with models that differ in their reach. They have no encoding, since that would see further.
+The tuned GCN has no attention, yet it closes nearly nine tenths of the gap between the first GCN
+and GRIT. So how much reach does this task need? We compare models that differ in their reach. They
+get no encoding, since an encoding would add information from further away.
+
+<!-- slide: How much reach does this task need? We compare models with no encoding. -->
 
 | model | an atom hears from |
 |---|---|
 | an MLP | no other atom |
 | GINE, with 2 or 6 layers | the atoms within 2 or 6 bonds |
-| GPS, with 2 layers of such messages and linear attention beside them | the whole molecule |
-| lesson 3's forest | the atoms within 2 bonds, whose fragment it counts |
+| GPS, with 2 layers of message passing and linear attention | the whole molecule |
+| lesson 3's random forest, which counts fragments | the atoms within 2 bonds |
 
-Each network has width 64 and trains for 20 epochs, which is far less than the published ones had. `python -m experiments lesson10_peptides` makes the
-table, with two seeds each. **Where will the forest land?**
+Each network has width 64 and trains for 20 epochs, far fewer than the published models. We load
+stored results with two seeds for each model, made by `python -m experiments lesson10_peptides`. How
+will the random forest compare with the networks?
+
+<!-- slide: The random forest has a reach of only two bonds. How will it compare with the networks? -->
 """
 
 # %%
@@ -667,13 +769,20 @@ figure("10.ladder", ladder, order, baseline=("GRIT, as published", published["GR
 
 # %% [markdown]
 r"""
-Look at the networks alone, and you would say that this task needs reach. Each step up helps, and attention helps more than four more layers
-of messages do. But the forest sees only two bonds far, and it beats them all, and every published score above as well. So
-whatever the reach bought, a model can do better without it. Perhaps attention only gave GPS an early summary of the molecule, or more weights.
+The networks alone suggest that this task needs reach. Each increase in reach helps, and attention
+helps more than four extra layers of message passing. But the random forest has a reach of only two
+bonds. It beats all our networks, and every published score above. So a model can do better without
+long reach. Perhaps attention helped GPS only by giving it an early summary of the molecule, or more
+weights.
 
-How can that be, on graphs that are 50 bonds across? Because **a long graph is not the same as a long-range
-task**. Pooling and counting already gather findings from the whole molecule. If the label depends mostly on *which* short pieces a
-peptide has, and how many of each, no two far atoms ever need to meet.
+How can the forest win, on graphs that are about 50 bonds across? **A long graph does not imply a
+long-range task.** Pooling and counting already collect local information from the whole molecule.
+The label may depend mostly on *which* short fragments a peptide has, and how many of each. Then
+distant atoms never need to exchange messages.
+
+<!-- slide: If a label depends only on which short fragments occur, pooling and counting are enough. Distant atoms never need to exchange messages. -->
+
+<!-- slide: -->
 """
 
 # %%
@@ -683,32 +792,42 @@ quiz("10.long")
 r"""
 ## 7. A guide to choosing
 
-Start with a trivial answer, a model that sees no edges, and a well-equipped message-passing network such as `gine`. For molecules, add lesson
-3's forest. Then ask what they are missing.
+<!-- slide: Start with a trivial answer, a model that sees no edges, and a strong message-passing network. For molecules, add a random forest. -->
+
+Start with three baselines: a trivial answer, a model that sees no edges, and a strong
+message-passing network such as `gine`. For molecules, add lesson 3's random forest. Then ask what
+these baselines lack.
+
+<!-- slide: Then ask what the baselines lack. -->
 
 | you find that | try | because |
 |---|---|---|
-| you have a small table of molecules | `gt-pretrained`, beside a Gaussian process | lesson 13: pre-training gains more than size does |
-| neighbours share labels, and labels are few | smoothing | lesson 7: an MLP with it matched every transformer |
+| you have few labelled molecules | `gt-pretrained`, and a Gaussian process | lesson 13: pre-training helps more than a larger model does |
+| neighbours share labels, and labels are few | smoothing | lesson 7: an MLP with smoothing matched every transformer |
 | rings or other shapes matter | an encoding, in any model | section 3: it did as well as distances, in less time |
-| a summary of the whole graph matters | a virtual node | it costs next to nothing, but is no cure for sections 4 and 5 |
-| nodes must find each other by their *content* | attention; linear will do | section 5 |
-| exact distances between far nodes matter, and graphs are small | exact attention with a bias, or many layers | section 4 |
+| a summary of the whole graph matters | a virtual node | it costs almost nothing, though it solved neither `distance` nor `lookup` |
+| nodes must find each other by their *content* | attention, which may be linear | section 5: it learned the lookup |
+| exact distances between far nodes matter, and graphs are small | exact attention with a bias, or many layers | section 4: both measured distances well |
 | graphs have many thousands of nodes | message passing, with linear or sparse attention beside it | all pairs cost $N^2$ |
-| one graph is too large for a step | neighbour sampling, or hop tokens | lesson 15: a step then costs the same on any graph |
-| you want missing edges | a model of pairs | lesson 14: a vector for each node cannot count common neighbours |
+| one graph is too large for a training step | neighbour sampling, or hop tokens | lesson 15: a step then costs the same on any graph |
+| you want to predict missing edges | a model that scores pairs | lesson 14: a vector for each node cannot count common neighbours |
 
-Whichever you add, take it out again and measure the difference. If your task is like none of the probes, write a probe that
-is like your task. Lesson 12 writes one in five lines, and an answer takes seconds.
+Whatever part you add, also train without it, and measure the difference. If your task is like none
+of the probes, write a probe that is like your task. Lesson 12 writes one in five lines, and trains
+on it in seconds.
 
 ## What to remember
 
-- Message passing tells apart no more than colour refinement does, at any depth.
-- Attention with no encoding sees only a bag of nodes, which is less.
-- Distances add to both, but so does an encoding, which needs no attention.
-- A task can be too far for message passing, or too narrow, or need a match by content. Depth cures the first. A virtual node makes every path short, and yet solved neither `distance` nor `lookup`.
-- Linear attention keeps the lookup by content. With anchors, it measures distances only roughly.
-- On real data, most of a transformer's lead may come from its other parts, and from tuning. Give the rival the same, and try one that is no network at all.
+- At any depth, message passing tells apart no more graphs than colour refinement does.
+- Attention with no encoding sees only a bag of nodes, so it tells apart even fewer.
+- Distances tell more graphs apart. So does an encoding, which needs no attention.
+- Message passing can fail from short reach, from a bottleneck, or on a lookup by content. More
+  layers fix the reach. A virtual node makes every path short, yet solved neither `distance` nor
+  `lookup`.
+- Linear attention can do a lookup by content. With anchors, it measures distances only roughly.
+- On real data, most of a transformer's lead may come from tuning, and from parts other than
+  attention. Give the baseline the same parts and tuning, and also try a model that is not a neural
+  network.
 """
 
 # %%
@@ -718,19 +837,23 @@ tally("10")
 r"""
 **To think about.** These have no single answer.
 
-1. We chose each probe's size so that the effect shows. How would the `distance` probe come out on trees of 20 nodes, or of 200?
-   What does that say about any benchmark?
-2. Name a real task that is a lookup by key. Would a benchmark of molecules ever reveal it?
-3. A model that tells *all* graphs apart can also learn any training set by heart. When might you want it to tell fewer apart?
+1. We chose each probe's size so that its effect is visible. What results would the `distance` probe
+   give on trees of 20 nodes, or of 200? What does that say about benchmarks in general?
+2. Name a real task that is a lookup by key. Would a benchmark of molecules ever test that ability?
+3. A model that tells *all* graphs apart can also memorise any training set. When might you want a
+   model that tells fewer graphs apart?
 
-**Next.** [Lesson 11](11_the_field_today.ipynb) builds the models that today's papers compare with, and puts them to such tests.
+**Next.** [Lesson 11](11_the_field_today.ipynb) builds the models that today's papers compare with,
+and tests them in the same way.
 
-**Sources, and to read on.** The limit of message passing is from Xu and others, *How Powerful are Graph Neural Networks?*, and
-Morris and others, *Weisfeiler and Leman Go Neural* (both 2019). Refinement with distances is from Zhang and others, *Rethinking the
-Expressive Power of GNNs via Graph Biconnectivity* (2023). Over-squashing and its probe are from Alon and Yahav, *On the Bottleneck of
-Graph Neural Networks* (2021). More probes are in Müller and others, *Attending to Graph Transformers*. The peptides are from Dwivedi and
-others, *Long Range Graph Benchmark* (2022), and the published scores from Tönshoff and others, *Where Did the Gap Go?* (2023).
-Our GINE's recipe is from Luo, Shi and Wu, *Can Classic GNNs Be Strong Baselines for Graph-level Tasks?* (2025).
-That counting fragments beats the networks there was found by Adamczyk, Ludynia and Czech, *Molecular Fingerprints Are Strong Models for
-Peptide Function Prediction* (2025).
+**Sources, and to read on.** The limit of message passing is from Xu and others, *How Powerful are
+Graph Neural Networks?*, and Morris and others, *Weisfeiler and Leman Go Neural* (both 2019).
+Refinement with distances is from Zhang and others, *Rethinking the Expressive Power of GNNs via
+Graph Biconnectivity* (2023). Over-squashing and its probe are from Alon and Yahav, *On the
+Bottleneck of Graph Neural Networks* (2021). More probes are in Müller and others, *Attending to
+Graph Transformers*. The peptides are from Dwivedi and others, *Long Range Graph Benchmark* (2022),
+and the published scores from Tönshoff and others, *Where Did the Gap Go?* (2023). Our GINE's recipe
+is from Luo, Shi and Wu, *Can Classic GNNs Be Strong Baselines for Graph-level Tasks?* (2025).
+Adamczyk, Ludynia and Czech found that counting fragments beats the networks on peptides, in
+*Molecular Fingerprints Are Strong Models for Peptide Function Prediction* (2025).
 """
