@@ -2,21 +2,22 @@
 r"""
 # 11 · The field today
 
-Open a new paper on graph transformers, and its table will compare with models called GRIT, Exphormer and
-SGFormer. **What is inside today's models, and does it earn its keep?** Each turns out to be one new idea, on top of parts
-that you have already written. We build the three ideas, and then set the models against plain message passing
-on two benchmarks that those papers use.
+New papers on graph transformers usually compare their results with GRIT, Exphormer and SGFormer.
+**How do today's models work, and are they worth their cost?** Each of the three adds one new idea
+to parts that you have already written. We build the three ideas. Then we compare the models with
+plain message passing, on two benchmarks that those papers use.
 
 After this lesson you will be able to
 
 - say how GRIT, Exphormer and SGFormer work, and what each costs,
-- test whether a model's attention does anything,
-- read a published score beside your own without fooling yourself, and
+- test whether a model's attention improves its results,
+- say when a published score can be compared with your own, and
 - place a new model on a map of the field, and find its parts in PyG and DGL.
 
-**You need** [lesson 10](10_when_attention_pays.ipynb), lesson 1's sparse attention, and the moved brackets
-of [lesson 4](04_kernel_decomposition.ipynb). **It takes** 45 minutes for the core path, which is sections 1
-to 5 without the exercises, and about 100 minutes for everything. Nothing is downloaded.
+**You need** [lesson 10](10_when_attention_pays.ipynb), lesson 1's sparse attention, and the linear
+attention of [lesson 4](04_kernel_decomposition.ipynb). **It takes** 45 minutes for the core path,
+which is sections 1 to 5 without the exercises, and about 100 minutes for everything. Nothing is
+downloaded.
 """
 
 # %%
@@ -78,32 +79,41 @@ r"""
 
 There are hundreds of graph transformers, but three questions tell most of them apart.
 
-1. **How does it know the graph?** Attention alone sees a bag of nodes, so the structure must come in by an
-   encoding, by a bias, or by message passing beside the attention.
-2. **Whom does a node attend to?** That is its *pattern*: the neighbours, a chosen few, or all.
-3. **What does a layer cost?** With $N$ nodes and $E$ edges, it is about $N + E$, or about $N^2$.
+<!-- slide: -->
 
-Our three models answer these as differently as they can.
+1. **How does it know the graph?** Attention alone sees a bag of nodes. An encoding, a bias or
+   message passing must supply the structure.
+2. **Which nodes does a node attend to?** This is the attention *pattern*: the neighbours, a chosen
+   few, or all nodes.
+3. **What does a layer cost?** With $N$ nodes and $E$ edges, the cost grows like $N + E$, or like
+   $N^2$.
 
-| | knows the graph by | a node attends to | cost | its bet |
+Our three models give very different answers.
+
+| | knows the graph by | a node attends to | cost | its claim |
 |---|---|---|---|---|
-| GRIT | walks between pairs | all | $N^2$ | tell attention enough, and it needs no help |
-| Exphormer | message passing | its neighbours, and a few at random | $N + E$ | a few random edges are as good as all pairs |
-| SGFormer | message passing | all, with no softmax | $N + E$ | one faint layer of attention is enough |
+| GRIT | random walks between pairs | all nodes | $N^2$ | with enough information on pairs, attention needs no message passing |
+| Exphormer | message passing | its neighbours, and a few random nodes | $N + E$ | a few random edges are as good as all pairs |
+| SGFormer | message passing | all nodes, with no softmax | $N + E$ | one simple layer of attention is enough |
 
 ## 2. GRIT: a vector for every pair
 
-Graphormer tells attention one number about a pair of nodes, which is their distance. That leaves much out.
-Two atoms at distance 3 may be joined by one path or by two, and the way between them may or may not pass a
-branch.
+<!-- slide: Graphormer describes a pair of nodes by one number, their distance. GRIT describes it by a vector. -->
 
-Lesson 3's random walks can say more. Divide each row of the adjacency matrix by its sum, and call the result
-$M$. Then $M_{ij}$ is the chance that a walker at $i$ steps to $j$, and $(M^t)_{ij}$ is the chance that it is at $j$
-after $t$ steps. Lesson 3 kept only the diagonal. GRIT keeps everything, and gives the pair $(i, j)$ the vector
+Graphormer describes a pair of nodes by one number, their distance. That leaves out a lot. Two atoms
+at distance 3 may be joined by one path or by two, and a path may or may not pass a branch.
+
+Lesson 3's random walks give more information. Divide each row of the adjacency matrix by its sum,
+and call the result $M$. Then $M_{ij}$ is the probability that a random walk steps from $i$ to $j$.
+Likewise, $(M^t)_{ij}$ is the probability that a walk from $i$ is at $j$ after $t$ steps. Lesson 3
+kept only the diagonal of each $M^t$. GRIT keeps every entry of the first $K$ powers, starting with
+the identity matrix $I$. The pair $(i, j)$ gets the vector
+
+<!-- slide: $(M^t)_{ij}$ is the probability that a random walk from $i$ is at $j$ after $t$ steps. GRIT gives the pair $(i, j)$ the vector -->
 
 $$e_{ij} = \big(I_{ij},\; M_{ij},\; (M^2)_{ij},\; \dots,\; (M^{K-1})_{ij}\big).$$
 
-Here is that for ethylbenzene, a ring of six with a tail of two, and $K = 8$.
+We compute these vectors with $K = 8$ for ethylbenzene, a ring of six atoms with a tail of two.
 """
 
 # %%
@@ -125,9 +135,11 @@ figure("matrices", panels, graph=molecule, label="chance", axes=axes, title=titl
 
 # %% [markdown]
 r"""
-The first panel is the edges, and each later one reaches a step further. Now take two pairs that look the same
-to Graphormer. From atom 2, the ring leads to atom 5 in three steps. From atom 3, three steps lead out to the
-end of the tail, which is atom 0. Will their vectors differ?
+The first panel shows the edges, and each later panel reaches one step further. Now take two pairs
+that Graphormer treats alike. Atoms 2 and 5 are three steps apart, across the ring. Atom 3 is three
+steps from atom 0, at the end of the tail. Will the two pairs get different vectors?
+
+<!-- slide: Atoms 2 and 5 are three steps apart, across the ring. Atoms 3 and 0 are three steps apart, along the tail. Will the two pairs get different vectors? -->
 """
 
 # %%
@@ -141,9 +153,12 @@ figure("lines", range(K), pairs, xlabel="steps t", ylabel="chance", title=title)
 
 # %% [markdown]
 r"""
-Both start with three zeros, so the vector holds the distance. But the first chance is twice as large across the
-ring, since there are two ways round it. Notice also that every second entry is 0. **Find out what it takes to
-change that.** Choose a few pairs first, and play the walk.
+Both vectors start with three zeros, so the number of leading zeros gives the distance. But the next
+entry is twice as large across the ring, since there are two paths round the ring. Notice also that
+every second entry is 0. In the widget, first choose a few pairs and play the walk. **Then edit the
+graph until a pair's vector has two nonzero entries in a row.**
+
+<!-- slide: In this molecule, every second entry of a pair's vector is 0. Edit the graph until a vector has two nonzero entries in a row. -->
 """
 
 # %%
@@ -153,13 +168,14 @@ widget("11.walks", molecule)
 r"""
 <details><summary>What you should have seen</summary>
 
-You need a ring with an odd number of atoms, such as the triangle that a bond from atom 1 to atom 3 makes. With
-only even rings, all the ways between two nodes have even lengths, or all have odd ones. So a pair's vector can
-reveal a ring of five nearby, which its distance never could.
+You need a ring with an odd number of atoms. For example, a bond from atom 1 to atom 3 makes a
+triangle. If all rings are even, the walks between two nodes have only even lengths, or only odd
+lengths. So a pair's vector can reveal a nearby ring of five atoms, which the distance alone cannot.
 
 </details>
 
-**Exercise 1 (easy).** Recover the distances from the vectors. If no walk of under $K$ steps joins a pair, give it $K$.
+**Exercise 1 (easy).** Recover the distances from the vectors. If no walk of fewer than $K$ steps
+joins a pair, return $K$ for that pair.
 """
 
 
@@ -173,18 +189,27 @@ check("11.first_arrival", first_arrival)
 
 # %% [markdown]
 r"""
-How does attention use a vector for each pair? A dot product $q_i \cdot k_j$ has no place for one, so GRIT drops the dot
-product. A linear map first takes $e_{ij}$ to the head's width $D$, and where the pair has a bond, that bond's vector is added. Then a small network scores each pair:
+How can attention use a vector for each pair? The dot product $q_i \cdot k_j$ has no term for it, so
+GRIT replaces the dot product. First, a linear map takes $e_{ij}$ to the head's width $D$. If the
+pair has a bond, the bond's vector is added. Then a small network computes a hidden vector $u_{ij}$,
+and from it the attention weight $a_{ij}$:
+
+<!-- slide: GRIT replaces the dot product by a small network. $W_1$, $W_2$ and $w$ are learned, $\odot$ multiplies entry by entry, and $\rho$ is a signed square root. -->
 
 $$u_{ij} = \mathrm{ReLU}\Big(\rho\big((q_i + k_j) \odot e_{ij} W_1\big) + e_{ij} W_2\Big), \qquad
 a_{ij} = \mathop{\mathrm{softmax}}_j \big(w \cdot u_{ij}\big).$$
 
-Here $\odot$ multiplies entry by entry, and $W_1$, $W_2$ and the vector $w$ are learned. So $W_1$ lets the pair decide *which entries of
-the query and the key matter*, and $W_2$ lets it speak for itself, as a bias does. Two details keep training calm: $\rho$ takes the square
-root of each entry's size and keeps its sign, and the scores are cut off at ±5.
+Here $\odot$ multiplies entry by entry, and $W_1$, $W_2$ and the vector $w$ are learned. Through
+$W_1$, the pair decides *which entries of the query and the key matter*. Through $W_2$, the pair
+changes the score directly, as a bias does. Two details keep training stable. The function $\rho$
+takes the square root of each entry's absolute value, and keeps its sign. And the scores are clamped
+to lie between −5 and 5.
 
-GRIT has no message passing at all. Its authors argue that it needs none, since this attention can *become* message passing. Let us check that,
-by setting the weights by hand. We take $D = K$, so that our `e` needs no first map.
+GRIT has no message passing. Its authors argue that it needs none, since this attention can *learn*
+to do message passing. Let us check that this is possible, by setting $W_1$, $W_2$ and $w$ by hand.
+We take $D = K$, so that `e` already has the head's width.
+
+<!-- slide: GRIT has no message passing. But with suitable weights, this attention does message passing. -->
 """
 
 
@@ -210,13 +235,17 @@ figure("matrices", panels, graph=molecule, label="weight", title=title)
 
 # %% [markdown]
 r"""
-The left panel is nearly $M$, the mean over the neighbours. With another $w$, the same head hears whatever a walk of two steps can reach.
-Each head can choose for itself.
+The left panel is nearly $M$, which takes the mean over the neighbours. With another $w$, the same
+head attends to the nodes that a walk reaches in two steps. Each head can learn its own pattern.
 
-The pair's vector also goes into the message. Node $i$ hears $\sum_j a_{ij} \, (v_j + u_{ij} W_3)$, so it learns *where* $j$ is, as well as what $j$
-holds. Last, $u_{ij}$ is added to $e_{ij}$ for the next layer, so that pairs are updated just as nodes are.
+The pair's vector also goes into the message. Node $i$'s output is
+$\sum_j a_{ij} \, (v_j + u_{ij} W_3)$, where $W_3$ is another learned matrix. So node $i$ learns
+*where* $j$ is, as well as $j$'s value. Finally, $u_{ij}$ is added to $e_{ij}$, so each layer
+updates the pairs as well as the nodes.
 
-**Exercise 2 (medium).** Write that sum.
+<!-- slide: The pair's vector also goes into the message: node $i$'s output is $\sum_j a_{ij} \, (v_j + u_{ij} W_3)$. Then $u_{ij}$ is added to $e_{ij}$ for the next layer. -->
+
+**Exercise 2 (medium).** Compute that output for every node.
 """
 
 
@@ -235,11 +264,19 @@ quiz("11.pairs")
 r"""
 ## 3. Exphormer: a few random edges
 
-GRIT is for small graphs. At the other end stands lesson 1's attention along the edges, which is cheap, but in which a message moves only
-one edge in a layer. Exphormer keeps that kernel and **hands it a longer list of edges**. Which edges would you add, if you could afford only two for each node?
+<!-- slide: Exphormer is sparse attention along the graph's own edges and a few extra ones. Which edges should it add? -->
 
-Try it on a chain of 32 nodes. To save room the live widget curls it up, but its two ends, at the top, are not joined. An orderly choice is to join each node to the next but one. Another is a
-**random ring**, which visits all the nodes in a random order, and returns to the first. **Both add about 32 edges. Which lets everyone hear everyone sooner?**
+GRIT's cost limits it to small graphs. Lesson 1's attention along the edges is cheap, but it moves a
+message only one edge in each layer. Exphormer uses that same sparse attention **with extra edges**.
+Which edges would you add, if each node could have only two more?
+
+Try it on a chain of 32 nodes. The live widget draws the chain as a circle, but its two ends, at the
+top, are not joined. A regular choice is to join each node to the node two places further on ("the
+next but one"). Another choice is a **random ring**, which visits all the nodes in a random order
+and returns to the first. **Both choices add about 32 edges. With which one does every node hear
+every other in fewer layers?**
+
+<!-- slide: Join each node of a chain to the next but one, or add a ring through the nodes in random order. Which lets every node hear every other in fewer layers? -->
 """
 
 # %%
@@ -249,15 +286,23 @@ widget("11.shortcuts")
 r"""
 <details><summary>What you should have seen</summary>
 
-Edges to the next node but one only halve the layers, from 31 to 16. A random ring brings them down to about five,
-depending on the draw. An orderly edge leads to a node whose neighbours you have mostly heard already. A random edge
-leads somewhere new.
+The regular edges only halve the number of layers, from 31 to 16. A random ring reduces it to about
+five, depending on the draw. A regular edge leads to a node whose neighbours have mostly been
+reached already. A random edge usually leads to a new part of the graph.
 
 </details>
 
-The difference grows with the graph. If nearly every edge leads somewhere new, the number of nodes heard is *multiplied* in each layer, and about $\log N$ layers
-reach them all. A sparse graph in which every set of nodes has many edges to the outside is called an **expander**, and two random rings
-almost always make one, as does one on top of our chain. Here is a chain of 2,000 nodes. Guess how many layers the middle one needs to hear them all.
+The difference grows with the graph. If nearly every edge leads to a new node, each layer
+*multiplies* the number of nodes heard. Then about $\log N$ layers reach all the nodes. An
+**expander** is a sparse graph in which every set of nodes has many edges to the other nodes. Two
+random rings almost always form an expander, and so does our chain with one random ring.
+
+<!-- slide: In an **expander**, a sparse graph, every set of nodes has many edges to the rest. About $\log N$ layers then reach all nodes. Two random rings almost always form one. -->
+
+Now take a chain of 2,000 nodes, and add a random ring. How many layers does the middle node need to
+hear all the others?
+
+<!-- slide: `joined` puts the edges of several graphs into one list. -->
 """
 
 
@@ -285,11 +330,12 @@ figure("lines", layers, heard, xlabel="layers", ylabel="nodes heard", log="y", t
 
 # %% [markdown]
 r"""
-The axis is logarithmic, so the straight rise is a factor of about three in each layer. A node has four edges: one by which the
-message came, and three that lead on.
+The vertical axis is logarithmic, so a straight line means a constant factor, here about three in
+each layer. A node has four edges. A message arrives by one of them, and continues along the other
+three.
 
-**Exercise 3 (easy).** Make one ring. `order` lists the $N \geq 3$ nodes in the order in which it visits them. Return its adjacency matrix, with
-each edge in both directions.
+**Exercise 3 (easy).** Build one ring. `order` lists the $N \geq 3$ nodes in the order in which the
+ring visits them. Return the ring's adjacency matrix, with each edge in both directions.
 """
 
 
@@ -303,9 +349,13 @@ check("11.ring_through", ring_through)
 
 # %% [markdown]
 r"""
-A draw can be unlucky, so Exphormer checks it, by how fast a random walk forgets where it began. The largest eigenvalue of the walk's matrix $M$ is always 1.
-If the second largest, $\lambda_2$, is near 1 too, the graph has a bottleneck, behind which a walk stays trapped for long. The difference $1 - \lambda_2$ is
-the **spectral gap**, and an expander is drawn again until its gap is large.
+Random rings can fail to form a good expander. So Exphormer tests how quickly a random walk spreads
+over them. The largest eigenvalue of the walk's matrix $M$ is always 1. If the second largest,
+$\lambda_2$, is near 1 too, the graph has a bottleneck, and a walk stays on one side of it for a
+long time. The difference $1 - \lambda_2$ is the **spectral gap**. Exphormer draws new rings until
+the gap is large.
+
+<!-- slide: The **spectral gap** is $1 - \lambda_2$, where $\lambda_2$ is the second largest eigenvalue of the walk's matrix. A small gap means a bottleneck, so Exphormer draws new rings. -->
 
 **Exercise 4 (medium).** Compute the gap of an undirected graph in which all nodes have the same degree. `torch.linalg.eigvalsh` will help. One ring of 100
 nodes has a gap of 0.002, and `expander(100, degree=4)`, which is two random rings, has more than 0.1.
@@ -322,11 +372,16 @@ check("11.spectral_gap", spectral_gap)
 
 # %% [markdown]
 r"""
-Exphormer's list has three kinds of edge: the graph's own, the expander's, and those to and from lesson 10's virtual node. The virtual node
-makes every path short, and the expander offers many other ways, so that not everything is squeezed through one place. Attention along that list is one call that you know. We check it against the dense form.
+Exphormer uses three kinds of edge: the graph's own, the expander's, and those to and from lesson
+10's virtual node. The virtual node makes every path short. The expander adds many other paths, so
+that the virtual node is not a bottleneck. Attention along all these edges is one call of
+`sparse_attention`, which we check against dense attention.
 
-A node should also know which kind of edge it is listening on. So each kind gets a learned vector $e$, which is multiplied into the score entry by entry: $\sum_d q_{id} \, k_{jd} \, e_d / \sqrt{D}$. As
-in GRIT, the scores are cut off at ±5.
+The score should also depend on the kind of edge. So each kind gets a learned vector $e$, and the
+score becomes $\sum_d q_{id} \, k_{jd} \, e_d / \sqrt{D}$. As in GRIT, the scores are clamped to lie
+between −5 and 5.
+
+<!-- slide: Exphormer has three kinds of edge: the graph's own, an expander's and a virtual node's. Each kind has a learned vector, which is multiplied into the score. -->
 """
 
 # %%
@@ -355,10 +410,13 @@ figure("matrices", {name: g.adjacency().sign() for name, g in panels.items()}, t
 
 # %% [markdown]
 r"""
-The last row and column are the virtual node's. At 20 nodes, little is saved. At a million, the list has 8 million edges, in place of a million million pairs. The full
-model's expander has degree 10, where ours has 4. Each of its layers runs this attention beside a layer of message passing, and adds the two.
+The last row and column belong to the virtual node. With 20 nodes, this pattern saves little. With a
+million nodes, it has 8 million edges instead of $10^{12}$ pairs. Our expander has degree 4, and the
+full model's has degree 10. Each layer of the full model adds the output of this attention to the
+output of message passing.
 
-There is a price besides. The expander is laid over the nodes' *numbers*, so the same molecule, numbered in another order, gets a slightly different answer.
+The expander has a drawback. Its edges depend on how the nodes are *numbered*. So the same molecule,
+numbered in another order, gets a slightly different output.
 """
 
 # %%
@@ -368,13 +426,25 @@ quiz("11.expander")
 r"""
 ## 4. SGFormer: how little attention will do?
 
-SGFormer takes things away. It has one layer of attention, one head, no encoding and no softmax. Queries and keys are scaled to length 1, so that a score
-$s_{ij} = q_i \cdot k_j$ lies between −1 and 1. Then
+<!-- slide: SGFormer has one layer of attention, one head, no encoding and no softmax. -->
+
+SGFormer simplifies the transformer. It has one layer of attention, one head, no encoding and no
+softmax. Queries and keys are scaled to length 1, so that a score $s_{ij} = q_i \cdot k_j$ lies
+between −1 and 1. Node $i$'s output is
+
+<!-- slide: Queries and keys have length 1, so the score $s_{ij} = q_i \cdot k_j$ lies between −1 and 1. Node $i$'s output is -->
 
 $$z_i = \frac{N v_i + \sum_j s_{ij} v_j}{N + \sum_j s_{ij}}.$$
 
-Lesson 4 needed random features to get past the softmax. With no softmax, the brackets move exactly, and the cost is linear. The model's answer is the mean of this
-branch and a GCN, which adds its input again after each layer. It does well on graphs with millions of nodes. Here is the plain form, beside gtutor's linear one.
+Lesson 4 needed random features to approximate the softmax. Without a softmax, associativity applies
+directly: we sum over the keys and values first, and then multiply by each query. So the cost is
+linear, with no approximation.
+
+The full model averages this attention's output with the output of a GCN, which adds its own input
+back after each layer. SGFormer does well on graphs with millions of nodes. Below, we form the
+$N \times N$ weights, and check the result against gtutor's linear form.
+
+<!-- slide: These are the $N \times N$ weights. With no softmax, associativity gives the same output in linear time. The full model averages it with a GCN's. -->
 """
 
 
@@ -398,8 +468,10 @@ figure("matrices", panels, graph=molecule, label="weight", title=title)
 
 # %% [markdown]
 r"""
-Look at the diagonal. A node's own value counts $N$ times, and any other's at most once, and perhaps negatively. A softmax can put nearly all the weight on one key, if training makes the
-scores large. SGFormer cannot. Any other node is at most about $1/N$ as loud as the node itself. To be loud, *many* nodes must say the same.
+Look at the diagonal. A node's own value counts about $N$ times. Any other value counts at most
+once, and perhaps negatively. A softmax can put nearly all the weight on one key, if training makes
+the scores large. In SGFormer, any other node has at most about $1/N$ of the weight of the node
+itself. So the output changes much only if *many* nodes push it in the same direction.
 
 **Exercise 5 (medium).** Compute $z$ without any $N \times N$ matrix. The queries and keys are scaled already.
 """
@@ -415,9 +487,13 @@ check("11.simple_linear", simple_linear)
 
 # %% [markdown]
 r"""
-There is a twist. We scaled *each node's* query to length 1, as PyG's SGFormer does. The authors, and gtutor's `sgformer` with them, divide by the length of the *whole matrix* of queries, and likewise
-for the keys, which makes every score about $N$ times smaller again. How far does attention then move a node's vector, from $v_i$ to $z_i$? We try a favourable case,
-in which keys and values are the same.
+The scaling matters. We scaled *each node's* query to length 1, as PyG's SGFormer does. The authors'
+code, and gtutor's `sgformer`, instead divide by the norm of the *whole matrix* of queries, and
+likewise for the keys. This makes every score about $N$ times smaller again. How much does the
+output $z_i$ then differ from the node's own value $v_i$? We try a case that favours a large
+difference: the keys equal the values.
+
+<!-- slide: The authors divide by the norm of the *whole matrix* of queries, and likewise for keys. Scores become about $N$ times smaller. How much does $z$ then differ from $v$? -->
 """
 
 # %%
@@ -436,11 +512,16 @@ figure("lines", sizes, moved, xlabel="nodes", ylabel="|z − v| / |v|", log="xy"
 
 # %% [markdown]
 r"""
-With that scaling, on 10,000 nodes, $z$ is $v$ to more than four digits. So does the attention do anything? Random vectors cannot settle that, since training might find a use for
-it. The test is an **ablation**: set $z = v$, change nothing else, and *train again*. In gtutor that is `attention="none"`.
+With the authors' scaling, on 10,000 nodes, $z$ equals $v$ to more than four digits. So does the
+attention do anything? Random vectors cannot answer that, since a trained model might still use it.
+The test is an **ablation**: set $z = v$, change nothing else, and *train again*. In gtutor, the
+option is `attention="none"`.
 
-We start where attention should matter most, on lesson 10's lookup by key. Lesson 4's linear attention runs beside the two, to show that the task can be learned in these
-steps. This takes about half a minute. Which curve will SGFormer's follow?
+We start with lesson 10's probe `lookup`, where attention should matter most. We train SGFormer with
+and without attention. We also train lesson 4's linear attention, to show that this many steps are
+enough to learn the task. The cell takes about half a minute. Will SGFormer learn the lookup?
+
+<!-- slide: An **ablation** tests the attention: set $z = v$, and train again. On lesson 10's lookup, will SGFormer beat its ablation? -->
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -463,23 +544,44 @@ figure("lines", range(150, 1501, 150), curves, title=title, **axes)
 
 # %% [markdown]
 r"""
-In this one run, SGFormer stays close to its ablation. Both do a little better than guessing, as a GCN can when the key happens to lie nearby. SGFormer's formula could do the lookup, as lesson 10's plain products did, but the answer would arrive faintly, and in these steps training does not
-find it. The blue model also has two layers of attention and more weights, so this run does not say which difference counts. And SGFormer was not made for lookups. So we repeat the ablation on real benchmarks.
+In this one run, SGFormer stays close to its ablation. Both do a little better than guessing, as a
+GCN can when the right key happens to be nearby. SGFormer's formula could do the lookup, as linear
+attention did in lesson 10. But the right value would get a very small weight, and training does not
+find that solution in these steps.
+
+The model with linear attention also has two layers of attention and more weights, so this run does
+not show which difference matters. And SGFormer was not designed for lookups. So we repeat the
+ablation on real benchmarks.
 
 ## 5. Against tuned message passing
 
-The rival is lesson 10's `gine`, which has all of a transformer's parts except the attention. The runs take some hours, so they ship as a
-table, which `python -m experiments lesson11_field` makes. In each figure, **red is a model with no attention**, blue is one with it, and grey is a published score. Each of ours has three seeds,
-and at the right stand their mean and the seconds of one run on one core.
+<!-- slide: The baseline is GINE. In the figures, red is a model with no attention, blue is a model with attention, and grey is a published score. -->
+
+The baseline is lesson 10's `gine`, which has all of a transformer's parts except the attention. The
+runs take some hours, so we load stored results, made by `python -m experiments lesson11_field`. In
+each figure, **red is a model with no attention**, blue is a model with attention, and grey is a
+published score. Each of our models has three seeds. The numbers at the right are their mean, and
+the seconds for one run on one core.
 
 ### Molecules: ZINC
 
-The **ZINC benchmark** has 12,000 drug-like molecules. The number to predict is made of how oily a molecule is, how hard it is to make, and a penalty for
-large rings. Papers give their models little more than the atoms' and the bonds' types, so we keep only the element, the charge and the bond's type, by
-`load("zinc_subset").keep_columns(nodes=[0, 3], edges=[0])`.
+<!-- slide: The **ZINC benchmark**: predict one computed number for each of 12,000 drug-like molecules. -->
 
-All our models have 4 layers of width 64, and lesson 3's encodings of random walks and rings. GINE also has a virtual node, which did better on the validation set. GT is lesson 3's
-transformer, in which a node attends only to its neighbours. We train with `Recipe(muon=True)`: Muon is a newer optimiser than Adam, which gets further in a short run. We chose these settings on short runs of GT and GINE, and the others had no tuning of their own. First, every model gets 12 epochs. Will the best published model be the best here?
+The **ZINC benchmark** has 12,000 drug-like molecules. The target combines three terms: how oily a
+molecule is, how hard it is to make, and a penalty for large rings. Papers give their models little
+more than the types of the atoms and bonds. So we keep only the element, the charge and the bond's
+type, with `load("zinc_subset").keep_columns(nodes=[0, 3], edges=[0])`.
+
+All our models have 4 layers of width 64, and lesson 3's encodings of random walks and rings. GINE
+also has a virtual node, which lowered its validation error. GT is lesson 3's transformer, in which
+a node attends only to its neighbours.
+
+We train with `Recipe(muon=True)`. Muon is an optimiser that is newer than Adam, and learns more in
+a short run. We chose these settings on short runs of GT and GINE, and did not tune the other
+models. First, every model trains for 12 epochs. GRIT has the best published score. Will it be the
+best here?
+
+<!-- slide: Every model has 4 layers of width 64, and trains for 12 epochs. GRIT has the best published score. Will it be the best here? -->
 """
 
 # %%
@@ -494,13 +596,21 @@ figure("11.scores", short, xlabel="test mean absolute error", title=title)
 
 # %% [markdown]
 r"""
-Not on this budget. GINE, GRIT and Exphormer end within 0.01 of each other, and GRIT takes over ten times as long as GINE to get there. That is its $N^2$: with 23 atoms, a molecule has over 500 pairs and only 50 edges. Still, GRIT
-has learned nearly as much with no message passing at all.
+After 12 epochs, GRIT has no clear lead. GINE, GRIT and Exphormer end within 0.01 of each other, and
+GRIT takes over ten times as long as GINE. The reason is its cost of $N^2$: a molecule of 23 atoms
+has over 500 pairs, but only 50 edges. Still, GRIT has learned nearly as much with no message
+passing.
 
-SGFormer is far behind, with or without its attention. That is no fault of the idea, since it was made for other tasks: its GCN is small, and does not see the bonds' types.
+SGFormer is far behind, with or without its attention. It was designed for other tasks: its GCN is
+small, and does not read the bonds' types.
 
-Twelve epochs favour whatever learns fast. So we give the two models that we tuned a quarter of an hour each, and put published scores beside them. What GRIT or Exphormer would reach in a long run, we have not measured. GPS is a
-transformer with message passing beside its attention. PNA, GatedGCN and GIN are older kinds of message passing.
+A run of 12 epochs favours models that learn quickly. So we also train GT and GINE, the two models
+that we tuned, for a quarter of an hour each. We have not measured GRIT or Exphormer in a long run.
+
+The figure adds published scores. GPS is a transformer with message passing beside its attention.
+PNA, GatedGCN and GIN are older message-passing networks.
+
+<!-- slide: Short runs favour models that learn quickly. So GT, with attention along the edges, and GINE now train for a quarter of an hour each. -->
 """
 
 # %%
@@ -516,10 +626,14 @@ figure("11.scores", long, published, xlabel="test mean absolute error", title=ti
 
 # %% [markdown]
 r"""
-GT is a little ahead on the test set, and GINE on the validation set, so we cannot name a winner. The large gap between
-the published GIN and GRIT looks like a victory of attention. But a well-equipped GINE reaches 0.08, so GIN's score was never the limit of message passing.
+GT is a little ahead on the test set, and GINE on the validation set, so we cannot name a winner.
+The large gap between the published GIN and GRIT may seem to show that attention is needed. But our
+GINE reaches 0.08, so message passing can do far better than GIN's score.
 
-That is all that the grey rows can tell us. Do not rank ours against them, since much differs besides the model:
+The published scores tell us no more than that. Do not rank our models against them, since the
+experiments differ in many ways:
+
+<!-- slide: Do not rank our models against the published scores. The experiments differ in many ways. -->
 
 | what differs | ours | published |
 |---|---|---|
@@ -531,8 +645,13 @@ That is all that the grey rows can tell us. Do not rank ours against them, since
 
 ### One large graph: minesweeper
 
-The second benchmark is made after the game, as a node task. Each square of a 100 × 100 board is a node, joined to the eight around it. A fifth of the squares hide a mine, and the task is to say which. Half
-of the squares show how many of their neighbours are mines, and the others show nothing. Unlike in the game, a square with a mine can show such a clue too. Here is a small board of that kind.
+<!-- slide: Each square of a 100 × 100 board is a node, joined to the eight around it. Which squares hide a mine? -->
+
+The second benchmark is a node task, based on the game Minesweeper. Each square of a 100 × 100 board
+is a node, joined to the eight around it. A fifth of the squares hide a mine, and the task is to
+predict which. Half of the squares show a *clue*: the number of their neighbours that are mines. The
+others show nothing. Unlike in the game, a square with a mine can show a clue too. Here is a small
+board of that kind.
 """
 
 # %%
@@ -546,8 +665,12 @@ figure("matrices", panels, axes=("column", "row"), shared=False, title=title)
 
 # %% [markdown]
 r"""
-GRIT cannot take part, since 10,000 nodes have 100 million pairs. The others have width 32, dropout 0.5 and 8 layers, and two run with 2 layers as well. Exphormer's expander and virtual node reach
-across the whole board, and so does SGFormer's attention. Each model also runs without those parts. How much should they help?
+We leave out GRIT, since 10,000 nodes have 100 million pairs. The other models have width 32,
+dropout 0.5 and 8 layers. GINE and Exphormer also run with 2 layers. Exphormer's expander and
+virtual node connect distant squares, and so does SGFormer's attention. We also train both models
+without these *global* parts. How much will the global parts help?
+
+<!-- slide: Exphormer's extra edges and SGFormer's attention connect distant squares. We also train both models without these global parts. How much will they help? -->
 """
 
 # %%
@@ -565,16 +688,34 @@ figure("11.scores", board, published, xlabel="test ROC-AUC", title=title)
 
 # %% [markdown]
 r"""
-Not at all. The mines are placed independently, so a far square says next to nothing. What pays is a *chain* of local deductions: this square is safe, so that clue's mine must be over there. Each
-link takes more layers, and GINE gains 0.04 from the six that we add. With 2 layers, Exphormer is level with GINE.
+On this task the global parts do not help, and we should expect that. The mines are placed
+independently, so a distant square carries almost no information. What helps is a *chain* of local
+deductions: this square is safe, so the mine of that clue must be in another square. A longer chain
+needs more layers. GINE gains 0.04 when we go from 2 layers to 8. With 2 layers, Exphormer is level
+with GINE.
 
-With 8 layers, Exphormer is ahead of GINE, and it is tempting to credit its expander. But take out the expander and the virtual node, and it does *better still*, in half the time. So its gain comes from the attention
-among neighbours, or from the weights that this adds, and the far edges only do harm. SGFormer is the weakest. It is also by far the smallest of the deep models, with 13,000 weights to GINE's 44,000, and it has no feed-forward blocks.
+With 8 layers, Exphormer is ahead of GINE, but its expander is not the reason. Without the expander
+and the virtual node, it does *even better*, in half the time. So its lead comes from the attention
+among neighbours, or from that attention's extra weights. On this board, the extra edges only lower
+the score.
 
-And there is the answer to section 4's question. **Seed by seed, SGFormer scores the same with its attention as without it**, to within 0.002, in either scaling. Here that may be because the task has no use for far nodes. But its attention did
-not clearly help on ZINC or on the lookup either, so it may also be too faint at our sizes. We have not tried its authors' graphs. Either way, you could not have seen it from its score alone.
+SGFormer is the weakest. It is also by far the smallest of the deep models, with 13,000 weights to
+GINE's 44,000, and it has no feed-forward blocks.
 
-Polynormer is a transformer that puts linear attention after its local layers. The published models are larger, were tuned for this task, and are averaged over ten splits, where we use the first. Among them, a network with no attention is about level with the transformer.
+Now return to section 4's ablation. **On minesweeper, SGFormer scores the same with and without its
+attention.** The difference is under 0.002 in every seed, with either scaling. But this task has
+almost no distant signal for attention to find. So the result does not show that global attention is
+useless on other tasks. In lesson 10, global attention solved the lookup.
+
+<!-- slide: Minesweeper has almost no distant signal. So this result says nothing about tasks that have one, such as lesson 10's lookup. -->
+
+SGFormer's attention did not clearly help on ZINC or on the lookup either, so it may also be too
+weak at our sizes. We have not tried its authors' graphs. On all three tasks, only the ablation
+could show how little this attention contributed.
+
+Of the two published models, Polynormer is a transformer with linear attention after its local
+layers. The tuned GCN has no attention, and scores about the same. Both are larger than ours, and
+were tuned for this task. Their scores are means over ten splits, and we use only the first split.
 """
 
 # %%
@@ -584,9 +725,13 @@ quiz("11.ablation")
 r"""
 ## 6. A map of the field
 
-Here are the models of this course among their relatives, by the three questions of section 1. The costs are those of a layer: eigenvectors and distances must be computed
-first, and can cost far more. Most models can take any encoding, and we list the usual ones. **Which models could you run on a million nodes, with every node
-hearing every other? Then look for a gap in the map.**
+<!-- slide: For each model: how does it know the graph, which nodes does a node attend to, and what does a layer cost? -->
+
+The widget sorts this course's models, and related ones, by the three questions of section 1. It
+shows the cost of one layer. Eigenvectors and distances must be computed beforehand, which can cost
+far more. Most models can take any encoding, and we list the usual ones. **Which models could you
+run on a million nodes, with every node attending to every other? Then find a combination that no
+model uses.**
 """
 
 # %%
@@ -596,20 +741,32 @@ widget("11.models")
 r"""
 <details><summary>What you should have seen</summary>
 
-On a million nodes, those that attend to "all, by a kernel" remain. Most of them have message passing beside the attention. That is no accident: a kernel cannot take
-an arbitrary bias for each pair, so the structure has to come in by another door. Some gaps have a reason too. Nobody gives distances to attention over the neighbours,
-since all of those are 1.
+Only the models that attend to "all, by a kernel" can do so on a million nodes. Most of them have
+message passing beside the attention. Linear attention cannot take an arbitrary bias for each pair,
+so message passing or an encoding must supply the structure.
+
+Some combinations are missing for a reason. For example, no model gives distances to attention over
+the neighbours, since all those distances are 1.
 
 </details>
 
-Three families go beyond this course. **3D models**, such as Equiformer, read the atoms' positions, and are built so that turning the molecule turns their vectors. **Relational
-models**, such as HGT, serve graphs with many types of node and edge, like the tables of a database. **Pre-trained models**, such as GROVER, first learn from millions of graphs
-without labels. All are made of the parts that you know.
+Three more families of models extend these ideas.
+
+- **3D models**, such as Equiformer, read the atoms' positions. When the molecule is rotated, their
+  vectors rotate with it. That needs mathematics which this course does not teach, such as spherical
+  harmonics and tensor products.
+- **Relational models**, such as HGT, handle graphs with many types of node and edge, like the
+  tables of a database.
+- **Pre-trained models**, such as GROVER, first learn from millions of graphs without labels.
+  [Lesson 13](13_pretraining.ipynb) introduces pre-training.
 
 ## 7. The same parts in PyG and DGL
 
-For work of your own you will probably move to PyTorch Geometric (PyG) or DGL. `graph.to_pyg()` and `graph.to_dgl()` take a graph across, and this table takes your vocabulary. PyG's names are under
-`torch_geometric`, and DGL's under `dgl`. A dash means that you would write it yourself.
+For your own work, you will probably use PyTorch Geometric (PyG) or DGL. `graph.to_pyg()` and
+`graph.to_dgl()` convert a graph, and the table translates the names. PyG's names are under
+`torch_geometric`, and DGL's under `dgl`. A dash means that you would write that part yourself.
+
+<!-- slide: gtutor's names in PyG and DGL. A dash means that you would write that part yourself. -->
 
 | in gtutor | lesson | in PyG | in DGL |
 |---|---|---|---|
@@ -632,16 +789,22 @@ For work of your own you will probably move to PyTorch Geometric (PyG) or DGL. `
 | a virtual node | 10 | `transforms.VirtualNode` | – |
 | `sgformer` | 11 | `nn.models.SGFormer` | – |
 
-Neither has GRIT, Exphormer, lesson 6's SAT or lesson 5's anchors. Watch the order of arguments as you cross: DGL's `u` is an edge's source, so `sddmm(graph, q, k)` is `u_dot_v(g, k, q)`.
+Neither library has GRIT, Exphormer, lesson 6's SAT or lesson 5's anchors. Take care with the order
+of arguments. DGL's `u` is an edge's source, so `sddmm(graph, q, k)` is `u_dot_v(g, k, q)`.
 
 ## What to remember
 
-- Ask of any model how it knows the graph, whom a node attends to, and what a layer costs.
-- GRIT gives each pair a vector of random walks, and can learn message passing as a special case. It pays $N^2$ times the width.
-- Exphormer is sparse attention on a longer list. Random edges reach the whole graph in about $\log N$ layers.
-- SGFormer's attention is exactly linear, but faint. Only an ablation that is trained again shows whether a part does anything.
-- Well-equipped message passing is the rival to beat, at the same time and with the same encodings.
-- A published score comes with its own features, size and training. Compare models only within one experiment.
+- Ask of any model how it knows the graph, which nodes a node attends to, and what a layer costs.
+- GRIT gives each pair a vector of random-walk probabilities, and can learn message passing as a
+  special case. Its cost grows like $N^2$ times the width.
+- Exphormer is sparse attention with extra edges. Random edges reach the whole graph in about
+  $\log N$ layers.
+- SGFormer's attention has linear cost with no approximation, but changes each vector little. To
+  learn whether a part helps on a task, train again without it.
+- The baseline to beat is strong message passing, with the same training time and the same
+  encodings.
+- A published score depends on its own features, model size and training. Compare models only within
+  one experiment.
 """
 
 # %%
@@ -651,11 +814,15 @@ tally("11")
 r"""
 **To think about.** These have no single answer.
 
-1. Could GRIT's pair vectors live on Exphormer's list of edges, and not on all pairs? What would an expander's edge start from?
-2. Exphormer keeps one expander for good. What would change if it drew a new one at every step of training?
-3. Equal epochs, equal seconds and equal numbers of weights are three kinds of "fair". Which would you ask of a paper, and which of a model for your own work?
+1. Could GRIT keep pair vectors only for Exphormer's edges, instead of all pairs? Which vector would
+   an expander's edge start with?
+2. Exphormer keeps the same expander throughout training. What would change if it drew a new one at
+   every step?
+3. A comparison can give the models equal epochs, equal seconds or equal numbers of weights. Which
+   would you expect from a paper? Which would you use to choose a model for your own work?
 
-**Next.** [Lesson 12](12_your_own_model.ipynb) has you design a layer of your own, and put it to the same tests.
+**Next.** In [lesson 12](12_your_own_model.ipynb) you design a layer of your own, and test it in the
+same way.
 
 **Sources, and to read on.** GRIT is from Ma and others, *Graph Inductive Biases in Transformers without Message Passing*; Exphormer from Shirzad and others, *Exphormer: Sparse Transformers for
 Graphs*; and SGFormer from Wu and others, *Simplifying and Empowering Transformers for Large-Graph Representations* (all 2023). The ZINC benchmark is from Dwivedi and others,
