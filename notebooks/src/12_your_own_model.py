@@ -2,17 +2,16 @@
 r"""
 # 12 · Your own model
 
-**You have an idea for a better layer. How do you find out whether it is one?** Until now you have
-built other people's ideas. In this lesson we take one small idea the whole way, from a hunch to a
-saved model and a report of one page. Then you send an idea of your own down the same road, with the
-same cells.
+**You have an idea for a new layer. How do you find out whether it is better?** Until now you have
+built other people's ideas. In this lesson we take one small idea through every step, up to a saved
+model and a one-page report. Then you use the same cells to test an idea of your own.
 
 After this lesson you will be able to
 
-- turn a hunch into a prediction that could be wrong,
-- write a model, test it, and have gtutor train it like any other,
+- turn an idea into a prediction that could be wrong,
+- write a model, test it, and train it like any of gtutor's models,
 - compare it fairly with its own ablation and with a strong rival, and
-- report the result with error bars, whichever way it falls.
+- report the result with error bars, whether it is good or bad.
 
 **You need** lessons [1](01_sparse_attention.ipynb) to [3](03_graph_transformer_molhiv.ipynb), and section 4 of
 [lesson 7](07_checking_the_paper.ipynb). **It takes** 45 minutes for the core path, which is sections
@@ -89,13 +88,19 @@ from gtutor.widgets import widget
 r"""
 ## 1. Start from something that goes wrong
 
-Good ideas seldom start from "what could I add?". They start from a case in which the present model
-does something silly. Here is ours. A softmax makes each node's weights add up to 1, so attention
+<!-- slide: Start from a case in which the present model fails. Ours: a softmax returns a weighted *mean*, so attention cannot count neighbours. -->
+
+Good ideas seldom start from the question "what could I add?". They start from a case in which the
+present model fails. Here is our case. A softmax makes each node's weights add up to 1, so attention
 returns a weighted *mean* of the neighbours' values.
 
-Take the skeleton of isooctane, a fuel, in which every atom is a carbon. Give them all the same value,
-1, and give the edges any scores you like. One atom has four neighbours, and five have only one. How
-will their results differ? (As in lesson 1, `edge_softmax` makes the weights and `spmm` the weighted sums.) Guess, then run the cell.
+Take the eight carbon atoms of isooctane, a fuel. Give every atom the value 1, and give the edges
+random scores. As in lesson 1, `edge_softmax` computes the weights, and `spmm` the weighted sums.
+
+One atom of isooctane has four neighbours, and five atoms have only one. Guess before you look: how
+will their outputs differ?
+
+<!-- slide: Every atom of isooctane has the value 1, and the scores are random. -->
 """
 
 # %%
@@ -111,19 +116,23 @@ figure("molecules", {"": molecule}, values=[heard], decimals=1, numbered=False, 
 
 # %% [markdown]
 r"""
-They do not differ at all. A mean of ones is one, whatever the weights. **Attention cannot count.**
-The models of the earlier lessons get round this in other ways: an atom's features include its degree,
-or a self-loop or an encoding gives it away. But could the attention itself do the counting?
+The outputs do not differ at all. A weighted mean of ones is 1, whatever the weights. **Attention
+cannot count.** The models of the earlier lessons get the count in other ways. An atom's features
+include its degree, or a self-loop or an encoding reveals the degree. But could the attention itself
+count?
 
-Here is the idea. Let each edge decide on its own how much gets through, and do not make the weights
-add up to anything. Write $s_{ij}$ for the score of the edge from $j$ to $i$, and $v_j$ for the value.
+Our idea is to compute each edge's weight from its own score alone, so that the weights need not add
+up to 1. Write $s_{ij}$ for the score of the edge from $j$ to $i$, and $v_j$ for node $j$'s value.
 Then
+
+<!-- slide: The idea: replace the softmax by a **gate** on each edge, the sigmoid of its score $s_{ij}$. The weights no longer add up to 1. -->
 
 $$\text{out}_i = \sum_{j \to i} \sigma(s_{ij})\, v_j, \qquad \sigma(s) = \frac{1}{1 + e^{-s}}.$$
 
-The sigmoid $\sigma$ lies between 0 and 1, so we call $\sigma(s_{ij})$ a **gate**. Try both rules
-below, on ethylene glycol. An atom's value is its atomic number, 6 or 8. **Edit it until two atoms both hear 7
-through the softmax, but different amounts through the gates. Then move the slider: which of the two sides takes no notice of it, and why?**
+The sigmoid $\sigma$ lies between 0 (closed) and 1 (open), so we call $\sigma(s_{ij})$ a **gate**.
+The widget compares the softmax with gates on ethylene glycol. An atom's value is its atomic number,
+6 or 8. **Edit the molecule until two atoms both get 7 from the softmax, but get different outputs
+from the gates. Then move the slider. Which of the two methods ignores it, and why?**
 """
 
 # %%
@@ -133,14 +142,17 @@ widget("12.gates", Graph.from_smiles("OCCO"))
 r"""
 <details><summary>What you should have seen</summary>
 
-Join C1 to the far oxygen too, and give it a new carbon. It then hears two carbons and two oxygens,
-and C2 hears one of each. The softmax gives both 7, since it knows only the *proportions*. The gates
-give C1 twice as much. The softmax also ignores the slider, because adding one number to all of a
-node's scores cancels. So it can never say "none of my neighbours matters". Gates can all close.
+Join C1 to the other oxygen too, and add a new carbon to C1. Its neighbours are then two carbons and
+two oxygens, while C2 has one of each. The softmax gives both atoms 7, since it depends only on the
+*proportions*. The gates give C1 twice as much as C2.
+
+The softmax ignores the slider, because adding the same number to all of a node's scores does not
+change the weights. So a softmax can never give all the neighbours a small weight, as gates can.
 
 </details>
 
-Every design has a price, so look for it now. What happens at a node with very many neighbours?
+Every design has a drawback, so look for it early. What happens to a gated sum at a node with very
+many neighbours?
 """
 
 # %%
@@ -159,22 +171,23 @@ figure("lines", degrees, results, log="xy", title=title, **labels)
 
 # %% [markdown]
 r"""
-An atom has at most a handful of bonds, so that is harmless here. But at a **hub**, such as a celebrity in a
-social network, the vector would be thousands of times as long as anyone else's. We note it as a limit of the design.
+An atom has only a few bonds, so this growth is harmless in molecules. But a **hub** is a node with
+very many neighbours, such as a celebrity in a social network. Its vector could be thousands of
+times as long as the other nodes' vectors. We record this as a limit of the design.
 
-Now **write down your predictions before you train anything**, so that you cannot talk yourself into
-them afterwards. Ours are these.
+Now **write down your predictions before you train anything**, so that the results cannot change
+what you claim to have expected. We make three.
 
 1. On a task that needs counting, with no help from the features, gates succeed and a softmax fails.
 2. On a real property of molecules, gates have a lower error than a softmax.
-3. They also have a lower error than a good message-passing network.
+3. On that property, gates also have a lower error than a good message-passing network.
 
 Look for earlier work too. Our idea is far from new: Bresson and Laurent put gates on edges in 2017.
 That is no reason to stop, but the report must say so.
 
-**Exercise 1 (easy).** There is a gentler way to count. Keep the mean, and multiply it by
-$\log(1 + \text{degree})$. Write that for a plain mean, with equal weights. A node with no incoming
-edge gets zeros.
+**Exercise 1 (easy).** Another way to count grows more slowly with the degree: keep the mean, and
+multiply it by $\log(1 + \text{degree})$. Write this for a plain mean, with equal weights. A node
+with no incoming edge gets zeros.
 """
 
 
@@ -190,16 +203,18 @@ check("12.scaled_mean", scaled_mean)
 r"""
 ## 2. Write it
 
-Change one thing, and borrow the rest. Lesson 3's `GraphTransformerLayer` has the residual sums, the
-norms and the feed-forward block, and it takes an attention of our own: a module from a graph and its
-node vectors `h` to the heads' results.
+Change one thing, and reuse the rest. Lesson 3's `GraphTransformerLayer` has the residual
+connections, the norms and the feed-forward block. It also accepts an attention module of our own.
+That module takes a graph and its node vectors `h`, and returns each head's output.
 
-Ours is lesson 1's three steps with another middle step. The kind of bond adds a learned bias to the
-score, for which `EdgeEmbedding` makes one number for each head. It needs `features`, gtutor's
-description of what the data set's nodes and edges carry.
+Our module has lesson 1's three steps, with a sigmoid in place of the softmax. Each type of bond
+adds a learned bias to the score. `EdgeEmbedding` holds these biases, one for each head. It needs
+`features`, gtutor's description of a data set's node and edge features.
 
-Notice the switch `gates`. An **ablation** is your model with its new part taken out. Build it in from
-the start, so that the two versions cannot differ in anything else.
+Notice the switch `gates`. An **ablation** is your model without its new part. Build the ablation in
+as a switch from the start, so that the two versions cannot differ in anything else.
+
+<!-- slide: An **ablation** is your model without its new part. Build it in as a switch, here `gates`, so that nothing else can differ. -->
 """
 
 
@@ -223,13 +238,16 @@ class GatedAttention(nn.Module):
 
 # %% [markdown]
 r"""
-Next comes the **body**, the part of a network that you write. gtutor turns each node's features into
-a vector before it, and pools the nodes and predicts after it. A body has three duties. It is made from
-`features` and from options that have defaults. It sets `self.width`. And its `forward` takes `h` from
-`[nodes, width]` to `[nodes, width]`.
+Next comes the **body**, the part of a network that you write. Before the body, gtutor embeds each
+node's features as a vector. After the body, gtutor pools the nodes and makes the prediction. A body
+must meet three requirements. Its constructor takes `features`, and options that have defaults. It
+sets `self.width`. And its `forward` takes `h` of shape `[nodes, width]`, and returns the same
+shape.
 
-`self.readout` is optional. We ask for a sum over the nodes in place of the usual mean, since the things
-that we will predict grow with the molecule.
+`self.readout` is optional, and chooses the pooling. We ask for a sum over the nodes instead of the
+usual mean, since our targets grow with the size of the graph.
+
+<!-- slide: You write the **body**, which maps node vectors to node vectors. gtutor adds the embedding before it, and the pooling after it. -->
 """
 
 
@@ -256,9 +274,13 @@ class Gated(nn.Module):
 r"""
 ## 3. Test it before you train it
 
-A network with a bug usually still learns, only a little worse, and you would blame the idea. So test
-in three ways. **First, against the formula**, written as the plainest loop that you can think of. Use
-random inputs, since ones and zeros hide mistakes.
+<!-- slide: A network with a bug usually still learns, only a little worse. So test it in three ways. -->
+
+A network with a bug usually still learns, only a little worse, and you would blame the idea. So
+test the code in three ways. **First, compare it with the formula**, written as the simplest
+possible loop. Use random inputs, since ones and zeros hide mistakes.
+
+<!-- slide: First, compare the code with the formula, written as a simple loop. Use random inputs. -->
 """
 
 # %%
@@ -278,9 +300,9 @@ assert_close(attention(molecule, h), by_loop)
 
 # %% [markdown]
 r"""
-**Second, for the mistakes that graph models are prone to.** `check_model` runs a body on small
-made-up graphs. It renumbers their nodes, puts them into batches, takes their edges away, and saves and
-loads the model. It also sees that every weight gets a gradient.
+**Second, run `check_model`, which looks for common mistakes in graph models.** It runs a body on
+small synthetic graphs. It renumbers their nodes, puts them into batches, removes their edges, and
+saves and loads the model. It also checks that every weight gets a gradient.
 """
 
 # %%
@@ -289,9 +311,11 @@ check_model(Gated)
 
 # %% [markdown]
 r"""
-All passed. To see a failure, let us make an "improvement". If all the scores drift upwards, every gate
-is wide open and stops learning. So we might subtract the mean score first. It is one line, and it
-looks harmless. Which of the seven checks will it fail?
+All seven checks passed. To see a failure, let us try an "improvement". If all the scores grow
+large, every gate is near 1 and its gradient vanishes. To prevent that, we might subtract the mean
+score first. The change is one line, and it looks harmless. Which check will it fail?
+
+<!-- slide: This "improvement" subtracts the mean score, so that the gates cannot all stay open. What is wrong with it? -->
 """
 
 
@@ -312,8 +336,11 @@ except ValueError as error:
 
 # %% [markdown]
 r"""
-In a batch, `scores` holds the edges of *all* the graphs, so the mean leaks from one molecule to the
-next. Here is how far isooctane's results move when it is given company.
+In a batch, `scores` holds the edges of *all* the graphs. So through the mean, each molecule's
+output depends on the other molecules. The figure shows how much isooctane's outputs change when a
+second molecule joins its batch.
+
+<!-- slide: In a batch, `scores` holds the edges of *all* the graphs. So the mean carries information from one molecule to another. -->
 """
 
 # %%
@@ -332,11 +359,11 @@ figure("bars", groups, moves, ylabel="largest change in a result", title=title)
 
 # %% [markdown]
 r"""
-Training would never have complained. You would have found out when the same molecule got two
-predictions on two days.
+Training would have raised no error. You would have noticed the bug only when the same molecule got
+two different predictions.
 
-**Exercise 2 (medium).** Mend the centring, so that each edge's score loses the mean score of its *own*
-graph.
+**Exercise 2 (medium).** Fix the centring: from each edge's score, subtract the mean score of its
+*own* graph.
 """
 
 
@@ -353,12 +380,15 @@ quiz("12.checks")
 
 # %% [markdown]
 r"""
-**Third, on a task where you know what must happen.** Such a made-up task is a **probe**, and ours is
-prediction 1. Each graph is a random tree of 12 nodes, and the label is its number of leaves, the
-nodes with just one neighbour. All the nodes of one tree have the same feature, 0 or 1, which tells
-nothing. (If all trees had the same one, a softmax would give every node in a batch the same vector, and BatchNorm would have no spread to divide by.)
-networkx turns any ten random numbers below 12 into a tree. `from_graphs` makes a data set of any graphs and
-labels, and splits it.
+**Third, train on a task where you know what must happen.** Such a synthetic task is a **probe**,
+and ours tests prediction 1. Each graph is a random tree of 12 nodes. The label is its number of
+leaves, which are the nodes with just one neighbour.
+
+All the nodes of a tree have the same feature, 0 or 1, which says nothing about the label. (We need
+two values. If all trees had the same feature, a softmax would give every node in a batch the same
+vector, and BatchNorm would have no variance to divide by.) In the cell, networkx turns ten random
+numbers below 12 into a tree. Then `from_graphs` makes a data set from the graphs and labels, and
+splits it.
 """
 
 # %%
@@ -377,11 +407,11 @@ figure("molecules", panels, title="The probe: how many leaves has this tree?")
 
 # %% [markdown]
 r"""
-`register_model` gives our class a name. From then on `build_model` takes it like a built-in one, and
-so do training, saving and loading. If you edit the class, run its cell and this one again.
+`register_model` gives our class a name. We can then build, train, save and load it like a built-in
+model. If you edit the class, run its cell and the next cell again.
 
-We train the model and its ablation for seven epochs each. Beside them stands the trivial answer, which
-always says the median. How near to it will the softmax be?
+We train the model and its ablation for seven epochs each. The figure also shows the trivial answer,
+which is always to predict the median. Can the softmax beat the trivial answer?
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -403,18 +433,22 @@ figure("lines", range(1, 8), curves, baseline=("the median", trivial), title=tit
 
 # %% [markdown]
 r"""
-Prediction 1 holds. The softmax sees nothing of a tree's shape, so the best that it could ever do is the
-median. It only wanders about above that. We now know that the code can learn, and that the idea does what
-we said. We do not know that it is of any *use*, since we built this task to suit it.
+Prediction 1 holds. The softmax model gets no information about a tree's shape, so it can do no
+better than predict the median. Its error only fluctuates above that level. We now know that the
+code can learn, and that gates can count. We do not yet know that gates are *useful*, since we
+designed this task for them.
 
 ## 4. A fair comparison
 
-For real data we take BACE's 1,513 molecules and predict their **logP**, which says how much better a
-molecule dissolves in oil than in water, in powers of ten. RDKit computes it from each atom's surroundings, so these
-labels have no noise of measurement, and a small data set can show small differences.
+<!-- slide: The real task: predict **logP**, which measures how oily a molecule is, for BACE's 1,513 molecules. -->
 
-We show the models only each atom's element and charge, and each bond's type. The other features
-include the degree, which would do the counting for everyone. We keep BACE's split by scaffold.
+For real data, we take BACE's 1,513 molecules and predict their **logP**. This number says how much
+better a molecule dissolves in oil than in water, in powers of ten. RDKit computes it from each
+atom's surroundings. So the labels have no measurement noise, and even a small data set can show
+small differences between models.
+
+The models get only each atom's element and charge, and each bond's type. The other features include
+the degree, which would make counting unnecessary. We keep BACE's scaffold split.
 """
 
 # %%
@@ -437,19 +471,21 @@ figure("histograms", known, xlabel="logP", baseline=("the training median", medi
 
 # %% [markdown]
 r"""
-An experiment's contestants are its **arms**. You need at least four, and each answers one question.
+The models that an experiment compares are its **arms**. You need at least four, and each answers
+one question.
 
 | arm | the question that it answers |
 |---|---|
 | the trivial answer | has anything been learned? |
-| a simple model, `gcn` | is all this machinery needed? |
-| the ablation | is the *new part* the reason? |
-| the strongest rival that you know | should anyone switch to yours? |
+| a simple model, `gcn` | is a complex model needed? |
+| the ablation | does the *new part* cause the gain? |
+| the strongest rival that you know | should anyone switch to your model? |
 
-Our rival is `gine`: a network that sums its neighbours' messages, and has the same residual sums,
-norms and feed-forward blocks as ours. A sum can count too, which is why it is the rival to fear. We
-switch off its dropout and its encoding, since ours has neither, and give it our width, depth and pooling.
-The simple `gcn` cannot read the bonds' types, so a lead over it would have more than one cause.
+Our rival is `gine`. It sums its neighbours' messages, and has the same residual connections, norms
+and feed-forward blocks as our model. A sum can count too, which makes `gine` a strong rival. We
+switch off its dropout and its encoding, since our model has neither. We also give it our width,
+depth and pooling. The simple `gcn` cannot read the bonds' types, so a lead over `gcn` would have
+more than one possible cause.
 """
 
 # %%
@@ -469,14 +505,14 @@ print(pd.Series(sizes, name="parameters").to_string())
 
 # %% [markdown]
 r"""
-The ablation has exactly as many parameters as the model, so a gap between those two cannot come from
-size. The rivals are smaller. If we beat them, we would have to widen them and try again before we
-believed it.
+The ablation has exactly as many parameters as the model, so size cannot explain a gap between those
+two. `gine` and `gcn` are smaller. If we beat them, we would have to widen them and repeat the
+comparison before we trusted the result.
 
-**Exercise 3 (easy).** Count the parameters of a standard transformer layer. It has linear maps for the
-queries, the keys and the values, and one that joins the heads, all from `width` to `width`. Its
-feed-forward block goes to `hidden` and back. Every linear map has a bias. It also has two norms, and
-each of those learns a scale and a shift for every column.
+**Exercise 3 (easy).** Count the parameters of a standard transformer layer. It has four linear maps
+from `width` to `width`: for the queries, for the keys, for the values, and to combine the heads.
+Its feed-forward block maps `width` to `hidden` and back. Every linear map has a bias. The layer
+also has two norms, each of which learns a scale and a shift for every column.
 """
 
 
@@ -493,10 +529,12 @@ quiz("12.ablation")
 
 # %% [markdown]
 r"""
-The commonest unfairness is an innocent one. You try twenty settings for your own model, because it is
-the one that you are working on, and one for the rival. So fix the **budget** first, and give it to
-every arm alike. Ours is 200 steps, and a search over two learning rates with one seed, judged on the
-validation set.
+Most unfair comparisons are accidental. You try twenty settings for your own model, because you are
+working on it, and only one setting for the rival. So fix the **budget** for training and tuning
+first, and give every arm the same. Our budget is 200 steps for each run. Each arm tries two
+learning rates with one seed, and keeps the rate with the lower validation error.
+
+<!-- slide: Fix the **budget** first, and give every arm the same. Ours is 200 steps and two learning rates, judged on the validation set. -->
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -523,12 +561,12 @@ figure("bars", list(arms), bars, ylabel="mean absolute error on validation", tit
 
 # %% [markdown]
 r"""
-Compare the gap between an arm's two bars with the gaps between the arms. Where they are of a size, the
-learning rate alone can decide whether a lead looks large or small.
+Compare the gap between an arm's two bars with the gaps between the arms. Where these gaps are
+similar in size, the learning rate alone can decide whether a lead looks large or small.
 
-**Exercise 4 (medium).** A larger search has several seeds for each setting. Given its tables of errors,
-return the one number that you may honestly report: the mean test error of the setting whose mean
-validation error is the lowest.
+**Exercise 4 (medium).** A larger search has several seeds for each setting. You get its tables of
+validation and test errors. Choose the setting with the lowest mean validation error, and return its
+mean test error. That is the number that you may honestly report.
 """
 
 
@@ -544,9 +582,11 @@ check("12.honest_error", honest_error)
 r"""
 ## 5. Error bars
 
-One more thing must be fixed beforehand, and that is the seeds. Below are five runs each of two models
-on molhiv. Suppose that some runs "looked odd", and you left them out. **How few must go before your
-model looks clearly ahead**, if we count only the seeds' noise, as many papers do?
+<!-- slide: Runs differ from seed to seed. What happens if you leave out the runs that "look odd"? -->
+
+The seeds must also be fixed in advance. The widget shows two models on molhiv, with five runs each.
+Like many papers, it counts only the noise between seeds. Suppose that some runs "looked odd", and
+you left them out. **How few runs must you remove before your model looks clearly ahead?**
 """
 
 # %%
@@ -558,13 +598,19 @@ widget("12.seeds", halves, metric="test ROC-AUC")
 
 # %% [markdown]
 r"""
-Look at the cell's code. Those are not two models. They are the even and the odd seeds of lesson 3's
-`gt`, and you have just shown that it beats itself. Adding seeds until a lead looks clear, and stopping
-there, works in the same way. So choose the number first, and report every run.
+The two "models" are the same model, as the cell's code shows. They are the even and the odd seeds
+of lesson 3's `gt`, and you have just shown that `gt` beats itself. It is just as misleading to add
+seeds until a lead looks clear, and then stop. So choose the number of seeds first, and report every
+run.
 
-We take only three seeds, to keep the lesson quick, and new ones, since seed 0 has helped to
-choose the rates. Everything is now frozen, and we open the test set, once. We keep the error on *each
-molecule*, for a reason that will soon be clear. Do you expect predictions 2 and 3 to hold?
+<!-- slide: Both "models" were the same model, with different seeds. Choose the number of seeds first, and report every run. -->
+
+We use only three seeds, to keep the lesson quick. They are new seeds, since we used seed 0 to
+choose the learning rates. All choices are now fixed, so we evaluate on the test set, once. We keep
+the error on *each molecule*, because the error bars will need it. Do you expect predictions 2 and 3
+to hold?
+
+<!-- slide: All choices are now fixed, so we evaluate on the test set, once. Will gates beat the softmax and GINE? -->
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -587,11 +633,15 @@ picture
 
 # %% [markdown]
 r"""
-The dots show the noise of the seeds. But all of them met the same 151 molecules, and other molecules
-would give other means. To get both kinds of noise, we use lesson 3's bootstrap twice over. A pretend
-experiment draws three seeds and 151 molecules from ours, with repeats, and measures the **lead**: the
-other arm's error less our own. Both arms get the same molecules in each draw, so a molecule that is
-hard for everyone cancels. That is why we kept each error.
+The dots show the noise from the seeds. But every run was tested on the same 151 molecules, and
+other molecules would give other means. To include both kinds of noise, we apply lesson 3's
+bootstrap to both the seeds and the molecules.
+
+Each bootstrap sample draws three seeds and 151 molecules from ours, with replacement. On that
+sample we compute the **lead**: the other arm's error minus our model's error. Both arms get the
+same molecules in each sample, so a molecule that is equally hard for both does not affect the lead.
+
+<!-- slide: The **lead** is the other arm's error minus ours. For its error bar, bootstrap both the seeds and the test molecules, with the same molecules for both arms. -->
 """
 
 
@@ -615,8 +665,11 @@ figure("histograms", series, xlabel=f"the lead of {mine}", baseline=("no lead", 
 
 # %% [markdown]
 r"""
-The middle 95% of each histogram is our error bar. The verdict follows by a rule that leaves no room
-for hope: *ahead* if all of that interval is above 0, *behind* if all is below, and otherwise *unclear*.
+The middle 95% of each histogram is our error bar. A fixed rule gives the verdict. Our model is
+*ahead* if the whole interval is above 0, and *behind* if the whole interval is below 0. Otherwise
+the verdict is *unclear*.
+
+<!-- slide: The middle 95% of the leads is the error bar. We are *ahead* if all of it is above 0, and *behind* if all of it is below 0. Otherwise the verdict is *unclear*. -->
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -631,20 +684,25 @@ print(*verdicts, sep="\n")
 
 # %% [markdown]
 r"""
-In our run all three verdicts are "unclear", so **neither prediction 2 nor prediction 3 is borne out.** The
-lead over the softmax is far smaller than its noise. The other two intervals only just reach 0, and since
-rounding differs between computers, you may get "behind" against `gine` or "ahead" against `gcn`. Had we
-trained each arm once, and compared ours only with `gcn`, we would have announced a success.
+In our run, all three verdicts are "unclear", so **the results support neither prediction 2 nor
+prediction 3.** The lead over the softmax is far smaller than its noise. The other two intervals
+only just include 0. Rounding differs between computers, so if you run the lesson, you may get
+"behind" against `gine` or "ahead" against `gcn`. With one run for each arm, and only `gcn` as a
+rival, we would have announced a success.
 
-This is how most ideas end, and it is worth knowing. The gates really can count, as the probe showed. But
-here the elements and bond types may say enough without that, and GINE's plain sum can count too.
+<!-- slide: In our run, all three verdicts are "unclear". Gates can count, but on logP they have no clear lead over the softmax, GINE or GCN. -->
 
-With only three seeds, the bootstrap makes the seeds' part of the noise somewhat too small. For a
-result that matters, put five or ten into `SEEDS`.
+Most ideas end like this, and the result is still useful. Gates can count, as the probe showed. But
+for logP, the elements and bond types may give enough information without counting. And GINE's plain
+sum can count too.
 
-**Exercise 5 (medium).** Get the noise of a lead by formula, with no random draws. The lead with each seed
-varies, and so does the lead on each molecule, averaged over the seeds. Each of the two gives a standard
-error of the overall mean. Add their squares, and take the root.
+With only three seeds, the bootstrap somewhat underestimates the noise from the seeds. For a result
+that matters, put five or ten seeds into `SEEDS`.
+
+**Exercise 5 (medium).** Estimate the noise of a lead by a formula, with no random draws. Compute
+the lead for each seed, averaged over the molecules. Also compute the lead for each molecule,
+averaged over the seeds. Each of these two lists gives a standard error of the overall mean. Return
+the square root of the sum of their squares.
 """
 
 
@@ -663,11 +721,13 @@ quiz("12.peek")
 r"""
 ## 6. Keep it, and tell it
 
-We save the run that did best on *validation*, in a new folder, so that nothing of yours is overwritten.
-The file holds the weights and the options, and none of your code. On another day, run the cells of the
-class and `register_model` before you load it.
+<!-- slide: Save the model, and write a one-page report: idea, method, result, conclusion and limits. Take the report's numbers from variables. -->
 
-Never trust a file that you have not opened. We load it again, and see that it gives the same answers.
+We save the run that did best on *validation*. It goes into a new folder, so that none of your files
+is overwritten. The file holds the weights and the options, but none of your code. So in a new
+notebook, define the class and call `register_model` before you load the file.
+
+Always test a saved model. We load the file again, and check that the predictions are the same.
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -685,9 +745,9 @@ print(f"the first test example: predicted {first:.2f}, and its label is {test_la
 
 # %% [markdown]
 r"""
-Last comes the report. Its reader has five minutes, and wants to know what you tried, how, what came
-out, and how far to trust it. The words are yours to write. **The numbers come from the variables**, and
-are never typed, so that they cannot go stale when you run the experiment again.
+Last comes the report. Its reader has five minutes, and wants to know what you tried, how you tested
+it, what you found, and how far to trust it. You write the words, but **the numbers come from the
+variables**. Numbers that you typed would be out of date after the next run.
 """
 
 # %%
@@ -729,37 +789,48 @@ print(f"{folder} now has the model, the figure and this report.md:\n\n{text}")
 
 # %% [markdown]
 r"""
-In JupyterLab, right-click `report.md` in the file browser, and choose *Open With › Markdown Preview*. On
-Colab, download the folder's files before you leave, since they vanish with the runtime.
+In JupyterLab, right-click `report.md` in the file browser, and choose *Open With › Markdown
+Preview*. On Colab, download the folder's files before you leave, since they are deleted when the
+runtime ends.
 
 ## 7. Your turn
 
-Save a copy of this notebook, and put an idea of your own in the place of ours. Here are some that fit
-into a few lines. Each has a price, and none is sure to win.
+Save a copy of this notebook, and replace our idea with one of your own. Here are some ideas that
+take only a few lines. Each has a drawback, and none is sure to win.
+
+<!-- slide: Some ideas that take only a few lines. None is sure to win. -->
 
 | what goes wrong | an idea | a probe for it |
 |---|---|---|
-| a gated sum explodes at a hub | exercise 1's factor, on a softmax | the leaves again, validated on trees with larger degrees than any in training |
-| with a softmax, a bond changes how loud a message is, but not what it says | add the bond's vector to the value | count the double bonds in a chain of 12 carbons |
-| no node hears beyond its neighbours | let one layer attend over `all_pairs(graph)`, from `gtutor.encodings` | `probe("lookup")`, from `gtutor.datasets` |
+| a gated sum becomes very large at a hub | multiply a softmax's output by exercise 1's factor | count leaves, and validate on trees with larger degrees than any in training |
+| with a softmax, a bond changes a message's weight, but not its content | add the bond's vector to the value | count the double bonds in a chain of 12 carbons |
+| a node attends only to its neighbours | let one layer attend over `all_pairs(graph)`, from `gtutor.encodings` | `probe("lookup")`, from `gtutor.datasets` |
 | fused rings look like separate ones | gates that also read an encoding | `probe("twins")` |
 
 Then take the steps in order.
 
 1. Write down the failure and your predictions (section 1).
-2. Copy `GatedAttention` and `Gated` under new names, and change them. Give your body a switch of its own for the
-   ablation, in the place of `gates`. Register it under a new name.
-3. Rewrite section 3's loop and probe for your idea, with their assertions and titles. If the ablation solves the
-   probe too, the probe has a shortcut, and shows nothing. `lookup` and `twins` are scored by accuracy, so higher is
-   better there, and the trivial answer is guessing: 1/8 and 1/2.
-4. Make your model the first entry of `arms`, and its ablation the second. For other `data`, change section 4's first
-   cell. The rest works for any data set with one number to predict for each graph.
-5. Until you are done, use *Run All Above* from section 5's heading, so that you see only validation scores. Then
-   freeze, and run the rest. Running it again unchanged is no new look at the test set. Running it after a change is.
-6. Rewrite the report's texts, from `TITLE` to `LIMITS`. Each run makes a new folder, and the last one counts.
+2. Copy `GatedAttention` and `Gated` under new names, and change them. Replace `gates` with a switch
+   for your own ablation. Register the body under a new name.
+3. Rewrite section 3's loop and probe for your idea, with their assertions and titles. If the
+   ablation solves the probe too, the probe does not test your idea.
+4. Make your model the first entry of `arms`, and its ablation the second. To use other `data`,
+   change section 4's first cell. The rest works for any data set with one number to predict for
+   each graph.
+5. While you develop, use *Run All Above* from section 5's heading, so that you see only validation
+   scores. Run the rest when your choices are final.
+6. Rewrite the report's texts, from `TITLE` to `LIMITS`. Each run makes a new folder, and the newest
+   holds your final report.
 
-What needs no weights goes into a method `prepare`, which gtutor calls once, on a whole batch. Always return
-`graph.replace(...)`, which keeps the batch's graphs apart, and not a new `Graph`. Here is the start of the last idea.
+In step 3, note that `lookup` and `twins` are scored by accuracy, so higher is better. Their trivial
+answer is to guess, which scores 1/8 and 1/2. After step 5, you may run the notebook again
+unchanged. But a run after any change counts as a second look at the test set.
+
+Put any computation that needs no weights, such as an encoding, into a method `prepare`. gtutor
+calls it once, on a whole batch. Always return `graph.replace(...)`, because a new `Graph` would not
+keep the batch's graphs apart. Here is a start on the last idea in the table.
+
+<!-- slide: Computation that needs no weights, such as an encoding, goes into `prepare`. Always return `graph.replace(...)`. -->
 """
 
 
@@ -781,16 +852,19 @@ assert set(check_model(Placed).values()) == {"passed"}
 
 # %% [markdown]
 r"""
-The course's `docs/own-model.md` has all that a body may have, such as how to excuse it from a check that cannot hold,
-and how to run longer comparisons from the command line. `docs/project.md` has a brief and a rubric for a marked project.
+The course's `docs/own-model.md` lists everything that a body may define. It also shows how to skip
+a check that does not apply to your model, and how to run longer comparisons from the command line.
+`docs/project.md` has a brief and a rubric for a graded project.
 
 ## What to remember
 
 - Start from a failure, and write down a prediction that could be wrong.
 - Change one thing, and build its ablation in as a switch.
-- Test against a loop, with `check_model`, and on a probe, before any real training.
-- A probe shows that an idea works. Only a strong rival on real data shows that it is needed.
-- Fix the budget, the search and the seeds first, give them to every arm, and open the test set once.
+- Before any real training, test against a loop, with `check_model`, and on a probe.
+- A probe shows that an idea works. Only a comparison with a strong rival on real data shows that it
+  is useful.
+- Fix the budget, the search and the seeds first. Give every arm the same, and use the test set
+  once.
 - "Unclear" and "behind" are results too. Report them as plainly as "ahead".
 """
 
@@ -808,7 +882,7 @@ r"""
 3. Suppose that a hundred people try a useless idea, and those who get "ahead" publish. What does the
    literature then show, and what could a reader do about it?
 
-**Next.** [Lesson 13](13_pretraining.ipynb) teaches a model from molecules that have no labels.
+**Next.** [Lesson 13](13_pretraining.ipynb) trains a model on molecules that have no labels.
 
 **Sources, and to read on.** Gates on edges are from Bresson and Laurent, *Residual Gated Graph ConvNets*
 (2017). That a mean cannot count is shown by Xu and others, *How Powerful are Graph Neural Networks?*
