@@ -115,7 +115,11 @@ class Graph:
     def from_smiles(cls, text: str) -> Graph:
         """A molecule: a node for each atom but hydrogen, as written, and two edges for each bond.
 
-        The features are ogb's, except that chirality is R or S, whatever the spelling.
+        The features are ogb's, except that chirality is R or S, whatever the spelling. They
+        are [nodes, 9] and [edges, 3] category numbers.
+
+        >>> Graph.from_smiles("CCO")  # ethanol
+        Graph(nodes=3, edges=4)
         """
         smiles = chemistry.ordinary(text)
         return from_arrays(chemistry.featurise([chemistry.parse(smiles)], [smiles]), cls)

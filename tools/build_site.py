@@ -22,10 +22,11 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))  # for tools/
 
 from tools.pages.api import api_pages  # noqa: E402
+from tools.pages.downloads import with_downloads, write_downloads  # noqa: E402
 from tools.pages.front import front_page  # noqa: E402
 from tools.pages.lessons import for_reading  # noqa: E402
 
-NEEDS = ("myst_nb", "furo", "sphinx_copybutton", "sphinx_revealjs")
+NEEDS = ("myst_nb", "furo", "sphinx_copybutton", "sphinx_revealjs", "hatchling")
 MANUAL = [
     "installing",
     "training",
@@ -47,7 +48,10 @@ MARK = ".buildinfo"  # Sphinx writes it into every site
 
 def stage(folder: Path) -> None:
     """The site's sources, laid out as the repository is, so that the same links work in both."""
-    from tools.pages.terms import terms_script  # it needs docutils, which comes with Sphinx
+    from tools.pages.terms import (
+        linked_glossary,
+        terms_script,
+    )  # it needs docutils, which comes with Sphinx
 
     shutil.copytree(ROOT / "docs", folder / "docs")
     shutil.copytree(ROOT / "tools" / "site", folder, dirs_exist_ok=True)
@@ -55,12 +59,16 @@ def stage(folder: Path) -> None:
     copy_lessons(folder / "extra" / "take")
     pages = api_pages(ROOT / "notebooks") | {"static/terms.js": terms_script(ROOT)}
     pages["data/README.md"] = (ROOT / "data" / "README.md").read_text(encoding="utf-8")
+    wheel = write_downloads(ROOT, folder / "extra" / "take")
+    installing = (ROOT / "docs" / "installing.md").read_text(encoding="utf-8")
+    pages["docs/installing.md"] = with_downloads(installing, "../take", wheel)
+    pages["docs/glossary.md"] = linked_glossary(ROOT)
     lessons = sorted((ROOT / "notebooks").glob("*.ipynb"))
     for path in lessons:
         notebook = nbformat.read(path, 4)
         pages[f"extra/slides/{path.stem}.html"] = deck(notebook.cells)
         pages[f"notebooks/{path.name}"] = nbformat.writes(for_reading(notebook, path.name))
-    pages["index.md"] = front_page(ROOT)
+    pages["index.md"] = with_downloads(front_page(ROOT), "take", wheel)
     for caption, listed in {
         "Lessons": [f"notebooks/{path.stem}" for path in lessons],
         "Manual": [f"docs/{page}" for page in MANUAL],

@@ -34,6 +34,11 @@ def from_pyg(
     `x`, `edge_attr` and `edge_weight` are the features, `pos` the coordinates, and `y` the labels.
     `.notes` names any other attribute. The split is `split`, or else the masks, or else the data
     set's `get_idx_split()`, or else random. See also `from_graphs`.
+
+    >>> from torch_geometric.data import Data
+    >>> edge = torch.tensor([[0], [1]])
+    >>> from_pyg([Data(torch.randn(2, 3), edge, y=torch.tensor([n % 2])) for n in range(20)])
+    Dataset('your graphs', graphs=20, train=12, valid=4, test=4)
     """
     items = _listed(data_or_dataset)
     graphs = [Graph.from_pyg(item) for item in items]

@@ -3,6 +3,7 @@
 import contextlib
 import re
 from collections import Counter
+from unicodedata import normalize
 
 import numpy as np
 import torch
@@ -50,7 +51,7 @@ def coded(name: str, column: Column, style: Style) -> tuple[Coding, Tensor] | No
         return coding, _standardised(values, coding)
     counts: Counter[str] = Counter()
     for cell, count in Counter(filled).items():
-        counts[class_key(cell)] += count
+        counts[_category(cell)] += count
     common = [key for key, count in counts.most_common(MOST_CATEGORIES) if count > 1]
     if not common or len(counts) > max(MOST_CATEGORIES, len(filled) / 2):
         return None
@@ -63,9 +64,13 @@ def features_by(coding: Coding, column: Column, style: Style) -> Tensor:
     if not coding.categories:
         return _standardised(torch.from_numpy(numbers_in(column, style)), coding)
     number = {key: i for i, key in enumerate(coding.categories)}
-    of_cell = {cell: number.get(class_key(cell), -1) for cell in set(column.cells)}
+    of_cell = {cell: number.get(_category(cell), -1) for cell in set(column.cells)}
     found = torch.tensor([of_cell[cell] for cell in column.cells])
     return (found[:, None] == torch.arange(len(number))).float()
+
+
+def _category(cell: str) -> str:
+    return class_key(normalize("NFKC", cell)).removesuffix(".")
 
 
 def _standardised(values: Tensor, coding: Coding) -> Tensor:

@@ -102,6 +102,8 @@ def read_network(
     parts: dict[str, Tensor] = {}
     found = []
     if node_table is not None:
+        lone = graph.dst.bincount(minlength=len(numbers)) == 0
+        node_table.check_lone(list(numbers), lone.nonzero()[:, 0].tolist())
         style, plainly = node_table.style(style), node_table.style(plainly)
         taken = [id_column, *ignored[1], *(node_table.find(x) for x in (target, split) if x)]
         if target:

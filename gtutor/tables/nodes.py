@@ -1,7 +1,7 @@
 """Someone's table of nodes: their ids, their features, their labels and their split."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from gtutor.tables.plain import PlainTable
 from gtutor.task import USUAL_METRIC, Coding, Task
 
 ID = re.compile(r"#? ?(id|node|node[ _]?id|vertex)")
+SUMMARY = re.compile(r"(grand )?(total|sum|mean|average)\b.*")
 
 
 class NodeTable(PlainTable):
@@ -60,6 +61,17 @@ class NodeTable(PlainTable):
             again = self.lines[numbers[column.cells[first]]]
             raise ValueError(f"{column.has(first)}, and again on line {again}. Keep one row of it.")
         return numbers
+
+    def check_lone(self, ids: Sequence[str], rows: list[int]) -> None:
+        """These `rows` have no edge. A spreadsheet's sum would pass for such a node."""
+        if rows and rows[-1] == len(ids) - 1 and SUMMARY.fullmatch(plain(ids[-1])):
+            raise ValueError(
+                f"{self.path}, line {self.lines[-1]}: {ids[-1]!r} has no edge, and looks like a "
+                f"sum of the rows above. Remove it or, if it is a node, move it up."
+            )
+        if rows:
+            where = list_lines([self.lines[row] for row in rows])
+            self.notes.append(f"{self.path.name}: the nodes on {where} have no edge.")
 
     def features(self, taken: Collection[int], style: Style) -> list[tuple[Coding, Tensor]]:
         """Of all the other columns, but for names and numberings."""

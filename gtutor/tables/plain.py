@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
+from unicodedata import normalize
 
 from gtutor.datasets.reading.columns import Named
 from gtutor.datasets.reading.delimited import Delimited
@@ -50,7 +51,7 @@ class PlainTable(Named):
         while piece := list(islice(body, PIECE)):
             self.lines.extend(row.line for row in piece)
             columns = zip(*map(self._fitted, piece), strict=True)
-            self._pieces.append(["\0".join(cells) for cells in columns])
+            self._pieces.append([normalize("NFC", "\0".join(cells)) for cells in columns])
         if not self.lines:
             raise ValueError(f"{self.path} has a header, but no rows below it.")
         if self._skipped:
@@ -81,7 +82,12 @@ class PlainTable(Named):
 
     def _is_data(self, row: Row) -> bool:
         is_comment = row.cells[0][:1] in "#%" and self._is_comment(row)
-        if row.cells == self.header or (is_comment and (self.delimiter == " " or _is_lone(row))):
+        is_ruler = row.cells[0].startswith(("```", "---")) and _is_lone(row)
+        if (
+            is_ruler
+            or row.cells == self.header
+            or (is_comment and (self.delimiter == " " or _is_lone(row)))
+        ):
             self._skipped.append(row.line)
             return False
         return True

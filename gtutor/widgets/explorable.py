@@ -15,7 +15,7 @@ from gtutor.widgets.modules import joined_source, stylesheet
 from gtutor.widgets.payload import Json, plain
 
 PACKAGE = Path(__file__).resolve().parents[1]
-STILL = "A still picture. Run this cell in JupyterLab or Colab to get the controls."
+STILL = "A still picture. To get the controls, run this cell and those above it."
 
 
 @dataclass(frozen=True)

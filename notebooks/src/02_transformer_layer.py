@@ -195,7 +195,10 @@ assert heard[0].argmax() == 4 and heard[1].argmax() == 1
 
 figure(
     "molecules",
-    {"graph((src, dst)): C4 hears N3": molecule, "graph((dst, src)): C1 hears N3": molecule},
+    {
+        "graph((src, dst)): C4 receives from N3": molecule,
+        "graph((dst, src)): C1 receives from N3": molecule,
+    },
     values=heard,
     arrows=[Graph(src, dst, N), Graph(dst, src, N)],
     label="output",

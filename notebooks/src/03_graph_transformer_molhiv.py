@@ -377,7 +377,7 @@ quiz("03.twins")
 
 # %% [markdown]
 r"""
-### Rings, said outright
+### An encoding of rings
 
 <!-- slide: A walk that never steps straight back can return to its start only by going round a ring. -->
 
@@ -431,7 +431,7 @@ ringed = {"toluene": Graph.from_smiles("Cc1ccccc1"), "cyclooctane": Graph.from_s
 toluene, cyclooctane = (ring_returns(graph, longest=8) for graph in ringed.values())
 assert torch.equal(toluene[0], cyclooctane[0])
 
-title = "A walk of 8 steps comes home beside a ring of six, just as in a ring of eight"
+title = "A walk of 8 steps can return near a ring of six, just as in a ring of eight"
 steps = [rows.argmax(dim=1) + 3 for rows in (toluene, cyclooctane)]
 figure("molecules", ringed, values=steps, decimals=0, numbered=False, title=title)
 
@@ -1000,7 +1000,7 @@ a *paired* bootstrap: score *both* on each resample, and look at the difference.
 """
 
 # %% tags=["nbval-ignore-output"]
-rows = torch.randint(len(test_ids), (1000, len(test_ids)))  # 1,000 pretend test sets
+rows = torch.randint(len(test_ids), (1000, len(test_ids)))  # 1,000 resamples
 by_model, by_size = (
     torch.tensor([roc_auc(y_test[some], values[some]) for some in rows])
     for values in curves.values()
@@ -1009,7 +1009,7 @@ leads = by_model - by_size
 if on_molhiv:  # the luck that they share cancels
     assert leads.var() < by_model.var() + by_size.var()
 low, high = leads.quantile(torch.tensor([0.025, 0.975]))
-print(f"gt is ahead of counting atoms in {(leads > 0).float().mean():.0%} of the pretend test sets")
+print(f"gt is ahead of counting atoms in {(leads > 0).float().mean():.0%} of the resamples")
 print(f"95% of its leads lie between {low:+.3f} and {high:+.3f}")
 
 # %% [markdown]
@@ -1116,6 +1116,10 @@ print(
     .to_string(index_names=False)
 )
 
+on_bace = load_results("lesson03_runs").query("dataset == 'bace'").groupby("experiment").test.mean()
+assert on_bace["gt"] > on_bace["gt, no positions"] + 0.04
+print(f"On BACE: gt {on_bace['gt']:.2f}, with no positions {on_bace['gt, no positions']:.2f}")
+
 variants = {name: group.test.to_numpy() for name, group in by_design}
 variants["gt-reference, small sample"] = small.whole_test
 figure(
@@ -1175,7 +1179,7 @@ answers, y_seen = forest_scores(sample, seen, trees=100)[:, 0], sample.labels[se
 lowest, highest = answers[y_seen == 0].quantile(torch.tensor([0.1, 0.9]))
 assert highest > 3 * lowest
 
-title = f"In {data.name}, the forest finds some inactives far more suspect than others"
+title = f"In {data.name}, the forest gives some inactives a far higher probability than others"
 logits = answers.logit(eps=0.001)
 groups = {"labelled inactive": logits[y_seen == 0], "labelled active": logits[y_seen == 1]}
 figure("histograms", groups, xlabel="the forest's answer, as a logit", title=title)
@@ -1373,7 +1377,7 @@ with quite different heads.
 
 <!-- slide: A large attention weight does not show that a neighbour mattered to the prediction. Its value may be tiny, or a later layer may ignore it. -->
 
-### A model that you can poke
+### Edit a molecule under a trained model
 
 A more reliable way to learn what a model depends on is to change its input. The next widget holds a
 `gt` that is small enough to run in the browser, and it predicts again after each of your edits.

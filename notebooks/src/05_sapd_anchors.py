@@ -238,7 +238,7 @@ figure(
     spd <= k,
     anchors,
     range(6),
-    title="Greedy takes big bites first, and mops up at the end",
+    title="Greedy's first anchors cover many nodes, and its last ones few",
 )
 
 # %% [markdown]

@@ -166,7 +166,7 @@ left half of the next figure shows this tree for atom C2.
 """
 
 # %%
-title = "The tree repeats atoms without knowing it; the subgraph keeps the ring"
+title = "The tree repeats atoms; the subgraph keeps the ring"
 figure("06.extractors", molecule, 2, 2, title=title)
 
 # %% [markdown]
@@ -272,7 +272,7 @@ copies = {
 }
 assert copies["our molecule"][2] < 10 and copies["1,000 nodes of degree 6"][2] > 100
 
-title = "Subgraphs are cheap in a molecule, and dear in a network"
+title = "Subgraphs are cheap in a molecule, and costly in a network"
 groups = ["k = 1", "k = 2", "k = 3"]
 figure("bars", groups, copies, decimals=0, ylabel="copies of each node", title=title)
 
@@ -512,7 +512,7 @@ figure(
     counts,
     errors,
     averaging,
-    title=f"On {data.name}, only the model of fixed length survives the swap",
+    title=f"On {data.name}, only the model of fixed length keeps its score when the attention is swapped",
 )
 
 # %% [markdown]
@@ -663,7 +663,7 @@ for name in ("sat", "lsat"):
     times[name.upper()] = [milliseconds(model, model.prepare(random_graph(n))) for n in sizes]
 assert times["LSAT"][-1] < times["SAT"][-1]
 
-title = "On small graphs there is little to gain; on large ones LSAT pulls away"
+title = "On small graphs there is little to gain; on large ones LSAT is far faster"
 figure("lines", sizes, times, log="xy", xlabel="nodes, N", ylabel="milliseconds", title=title)
 
 # %% [markdown]

@@ -188,7 +188,9 @@ gcn = torch.tensor(
 assert torch.equal(gcn @ gcn > 0, spd <= 2)
 
 panels = {"one layer": gcn[query], "two layers": (gcn @ gcn)[query]}
-figure("07.listening", molecule, query, panels, title="GCN hears one more bond with each layer")
+figure(
+    "07.listening", molecule, query, panels, title="GCN reaches one bond further with each layer"
+)
 
 # %% [markdown]
 r"""
@@ -227,7 +229,7 @@ figure(
     molecule,
     query,
     panels,
-    title="Graphormer can learn any liking for any distance",
+    title="Graphormer learns a bias for each distance",
 )
 
 # %% [markdown]
@@ -271,7 +273,7 @@ figure(
     molecule,
     query,
     panels,
-    title="GKAT listens to the nodes whose walks meet its own",
+    title="GKAT attends to the nodes whose walks meet its own",
 )
 
 # %% [markdown]
@@ -489,7 +491,7 @@ assert_close(spread, smooth(club, opinions))  # gtutor's version
 
 right = ((spread[:, 0] > 0) == faction).sum()
 assert right > 30
-title = f"From two opinions, smoothing finds the faction of {right} of 34 members"
+title = f"From two labels, smoothing finds the faction of {right} of 34 members"
 panels = {"before": opinions[:, 0], "the sign afterwards": spread[:, 0].sign()}
 clubs = dict.fromkeys(panels, club)
 figure("molecules", clubs, values=list(panels.values()), numbered=False, label="logit", title=title)

@@ -442,7 +442,7 @@ step, so it is done already. A regression is left alone.
 Our choices are now made, so we may open the test set. `report` scores the model there beside a
 trivial answer, the forest and a Gaussian process, with lesson 3's bootstrap intervals. The Gaussian process is a second simple method on fingerprints,
 which lesson 13 builds. For a verdict, `report` scores the model and
-its rival on the same pretend test sets, and looks at the difference. Much of their luck is shared, so
+its rival on the same resamples of the test set, and looks at the difference. Much of their luck is shared, so
 a verdict can be clear although the intervals overlap.
 """
 
@@ -785,8 +785,8 @@ figure("08.errors", people.task, people.labels[held_out], chances[held_out], tit
 # %% [markdown]
 r"""
 The report refuses to draw a conclusion, and it is right: with ten test nodes, each is worth ten
-points of accuracy. Even the interval fails here, for if all ten are right, so is every pretend test
-set that is drawn from them. Note also that this split is random, and that about half of a test node's
+points of accuracy. Even the interval fails here, for if all ten are right, so is every
+resample of them. Note also that this split is random, and that about half of a test node's
 neighbours are in the training set. That suits the question "what about the other members?". It says
 nothing about another club.
 

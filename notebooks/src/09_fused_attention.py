@@ -185,7 +185,13 @@ points = {"three steps, measured": (operations / moved, operations / slow / 1e6)
 print(f"{slow:.0f} ms, which is {operations / slow / 1e6 / peak:.1%} of the peak")
 assert peak > 0 and bandwidth > 0
 
-figure("09.roofline", peak, bandwidth, points, title="Attention stands far out under the slope")
+figure(
+    "09.roofline",
+    peak,
+    bandwidth,
+    points,
+    title="Attention is limited by memory, and not by arithmetic",
+)
 
 # %% [markdown]
 r"""
@@ -733,7 +739,7 @@ figure(
     peak,
     bandwidth,
     points,
-    title="Fusing moves us to the right; tuning and threads move us up",
+    title="Fusing moves fewer bytes; tuning and threads raise the speed",
 )
 
 # %% [markdown]

@@ -127,7 +127,9 @@ for step in range(1, 5):
 
 # %%
 panels = {"decalin": (decalin, colours[:10]), "bicyclopentyl": (bicyclopentyl, colours[10:])}
-figure("10.colours", panels, title="Both end with four A, four B and two C")
+figure(
+    "10.colours", panels, title="Both molecules end with the same colours: four A, four B and two C"
+)
 
 # %% [markdown]
 r"""
@@ -456,7 +458,7 @@ assert abs(means["GINE, 6 layers"] - means["GINE, 6 layers, virtual node"]) < 0.
 assert means["SAPDGT"] > means["SAPDGT, softmin"] > 1.8 * means["Graphormer"]
 assert means["SAPDGT, softmin"] < means["GINE, 6 layers"]
 
-title = "Two layers with exact distances beat six of messages, but not sixteen"
+title = "Exact distances beat message passing with 6 layers, but not with 16"
 figure("10.probe", own, xlabel="test error, in edges", title=title)
 
 # %% [markdown]
@@ -501,7 +503,7 @@ print(
 )
 
 title = f"By way of an anchor, {(excess == 0).float().mean():.0%} of these distances are exact"
-axes = {"xlabel": "SAPD less the true distance", "bins": torch.arange(-0.5, 9)}
+axes = {"xlabel": "SAPD minus the true distance", "bins": torch.arange(-0.5, 9)}
 figure("histograms", {"marked pairs": excess}, title=title, **axes)
 
 # %% [markdown]

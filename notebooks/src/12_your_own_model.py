@@ -111,7 +111,7 @@ scores = torch.randn(molecule.num_edges, 1)  # [edges, heads]
 heard = spmm(molecule, edge_softmax(molecule, scores), v)
 assert_close(heard, v)
 
-title = "Through a softmax, four neighbours sound just like one"
+title = "Through a softmax, four equal neighbours give the same result as one"
 figure("molecules", {"": molecule}, values=[heard], decimals=1, numbered=False, title=title)
 
 # %% [markdown]
@@ -353,7 +353,7 @@ for name, Attention in {"gated": GatedAttention, "centred": CentredAttention}.it
     moves[name] = [(attention(g, h[: g.num_nodes])[:8] - alone).abs().max() for g in batches]
 assert max(moves["gated"]) < 1e-5 and min(moves["centred"]) > 0.01
 
-title = "The centred model's answer depends on who shares the batch"
+title = "The centred model's answer depends on the other graphs in the batch"
 groups = [f"beside {mate}" for mate in mates]
 figure("bars", groups, moves, ylabel="largest change in a result", title=title)
 
@@ -756,7 +756,7 @@ IDEA = """A softmax returns a mean, so attention cannot count neighbours. We giv
 gate instead, as Bresson and Laurent (2017) did. We predicted that this solves a counting probe,
 and that it predicts logP better than a softmax and than GINE."""
 DATA = "RDKit's logP of BACE's molecules, from elements, charges and bond types, split by scaffold"
-LOOKS = "Nothing was changed after it had been scored."
+LOOKS = "Nothing was changed after the test part had been scored."
 CONCLUSION = (
     "The probe is solved. On logP, gates did not beat a softmax, and GINE had the lower mean error."
 )

@@ -65,7 +65,7 @@ def test_speaker_uses_an_explorable_moves_on_and_opens_the_notes(browser, site, 
         )
         WALKS[module](Pointer(page.locator(".present .gt")), None)
         here = page.evaluate("Reveal.getIndices().h")
-        page.keyboard.press("PageDown")
+        page.keyboard.press("ArrowRight")  # after the clicks
         page.keyboard.press("ArrowLeft")
         page.keyboard.press("Space")
         assert page.evaluate("Reveal.getIndices().h") == here + 1

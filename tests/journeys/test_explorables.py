@@ -176,6 +176,20 @@ def test_quiz_in_jupyterlab_counts(in_lab, lab_page, course):
         option.press("Enter")
     run_cell(cell_of(lab_page, "scratch"), 'tally("00")')
     expect(cell_of(lab_page, "scratch")).to_contain_text("Lesson 00: 1 of 6 done")
+    assert "not been counted" not in in_lab("quiz").inner_text()
+
+
+def test_quiz_whose_kernel_no_longer_knows_it_says_that_it_was_not_counted(in_lab, lab_page):
+    root = in_lab("quiz")
+    forget = (
+        "import comm; kept = dict(m := comm.get_comm_manager().comms); m.clear(); print('gone')"
+    )
+    run_cell(cell_of(lab_page, "scratch"), forget)  # as a restart does, but for the other tests
+    expect(cell_of(lab_page, "scratch").locator(".jp-RenderedText")).to_contain_text("gone")
+    root.get_by_role("button").first.press("Enter")
+    expect(root).to_contain_text("has not been counted")
+    run_cell(cell_of(lab_page, "scratch"), "m.update(kept); print('back')")
+    expect(cell_of(lab_page, "scratch").locator(".jp-RenderedText")).to_contain_text("back")
 
 
 def test_training_curve_has_each_validation(in_lab):

@@ -64,7 +64,7 @@ def test_copied_lesson_runs_on_the_stand_in(laptop):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no sandbox")
-def test_the_six_solutions_earn_full_marks_in_the_sandbox(laptop):
+def test_the_solutions_earn_full_marks_in_the_sandbox(laptop):
     names = [f"a{number}" for number in range(1, 7)]
     code = "from gtutor.cli import main\n"
     for name in names:

@@ -1,11 +1,14 @@
 import re
 import shutil
+import subprocess
+import sys
 
 import nbformat
 import pytest
 from playwright.sync_api import expect
 
 from tests.journeys.audit import Visit
+from tests.journeys.hands import Pointer
 from tests.journeys.machines import LESSONS, ROOT, run
 from tools import build_site
 
@@ -38,6 +41,84 @@ def test_search_gives_the_meaning_then_the_lessons_and_the_benchmarks_last(brows
         meaning.get_by_role("link").click()
         expect(visit.page.locator("section:target")).to_contain_text("anchor")
         assert "notebooks/05_" in visit.page.url and visit.faults == []
+
+
+@pytest.mark.parametrize(
+    ("asked", "first", "meaning"),
+    [
+        ("build_model", "#gtutor.models.build_model", None),
+        ("oversquashing", None, "over-squashing"),
+    ],
+)
+def test_search_finds_a_name_first_and_a_term_without_its_hyphen(
+    browser, site, asked, first, meaning
+):
+    with Visit(browser, f"{(site / 'search.html').as_uri()}?q={asked}", 1280) as visit:
+        if first:
+            expect(visit.page.locator("ul.search a").first).to_have_attribute(
+                "href", re.compile(first)
+            )
+        else:
+            expect(visit.page.locator(".meaning")).to_contain_text(meaning)
+
+
+def test_link_to_a_section_lands_on_it_after_the_widgets_have_drawn(browser, site):
+    address = (site / "notebooks" / LESSONS[5]).with_suffix(".html").as_uri()
+    with Visit(browser, f"{address}#what-to-remember", 1280) as visit:
+        expect(visit.page.locator(".gt").last).to_be_attached()
+        visit.page.wait_for_function(
+            "Math.abs(document.querySelector(':target').getBoundingClientRect().top) < 100"
+        )
+
+
+def test_reading_copy_says_so_and_remembers_a_quizs_answer(browser, site):
+    with Visit(browser, (site / "notebooks" / LESSONS[0]).with_suffix(".html"), 390) as visit:
+        page = visit.page
+        expect(page.locator(".reading-copy")).to_contain_text("python start.py")
+        assert (
+            page.get_by_text("cannot check an answer").count()
+            == page.get_by_text("Solution", exact=True).count()
+        )
+        page.locator(".gt-option button").first.click()
+        page.reload()
+        expect(page.locator(".gt-option[data-right]")).to_have_count(1)
+
+
+def test_front_page_on_a_phone_shows_an_edit_and_moves_nothing(browser, site):
+    with Visit(browser, site / "index.html", 390) as visit:
+        root = visit.page.locator(".gt")
+        you = Pointer(root)
+
+        def place():
+            return (
+                root.get_by_role("button", name="Undo").bounding_box()["y"]
+                - root.locator("svg").first.bounding_box()["y"]
+            )
+
+        before = place()
+        you.press("Cl", "attach")
+        assert place() == pytest.approx(before, abs=1)
+        you.press("Undo")
+        you.press("O", "make")
+        expect(root.locator('[data-node="0"]')).to_contain_text("O")
+        shares = root.locator("[data-share]").evaluate_all(
+            "all => all.map((x) => +x.dataset.share)"
+        )
+        assert sum(shares) == pytest.approx(you.stat("predicted logP"))
+
+
+def test_sites_zip_is_a_course_that_runs_and_its_wheel_is_linked(site, tmp_path):
+    shutil.unpack_archive(site / "take" / "gtutor.zip", tmp_path)
+    folder = tmp_path / "gtutor"
+    assert (folder / "start.py").exists() and not (folder / "instructor").exists()
+    code = "from gtutor.exercises import check; print(check.__code__)\n"
+    code += "check('00.all_dots', lambda a, b: a @ b.T)"
+    said = subprocess.run(
+        [sys.executable, "-c", code], cwd=folder, capture_output=True, text=True
+    ).stdout
+    assert "passed" in said and str(folder) in said
+    (wheel,) = site.glob("take/*.whl")
+    assert f'href="../take/{wheel.name}"' in (site / "docs" / "installing.html").read_text("utf-8")
 
 
 def test_on_a_phone_a_term_shows_its_meaning_and_a_figure_grows(browser, site):

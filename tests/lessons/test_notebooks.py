@@ -57,7 +57,7 @@ def test_notebook_is_executed_small_and_reads_without_a_kernel(source):
                 assert len(output.metadata["image/png"]["alt"]) > 40
         if re.search(r"^widget\(", cell.source, re.M):
             assert "image/png" in cell.outputs[-1].data
-            assert "Run this cell" in cell.outputs[-1].data["text/plain"]
+            assert "run this cell and those above it" in cell.outputs[-1].data["text/plain"]
 
 
 @pytest.mark.parametrize("source", published()[1:], ids=lambda path: path.stem)

@@ -78,6 +78,12 @@ def test_ids_are_text(network):
     assert data.ids == ("007", "7", "NA", "#tag", "New York")
 
 
+def test_one_text_spelt_in_two_ways_is_one_id_or_category(network):
+    data = network("source,target\nZoe\u0308,b\n", "id,town\nZo\xeb,Oslo.\nb,\uff2fslo\nc,\n```\n")
+    assert data.ids == ("Zo\xeb", "b", "c") and data.layout.codings[0].categories == ("oslo",)
+    assert "nodes.csv: the nodes on line 4 have no edge." in data.notes
+
+
 def test_numbers_and_categories_with_gaps(network):
     data = network(EDGES, NODES)
     wanted = [[-1.0, 0, 1, 0], [0, 1, 0, 1], [1, 0, 1, 0], [0, 0, 0, 1]]
@@ -130,6 +136,7 @@ def test_a_file_may_state_its_directions(network):
         ("source,target\n1,2\n7,1\n", "id\n1\n2\n007\n", "'7' on line 3.*not '007'"),
         (EDGES + "a,\n", None, "'target' is empty on line 6"),
         (EDGES, NODES + "b,1,Rome\n", "has 'b' on line 3, and again on line 6"),
+        (EDGES, NODES + "Total,120,\n", "line 6: 'Total' has no edge"),
         (EDGES, NODES + ",1,Rome\n", "'id' is empty on line 6"),
         (EDGES, NODES.replace("50", "old"), "has 'old' on line 4.*--censored"),
         (EDGES, NODES.replace("oslo", "Oslo, Norway"), "line 4 has 4 cells"),

@@ -1,14 +1,19 @@
 """What the site's pages are made from. tests/journeys/ opens the pages themselves."""
 
 import doctest
+import importlib
+import inspect
 import re
 
 import nbformat
 import pytest
 import torch
 
+from gtutor.models import build_model
+from gtutor.models.registry import BUILT_IN
 from tools.build_lessons import NOTEBOOKS, built, published
 from tools.pages import api, front, lessons
+from tools.site.docstrings import with_imports
 
 ROOT = NOTEBOOKS.parent
 LISTED = front.listed_lessons((ROOT / "README.md").read_text("utf-8"))
@@ -40,6 +45,27 @@ def test_example_of_the_api_reference_is_true(module, tmp_path, monkeypatch):
     torch.manual_seed(0)
     result = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test)
     assert result.attempted > 1 and result.failed == 0
+
+
+def documented():
+    for module, names in api.public_modules().items():
+        for name in set(names) - {"dgl"}:
+            value = getattr(importlib.import_module(module), name)
+            members = vars(value) if isinstance(value, type) else {}
+            for each in [value, *(getattr(value, m) for m in members if not m.startswith("_"))]:
+                if callable(each) and ">>> " in (each.__doc__ or ""):
+                    yield each
+
+
+@pytest.mark.parametrize("entry", sorted(set(documented()), key=lambda x: x.__qualname__))
+def test_example_of_an_entry_runs_when_pasted_into_a_new_namespace(entry):
+    lines = with_imports(inspect.getdoc(entry).splitlines(), entry)
+    test = doctest.DocTestParser().get_doctest("\n".join(lines), {}, entry.__name__, None, 0)
+    assert doctest.DocTestRunner().run(test).failed == 0
+
+
+def test_build_model_lists_every_model():
+    assert set(BUILT_IN) <= set(re.findall(r"[\w+-]+", build_model.__doc__))
 
 
 @pytest.mark.parametrize(

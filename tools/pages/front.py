@@ -11,6 +11,10 @@ from gtutor.widgets.static import as_static_html, page_furniture
 from tools.build_lessons import stored_widgets
 
 LIVE = "lessons/l03/live.js"
+ABOUT = (
+    "logP says how much a molecule prefers oil to water: 1 more is ten times as much. This model "
+    "learned a chemists' formula for it from drug-like molecules, and can be far off on others."
+)
 WIDTH, ROW, BOX = 480, 82, (148, 52)  # of the map, in its own units
 Stop = tuple[int, int]  # a lesson's number and a row: its own, or one that its line crosses
 Point = tuple[float, float]
@@ -94,6 +98,7 @@ def lesson_list(lessons: list[Lesson]) -> str:
 
 def front_page(root: Path) -> str:
     data = stored_widgets(next((root / "notebooks").glob("03_*.ipynb")))[LIVE]
+    data["about"] = ABOUT  # the lesson's own has words that its reader knows by then
     lessons = listed_lessons((root / "README.md").read_text(encoding="utf-8"))
     parts = {
         "live": f"```{{raw}} html\n{as_static_html(LIVE, data)}\n{page_furniture()}\n```",

@@ -8,9 +8,19 @@ from nbformat import NotebookNode
 
 from gtutor.exercises.lookup import find_exercise
 from gtutor.widgets.static import as_static_html, explorable_of, page_furniture
+from tools.pages.downloads import ZIP
 from tools.set_address import TITLE, colab_link, setting
 
 DRAWING = "the code that draws this"
+READING_COPY = (
+    "This is the reading copy. Its explorables and quizzes work, but its code does not run here: "
+    "the outputs and times are from our computer. To run it and have your answers checked, "
+    "download the course, unzip it, and run <code>python start.py</code> in its folder."
+)
+NOT_HERE = (
+    "*This page cannot check an answer. Work it out on paper, or "
+    "[run the lesson](../docs/installing.md) and write it in the cell above.*\n"
+)
 
 
 def folded(summary: str, text: str) -> str:
@@ -18,13 +28,14 @@ def folded(summary: str, text: str) -> str:
 
 
 def ways_to_take(name: str) -> str:
-    """The notebook without outputs, Colab if the course has an address, and the slides."""
-    links = [f'<a href="../take/{name}" download>Download the notebook</a>']
+    """What this page is; the course, the notebook, Colab if there is an address, and the slides."""
+    links = [f'<a href="../take/{ZIP}" download>Download the course</a>']
+    links.append(f'<a href="../take/{name}" download>Only this notebook</a>')
     if colab := colab_link(name, *setting()):
         links.append(f'<a href="{colab}">Open it in Colab</a>')
     links.append('<a href="../docs/installing.html">How to run it</a>')
     links.append(f'<a href="../slides/{name.removesuffix(".ipynb")}.html">Slides</a>')
-    return f'<p class="ways">{" ".join(links)}</p>'
+    return f'<p class="reading-copy">{READING_COPY}</p><p class="ways">{" ".join(links)}</p>'
 
 
 def for_reading(notebook: NotebookNode, name: str) -> NotebookNode:
@@ -41,7 +52,7 @@ def for_reading(notebook: NotebookNode, name: str) -> NotebookNode:
                 cell.outputs = []
             helps = [folded(f"Hint {i}", hint) for i, hint in enumerate(exercise.hints, 1)]
             helps.append(folded("Solution", f"```python\n{exercise.solution_code()}\n```"))
-            cells += [cell, nbformat.v4.new_markdown_cell("\n".join(helps))]
+            cells += [cell, nbformat.v4.new_markdown_cell("\n".join([NOT_HERE, *helps]))]
         elif not cell.source.startswith("tally("):
             later = [c.source for c in notebook.cells[place + 1 :] if c.cell_type == "code"]
             if what := what_to_fold(cell.source, later):

@@ -63,6 +63,17 @@ def terms(root: Path) -> list[Term]:
     return found
 
 
+def linked_glossary(root: Path) -> str:
+    """The glossary's page, with a link for each lesson's number in a last column."""
+
+    def link(number: re.Match[str]) -> str:
+        notebook = next((root / "notebooks").glob(f"{int(number[0]):02}_*.ipynb"))
+        return f"[{number[0]}](../notebooks/{notebook.name})"
+
+    page = (root / "docs" / "glossary.md").read_text(encoding="utf-8")
+    return re.sub(r"(?m)\b\d+(?=(, \d+)* \|$)", link, page)
+
+
 def terms_script(root: Path) -> str:
     """A page that is opened from a folder cannot fetch JSON, but it can load a script."""
     return f"window.GTUTOR_TERMS = {json.dumps(terms(root))};\n"

@@ -1,14 +1,18 @@
 """Sphinx's settings. tools/build_site.py runs it."""
 
 import re
+import sys
 from html import escape
 from pathlib import Path
 from typing import Any
 
 from docutils.nodes import SkipNode
 
+sys.path.insert(0, str(Path(__file__).parent))
+
 project = html_title = "gtutor"
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinx_copybutton"]
+extensions += ["docstrings"]  # beside this file
 exclude_patterns = ["extra"]
 nb_execution_mode = "off"
 myst_enable_extensions = ["dollarmath", "colon_fence"]
@@ -29,7 +33,14 @@ html_extra_path = ["extra"]
 html_css_files = ["site.css"]
 html_js_files = [
     (name, {"defer": "defer"})
-    for name in ("terms.js", "glossary.js", "phone.js", "formulas.js", "tex-svg-full.js")
+    for name in (
+        "terms.js",
+        "glossary.js",
+        "phone.js",
+        "landing.js",
+        "formulas.js",
+        "tex-svg-full.js",
+    )
 ]
 html_search_scorer = str(Path(__file__).with_name("scorer.js"))
 html_show_copyright = html_copy_source = html_use_index = html_domain_indices = False

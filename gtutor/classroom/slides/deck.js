@@ -16,15 +16,22 @@ for (const idea of document.querySelectorAll(".idea")) watcher.observe(idea);
 
 const { Reveal, RevealNotes } = /** @type {Record<string, any>} */ (window);
 
-// An explorable keeps plain keys to itself. A presenter's clicker sends these two.
+// An explorable keeps plain keys to itself. A presenter's clicker sends PageDown and PageUp. The
+// arrows turn the page too, unless the speaker has come to a control with Tab, or is typing.
+let byPointer = false;
+addEventListener("pointerdown", () => (byPointer = true), { capture: true });
 addEventListener(
   "keydown",
   (event) => {
-    if (event.key !== "PageDown" && event.key !== "PageUp") return;
+    if (event.key === "Tab") byPointer = false;
+    const arrows = byPointer && !document.activeElement?.matches("input[type=text]");
+    const forward = event.key === "PageDown" || (arrows && event.key === "ArrowRight");
+    const back = event.key === "PageUp" || (arrows && event.key === "ArrowLeft");
+    if (!forward && !back) return;
     event.preventDefault();
     event.stopPropagation();
     /** @type {HTMLElement} */ (document.activeElement).blur();
-    if (event.key === "PageDown") Reveal.next();
+    if (forward) Reveal.next();
     else Reveal.prev();
   },
   { capture: true },

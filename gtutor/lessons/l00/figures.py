@@ -53,7 +53,7 @@ def course_map() -> Picture:
     shows = " ".join(
         f"Lesson {name}: {', '.join(ideas.splitlines())}." for name, ideas, _ in LESSONS
     )
-    title = "Each lesson builds the part that the next one uses"
+    title = "The parts of a graph transformer, and the lessons that build them"
     picture, axes = canvas(title, shows, (8.6, 8.6), 1, 4)
     themes = ["along\nthe edges", "over\nall pairs", "in practice", "beyond\nthe paper"]
     rows = [

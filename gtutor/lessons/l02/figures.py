@@ -33,7 +33,9 @@ from gtutor.plots.molecules import colour_map, draw_arrow, draw_molecule
 @keyed
 def names() -> Picture:
     shows = "An edge e from a source u to a destination v, and what three operators read from each."
-    picture, (ax,) = canvas("An operator's name says where its inputs live", shows, (9.2, 3.2))
+    picture, (ax,) = canvas(
+        "An operator's name says which nodes or edges hold its inputs", shows, (9.2, 3.2)
+    )
     ax.set(xlim=(0, 10), ylim=(0, 4.4))
     ax.set_axis_off()
     u = label_box(ax, 3.6, 3.7, "u\nsource, j", KEY, fontweight="bold")

@@ -3,7 +3,7 @@
 import { button } from "../../widgets/js/controls.js";
 import { h } from "../../widgets/js/dom.js";
 import { fixed, range } from "../../widgets/js/numbers.js";
-import { css, KEY, shade } from "../../widgets/js/theme.js";
+import { BAD, css, KEY, shade } from "../../widgets/js/theme.js";
 
 /** @typedef {{ src: number[], dst: number[], weights: number[][][] }} Attention By layer, head, edge. */
 /** @typedef {{ layer: number, head: number }} Head */
@@ -45,8 +45,9 @@ export function attentionMarks(attention, { layer, head }, query) {
  * @param {number} query
  * @param {string[]} names
  * @param {(head: Head) => void} choose
+ * @param {Attention} [earlier] On the same atoms. Its weights are marked across the bars.
  */
-export function headChooser(attention, chosen, query, names, choose) {
+export function headChooser(attention, chosen, query, names, choose, earlier) {
   const edges = edgesInto(attention, query);
   const [width, height] = [48, 30];
   const across = width / edges.length;
@@ -55,7 +56,19 @@ export function headChooser(attention, chosen, query, names, choose) {
       const bars = edges.map((e, place) => {
         const tall = 1 + (height - 1) * weights[e];
         const box = { x: place * across + 1, y: height - tall, width: across - 2, height: tall };
-        return h("rect", { ...box, fill: css(shade(0.45 + 0.55 * weights[e])) });
+        const was =
+          earlier && edgesInto(earlier, query).find((old) => earlier.src[old] === attention.src[e]);
+        const y =
+          earlier && was !== undefined && (height - 1) * (1 - earlier.weights[layer][head][was]);
+        return [
+          h("rect", { ...box, fill: css(shade(0.45 + 0.55 * weights[e])) }),
+          y !== false &&
+            y !== undefined &&
+            h("path", {
+              d: `M${box.x} ${y}h${box.width}`,
+              style: `stroke: ${BAD}; stroke-width: 2`,
+            }),
+        ];
       });
       const pressed = layer === chosen.layer && head === chosen.head;
       const props = {
@@ -75,6 +88,11 @@ export function headChooser(attention, chosen, query, names, choose) {
   const order = edges.map((e) => (attention.src[e] === query ? "itself" : names[attention.src[e]]));
   return [
     h("table", { class: "gt-thumbs" }, h("tbody", {}, h("tr", {}, h("th", {}), heads), rows)),
-    h("p", { class: "gt-caption" }, `The bars are its weights on ${order.join(", ")}.`),
+    h(
+      "p",
+      { class: "gt-caption" },
+      `The bars are its weights on ${order.join(", ")}.`,
+      earlier && " A line marks each one's height before the last edit.",
+    ),
   ];
 }

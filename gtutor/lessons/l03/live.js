@@ -85,6 +85,9 @@ export default explorable(
     const run = runner(data.model);
     const result = run(molecule);
     const trail = history.map((each) => run(each).prediction);
+    const previous = history.at(-2);
+    const before = previous && run(previous);
+    const removed = previous && previous.xy.length > names.length; // which renumbers the atoms
     const elements = Object.keys(data.model.valences);
 
     /** @param {Drawing} next */
@@ -117,6 +120,8 @@ export default explorable(
       label: "The molecule, with the chosen atom's attention",
       width: left,
       height: 340,
+      steady: true,
+      namesFirst: true,
       ...attentionMarks(result, state, atom),
       ring: (i) => (i === atom ? QUERY : i === state.hovered && INK),
       onhover: (hovered) => set({ hovered }),
@@ -155,6 +160,12 @@ export default explorable(
     const exp = (/** @type {number} */ e) =>
       term(`exp(${fixed(result.scores[layer][head][e])})`, e === lit);
     const moved = result.prediction - trail[Math.max(0, trail.length - 2)];
+    const shares = result.shares.map((share, i) => {
+      const change = before && !removed ? share - (before.shares[i] ?? 0) : 0;
+      const moves = Math.abs(change) >= 0.05;
+      const note = moves ? ` (${change > 0 ? "up" : "down"} ${fixed(Math.abs(change))})` : "";
+      return term(`${names[i]}: ${fixed(share)}${note}`, moves, { "data-share": share });
+    });
     return [
       goal(
         `Make it oilier: raise the predicted logP from ${fixed(trail[0])} to ${fixed(trail[0] + RISE)} in ${EDITS} edits.`,
@@ -192,10 +203,14 @@ export default explorable(
         panel(
           `${names[atom]} in every head: click one`,
           right,
-          headChooser(result, state, atom, names, set),
+          headChooser(result, state, atom, names, set, before && !removed ? before : undefined),
           record,
         ),
       ),
+      caption(
+        "After the last layer, the atoms' vectors are added up, and a small network turns the sum into one number. Here is each atom's share of it, with what the last edit changed.",
+      ),
+      formula(joined(shares, " + "), ` = ${fixed(result.prediction)}`),
       formula(
         `${names[atom]}'s weight on ${names[result.src[lit]]} = `,
         exp(lit),

@@ -116,6 +116,19 @@ export function forward(model, molecule) {
     });
   }
   const pooled = h[0].map((_, column) => sum(h.map((x) => x[column])));
-  const [raw] = linear("head.3", relu(linear("head.1", pooled)));
-  return { prediction: raw * model.std + model.mean, src, dst, scores, weights };
+  const hidden = linear("head.1", pooled);
+  const [raw] = linear("head.3", relu(hidden));
+  const prediction = raw * model.std + model.mean;
+
+  // With the units that the ReLU lets through, the answer is linear in the atoms' vectors.
+  const [last] = table("head.3.weight");
+  const open = last.map((weight, unit) => (hidden[unit] > 0 ? weight * model.std : 0));
+  const own = h.map((x) =>
+    dot(
+      open,
+      table("head.1.weight").map((row) => dot(row, x)),
+    ),
+  );
+  const shares = own.map((share) => share + (prediction - sum(own)) / own.length);
+  return { prediction, shares, src, dst, scores, weights };
 }

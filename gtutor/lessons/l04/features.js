@@ -170,7 +170,9 @@ export default explorable(
       ),
       formula(
         `Query ${i} on key ${j}: exact ≈ ${brief(exact[i][j])}, estimate ≈ ${brief(estimate[i][j])}, `,
-        `about ${brief(estimate[i][j] / exact[i][j])} times the truth.`,
+        Math.min(exact[i][j], estimate[i][j]) > 1.1e-6
+          ? `about ${brief(estimate[i][j] / exact[i][j])} times the truth.`
+          : "of which one is too small to give a ratio.",
       ),
       caption("Point at a cell to compare. A weight below 1e−6 is shown as 1e−6."),
     ];

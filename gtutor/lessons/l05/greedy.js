@@ -78,7 +78,7 @@ export default explorable(
       anchors,
       value: (i) => gains[i],
       text: (i) => (gains[i] ? String(gains[i]) : ""),
-      name: () => "",
+      name: (i) => drawing.symbols[i] && nameOf(drawing, i),
       amount: (i) => (left.includes(i) ? 0 : COVERED),
       ring: (i) => hovered !== null && covers[hovered]?.[i] > 0 && QUERY,
       onhover: (hovered) => set({ hovered }),

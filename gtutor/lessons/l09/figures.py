@@ -107,7 +107,9 @@ def grouped(start: Numbers, src: Numbers) -> Picture:
 @keyed
 def passes(graph: Graph, node: int) -> Picture:
     shows = "The graph twice: with the edges into one node, and with those out of it."
-    picture, axes = canvas("In each pass, a node gathers what is its own", shows, (8.2, 3.0), 2)
+    picture, axes = canvas(
+        "In each pass, a node writes only its own gradient", shows, (8.2, 3.0), 2
+    )
     names = [
         "first pass: d_q, from the incoming edges",
         "second pass: d_k and d_v, from the outgoing",

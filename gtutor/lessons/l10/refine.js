@@ -127,7 +127,7 @@ export default explorable(
       : "starts, like all the others, as";
     const fooled = !differ(byRule[NEIGHBOURS][ROUNDS]) && differ(byRule[DISTANCES][ROUNDS]);
     return [
-      goal("Make two graphs that neighbours never tell apart, although distances do.", fooled),
+      goal("Make two graphs that distances tell apart, and message passing cannot.", fooled),
       choice("a node hears", RULES, rule, (rule) => set({ rule })),
       row(
         slider("round", range(6), round, (round) => set({ round })),

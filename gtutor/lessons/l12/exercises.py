@@ -159,7 +159,7 @@ EXERCISES = {
         without_loop=True,
     ),
     "centred": Exercise(
-        "Mend the centring",
+        "Fix the centring",
         centred,
         score_cases,
         (

@@ -26,7 +26,6 @@ import { isLight, theme } from "./theme.js";
  * @property {number} width In pixels.
  * @property {boolean} hasKernel
  * @property {<Answer>(question: object, then: (answer: Answer) => void) => void} ask
- * @property {(news: object) => void} tell Like `ask`, with no answer and no waiting.
  * @property {(advance: () => boolean, ms: number) => import("./dom.js").Tag} player A button that
  *   calls `advance` again and again, until it returns false.
  */
@@ -40,7 +39,7 @@ const PATIENCE = 8000; // ms
  * @template {object} State
  * @param {(data: Data) => State} start
  * @param {(page: Page<Data, State>) => import("./dom.js").Child} view
- * @param {{ plain?: boolean }} options With `plain` there is no reset button.
+ * @param {{ plain?: boolean }} options With `plain` there is no reset button, and no word of waiting.
  */
 export function explorable(start, view, options = {}) {
   /** @param {{ model: Model<Data>, el: HTMLElement }} context */
@@ -93,8 +92,8 @@ export function explorable(start, view, options = {}) {
       theme.dark = isLight(ink.map(Number));
       const zoom = clamp(room / FULL_WIDTH, 1, 1.5);
       const outer = Math.floor(Math.min(room / zoom, FULL_WIDTH));
-      const { ask, tell } = python;
-      const page = { data: model.get("data"), state, set, player, ask, tell };
+      const { ask } = python;
+      const page = { data: model.get("data"), state, set, player, ask };
       let content;
       try {
         content = view({ ...page, width: outer - 24, hasKernel: Boolean(model.send) });
@@ -111,7 +110,7 @@ export function explorable(start, view, options = {}) {
       const foot = h(
         "div",
         { class: "gt-foot" },
-        python.status(),
+        !options.plain && python.status(),
         !options.plain && button("Reset", reset),
       );
       patch(root, h("div", props, h("div", { class: "gt-body" }, content), foot));
@@ -161,8 +160,6 @@ function connection(model, redraw) {
       }
       redraw();
     },
-    /** @param {object} question */
-    tell: (question) => model.send?.({ id: "", question }),
     isWaiting: () => open !== null,
     forget() {
       open = null;

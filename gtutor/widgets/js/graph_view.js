@@ -14,6 +14,8 @@ import { css, inkOn, KEY, shade } from "./theme.js";
  * @property {string} label What it shows, for a reader who cannot see it.
  * @property {number} width
  * @property {number} [height] At most.
+ * @property {boolean} [steady] As the graph outgrows its `room`, it shrinks, and nothing else moves.
+ * @property {boolean} [namesFirst] On a small node, write the name and not the text.
  * @property {(node: number) => number} [amount] Its colour, from −1 to 1.
  * @property {(node: number) => number} [value] The number that a node stands for.
  * @property {(node: number) => string} [text] That number, to write on it.
@@ -36,7 +38,12 @@ const SMALLEST_TEXT = 10;
  * @param {Options} options
  */
 export function graphView(drawing, options) {
-  const { points, scale, height, toGraph } = fit(drawing, options.width, options.height ?? 330);
+  const { points, scale, height, toGraph } = fit(
+    drawing,
+    options.width,
+    options.height ?? 330,
+    options.steady,
+  );
   const radius = drawing.radius * scale;
   const { onblank } = options;
   const blank = h("rect", {
@@ -58,17 +65,22 @@ export function graphView(drawing, options) {
  * @param {Drawing} drawing
  * @param {number} width
  * @param {number} most
+ * @param {boolean} [steady]
  */
-function fit(drawing, width, most) {
+function fit(drawing, width, most, steady) {
   const own = boxAround(drawing.xy, drawing.radius + 0.3);
   const room = drawing.room ?? own;
   const [left, bottom] = [Math.min(own[0], room[0]), Math.min(own[1], room[1])];
   const [right, top] = [Math.max(own[2], room[2]), Math.max(own[3], room[3])];
-  const lying = Math.min(width / (right - left), most / (top - bottom), LONGEST_EDGE);
-  const standing = Math.min(width / (top - bottom), (1.5 * most) / (right - left), 52);
+  const [wide, high] = [right - left, top - bottom];
+  const [long, short] = steady ? [room[2] - room[0], room[3] - room[1]] : [wide, high];
+  const lying = Math.min(width / long, most / short, LONGEST_EDGE);
+  const standing = Math.min(width / short, (1.5 * most) / long, 52);
   const upright = lying * drawing.radius < 14 && standing > 1.2 * lying;
-  const scale = upright ? standing : lying;
-  const height = Math.ceil(scale * (upright ? right - left : top - bottom));
+  const height = Math.ceil(upright ? standing * long : lying * short);
+  const scale = upright
+    ? Math.min(standing, width / high, height / wide)
+    : Math.min(lying, width / wide, height / high);
   const middle = [(left + right) / 2, (bottom + top) / 2];
   const points = drawing.xy.map(([x, y]) => {
     const [a, b] = [(x - middle[0]) * scale, (y - middle[1]) * scale];
@@ -151,7 +163,11 @@ function node(drawing, i, [x, y], r, options) {
   const text = options.text?.(i) ?? "";
   const isAnchor = options.anchors?.includes(i);
   const live = Boolean(onhover || onpick);
-  const lines = writing(options.name?.(i) ?? nameOf(drawing, i), text, r);
+  const lines = writing(
+    options.name?.(i) ?? nameOf(drawing, i),
+    options.namesFirst && r < 18 ? "" : text,
+    r,
+  );
   const label = `${nameOf(drawing, i)}${text && `: ${text}`}${isAnchor ? ", an anchor" : ""}`;
   // Someone who steers by voice says what they see, so that must be part of the label.
   const seen = lines.flatMap((line) => line.children).join(" ");

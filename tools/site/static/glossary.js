@@ -64,6 +64,7 @@
     const words = (/** @type {string} */ text) => text.toLowerCase().match(/[a-z0-9]+/g) ?? [];
     const asked = words(new URLSearchParams(location.search).get("q") ?? "");
     const fits = (/** @type {string} */ name) =>
+      words(name).join("") === asked.join("") || // with or without its hyphen
       asked.every((word) => words(name).some((own) => own.startsWith(word) || word === `${own}s`));
     const found = asked.length ? terms.filter((term) => term.names.some(fits)) : [];
     results.before(...found.map((term) => meaningOf(term, "p")));
