@@ -14,15 +14,11 @@ from gtutor.training.network_rivals import best_heuristic
 from gtutor.training.ranking import Method
 
 NETWORKS = ["flights", "cora", "citeseer"]
-ABLATIONS = {"no attention": "none", "equal weights": "mean"}
 
 
 def jobs(done: list[Row]) -> list[Row]:
     methods = ["pair-attention", "best heuristic", "no attention", "gcn"]
-    return [
-        *grid(method=methods, dataset=NETWORKS, split=range(5)),
-        *grid(method=["equal weights"], dataset=["flights"], split=range(5)),
-    ]
+    return grid(method=methods, dataset=NETWORKS, split=range(5))
 
 
 def row(method: str, dataset: str, split: int) -> Row:
@@ -33,7 +29,7 @@ def row(method: str, dataset: str, split: int) -> Row:
         found = best_heuristic(data)
         valid = mrr(link_ranks(found, data, "valid"))
     else:
-        options = {"attention": ABLATIONS[method]} if method in ABLATIONS else {}
+        options = {"attention": False} if method == "no attention" else {}
         found = build_model("pair-attention" if options else method, data, seed=split, **options)
         valid = max(each.valid or 0 for each in train(found, data, seed=split, device="cpu"))
     ranks = link_ranks(found, data, "test")

@@ -12,7 +12,7 @@ from gtutor.models import build_model
 from gtutor.training import recipe_for
 
 BATCHES = {"pubmed": (20, 40, 10), "tolokers": (1024, 20, 30)}  # batch_size, epochs, fan_out
-SEEDS = {"pubmed": 3, "tolokers": 2}
+SEEDS = {"pubmed": 3, "tolokers": 1}
 
 
 def jobs(done: list[Row]) -> list[Row]:

@@ -118,6 +118,8 @@ class LargeGT(GT):
         h = GT(graph, h)                           [nodes, width]
         z = ReLU(Linear(mean(h), sum(h)))          [graphs, hidden]
 
+    Unless you give the number of `heads`, each has 32 entries.
+
     >>> body = LargeGT(Features("plain", (1,), (1,)))
     >>> body.width, body.readout.hidden
     (192, (512,))
@@ -128,10 +130,12 @@ class LargeGT(GT):
         features: Features,
         *,
         width: int = 192,
-        heads: int = 6,
+        heads: int | None = None,
         layers: int = 3,
         dropout: float = 0.0,
         hidden: int = 512,
     ) -> None:
+        if heads is None:
+            heads = max(1, as_count("width", width) // 32)
         super().__init__(features, width=width, heads=heads, layers=layers, dropout=dropout)
         self.readout = Readout(("mean", "sum"), (as_count("hidden", hidden, least=1),), dropout)

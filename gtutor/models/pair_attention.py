@@ -29,8 +29,8 @@ class PairAttention(nn.Module):
         heard[u, v] = Attention(z[u, v], z[u, w] for those w)
         score[u, v] = Linear(z[u, v]) + MLP(z[u, v], heard[u, v])
 
-    The idea is LPFormer's (Shomer et al. 2024, arXiv 2310.11009). `attention` may be "softmax";
-    "mean", for equal weights; or "none", for a pair that hears only itself.
+    The idea is LPFormer's (Shomer et al. 2024, arXiv 2310.11009). Without `attention`, a pair hears
+    only itself.
 
     >>> body = PairAttention(Features("plain", (1,), (1,)))
     >>> path = Graph([0, 1, 1, 2], [1, 0, 2, 1], 3, node_features=torch.zeros(3, 1).long())
@@ -47,11 +47,9 @@ class PairAttention(nn.Module):
         width: int = 32,
         heads: int = 4,
         context: int = 96,
-        attention: str = "softmax",
+        attention: bool = True,
     ) -> None:
         super().__init__()
-        if attention not in ("softmax", "mean", "none"):
-            raise ValueError(f"attention must be softmax, mean or none, not {attention!r}.")
         self.width = width
         self.features = features
         self.reads_edges = features.weighted
@@ -87,11 +85,7 @@ class PairAttention(nn.Module):
             pairs = pairs.to(z.device)
             own = z.index_select(0, pairs)
             q, k, v = self.qkv.split(own)
-            if self.attention == "none":
-                heard = v
-            else:
-                q = q if self.attention == "softmax" else torch.zeros_like(q)
-                heard = sparse_attention(around.to(z.device), q, k, v)
+            heard = sparse_attention(around.to(z.device), q, k, v) if self.attention else v
             more = self.together(torch.cat([own, heard.flatten(1)], dim=1))
             return self.alone(z).index_add(0, pairs, more).view(len(sources), -1)
 

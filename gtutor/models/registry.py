@@ -2,6 +2,7 @@
 
 import inspect
 import warnings
+from collections import ChainMap
 from collections.abc import Callable
 from functools import partial
 
@@ -57,7 +58,8 @@ MODELS: dict[str, Callable[..., nn.Module]] = {
     "nagphormer": NAGphormer,
 }
 SHIPPED: dict[str, Callable[..., nn.Module]] = {"gt-pretrained": LargeGT}  # with their weights
-BUILT_IN = MODELS | SHIPPED | {"pair-attention": PairAttention}  # which is only for links
+FOR_LINKS: dict[str, Callable[..., nn.Module]] = {"pair-attention": PairAttention}
+BUILT_IN = ChainMap(FOR_LINKS, SHIPPED, MODELS)
 REGISTERED: dict[str, Callable[..., nn.Module]] = {}
 
 

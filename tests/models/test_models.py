@@ -112,7 +112,8 @@ def test_laplacian_signs_flip_by_graph_and_only_in_training():
 def test_model_can_fit_a_tiny_set(name, tiny):
     tiny = tiny.sample(16, 12, 4)
     model = build_model(name, tiny, layers=2)
-    train(model, tiny, Recipe(epochs=60, learning_rate=0.02, validate_every=60))
+    rate = 0.004 if name in ("gt-large", "nagphormer") else 0.02  # these two diverge at that
+    train(model, tiny, Recipe(epochs=60, learning_rate=rate, validate_every=60))
     assert evaluate(model, tiny, "train") > 0.95
 
 

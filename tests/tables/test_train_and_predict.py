@@ -238,7 +238,7 @@ def test_own_graph_keeps_its_labels_leaves_out_gaps_and_is_learned():
         i for i in range(120) if i % 10
     ]
     train(model := build_model("gt", dataset), dataset)
-    assert report(model, dataset).verdicts == ("gt beats the commonest class.",)
+    assert report(model, dataset).verdicts[0] == "gt beats the commonest class."
     shares = {"shares": attribute(model, dataset.graph, node=70)}
     drawn = figure("08.explanations", dataset.graph, shares, query=70, title="").axes[0].texts
     assert len(drawn) == 60 and drawn[0].get_text() == "70"

@@ -102,7 +102,7 @@ def test_smoothing_that_was_set_is_the_only_one_tried(rounds, sources, capsys):
         ("bace --set steps=2 --epochs 3", ["epochs cannot apply", "batch_size"]),
         ("bace --set smoothing=10", ["for node tasks", "batch_size"]),
         ("bace --model gkat --set steps=2", ["model.steps or recipe.steps"]),
-        ("cora --set batch_size=128", ["whole graph", "smoothing"]),
+        ("cora --set fan_out=5", ["whole graph", "smoothing"]),
         ("cora --set pooling=sum", ["pooling cannot apply", "layers"]),
         ("cora --set validate_every=2", ["keep_best_of"]),
         ("cora --similarity", ["no SMILES"]),
@@ -117,7 +117,7 @@ def test_setting_that_cannot_apply_is_refused_with_those_that_can(line, said, so
 def test_python_refuses_such_settings_and_unknown_metrics_too(tiny, club):
     numbers = replace(tiny, task=Task("graph", "regression", ("y",), "mae"))
     for data, recipe in [
-        (club, Recipe(batch_size=8)),
+        (club, Recipe(fan_out=8)),
         (tiny, Recipe(smoothing=(10,))),
         (numbers, Recipe(negatives_per_positive=1)),
         (numbers, Recipe(calibrate=True)),

@@ -38,7 +38,7 @@ export default explorable(
         return { from, to, bend: kind === NEAR ? 0.6 : 0, bothWays: true, ...look };
       });
     const again = () => set({ draw: (draw + 1) % data.rings.length });
-    const task = `With at most ${apart.length} extra edges, let all hear all within ${ENOUGH} layers.`;
+    const task = `With at most ${apart.length} extra edges, let every node reach every other within ${ENOUGH} layers.`;
     return [
       goal(task, extra.length <= apart.length && needed <= ENOUGH),
       choice("extra edges", KINDS, kind, (kind) => set({ kind })),
