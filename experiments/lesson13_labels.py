@@ -6,6 +6,7 @@ from experiments.runner import Row
 from gtutor.training import score
 
 TABLE = "chembl234_ki"
+FROM_SCRATCH = 800  # steps at least, since a few epochs of a few labels teach a new model little
 
 
 def jobs(done: list[Row]) -> list[Row]:
@@ -18,4 +19,5 @@ def row(model: str, labels: int, seed: int) -> Row:
     data = load(TABLE)
     data = data.sample(labels, 32, len(data.split["test"]), seed=seed)
     test = data.split["test"]
-    return {"test": score("rmse", data.labels[test], answers(data, model, seed)[test])}
+    found = answers(data, model, seed, FROM_SCRATCH)
+    return {"test": score("rmse", data.labels[test], found[test])}

@@ -1,7 +1,7 @@
 """`gt-pretrained` against its rivals, on ten of MoleculeACE's tables, three others and molhiv.
 
-Nothing is tuned for a table. `gt-large` gets the recipe of `gt-pretrained`, but with a higher rate
-and at least FROM_SCRATCH steps, since it has more to learn.
+Nothing is tuned for a table. `gt-large` gets the recipe of `gt-pretrained`, but the higher rate
+that all our models get from scratch.
 """
 
 import time
@@ -26,7 +26,6 @@ from gtutor.training import (
 
 TEN = [name.lower() for name in TABLES]
 OTHERS = ["ESOL", "BBBP", "BACE"]
-FROM_SCRATCH = 800
 RIVALS = ["gaussian process", "forest"]
 ALL_LABELS = "gaussian process, with the validation part"  # as the published scores were made
 
@@ -41,8 +40,8 @@ def jobs(done: list[Row]) -> list[Row]:
     ]
 
 
-def answers(data: Dataset, model: str, seed: int) -> Tensor:
-    """For each of the data set's molecules."""
+def answers(data: Dataset, model: str, seed: int, least_steps: int = 0) -> Tensor:
+    """For each of the data set's molecules. `least_steps` is for `gt-large`."""
     if model == "forest":
         return forest_scores(data, seed=seed)
     if model == ALL_LABELS:
@@ -54,7 +53,7 @@ def answers(data: Dataset, model: str, seed: int) -> Tensor:
     if model == "gt-large":
         fine_tuning = recipe_for(data, build_model("gt-pretrained", data))
         examples = 2 * fine_tuning.epochs * len(data.split["train"])  # half of them are analogues
-        steps = max(FROM_SCRATCH, examples // fine_tuning.examples_in_step)
+        steps = max(least_steps, examples // fine_tuning.examples_in_step) if least_steps else None
         recipe = replace(fine_tuning, learning_rate=recipe.learning_rate, steps=steps)
     # Validating changes no weight, so it is left out until the end.
     train(network, data, replace(recipe, validate_every=1000), seed=seed, device="cpu")
