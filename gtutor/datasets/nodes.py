@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import torch
 from scipy.sparse import diags
+from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -65,4 +66,7 @@ def from_structure(graph: Graph, x: Tensor | None = None, rounds: int = 16) -> T
         x = torch.rand(a.shape[0], STAND_INS, generator=torch.Generator().manual_seed(0)) - 0.5
     for _ in range(rounds):
         x = torch.from_numpy(average @ x.numpy())
-    return F.normalize(x - x.mean(0), dim=1)
+    # By now a component's rows differ very little, and one lone node would decide the mean of all.
+    _, component = connected_components(a, directed=False)
+    largest = torch.from_numpy(component == np.bincount(component).argmax())
+    return F.normalize(x - x[largest].mean(0), dim=1)

@@ -37,7 +37,8 @@ def from_pretrained(source: str | Path | Network, dataset: Described) -> Network
             f"{old.name} takes {old.features.describe()}, but this data has "
             f"{dataset.features.describe()}. Train a new model for it, such as gt."
         )
-    if old.layout != (layout := getattr(dataset, "layout", None)) and old.layout and layout:
+    layout = getattr(dataset, "layout", None)
+    if old.layout and layout and old.layout.codings != layout.codings:
         raise ValueError(
             f"{old.name} has read its network's columns in its own way. Read the new files with "
             f"read_network(..., like=model), or train a new model."

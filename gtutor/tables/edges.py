@@ -11,14 +11,17 @@ from torch import Tensor
 
 from gtutor.datasets.reading.files import Row
 from gtutor.datasets.reading.header import plain
-from gtutor.datasets.reading.numbers import Style, is_number, list_lines
+from gtutor.datasets.reading.numbers import MISSING, Style, is_number, list_lines
 from gtutor.graph import Graph
 from gtutor.tables.codings import numbers_in
 from gtutor.tables.plain import PlainTable
 
-_OF = r"([ _.-].*|node.*|id)?"  # as in "source id" and FromNodeId
-STARTS = re.compile(rf"#? ?((source|src|from|origin|start|sender){_OF}|[a-z]{{2,}}[ _]?(1|_a)|u)")
-ENDS = re.compile(rf"(target|dst|dest\w*|to|end|receiver|recipient){_OF}|[a-z]{{2,}}[ _]?(2|_b)|v")
+STARTS = "source|src|from|origin|sender"
+ENDS = "target|dst|dest|destination|to|receiver|recipient"
+# The names of two ends, the surest first. _OF is as in "source id" and FromNodeId.
+_OF = r"(?!.*(date|time|year|type))([ _.-].*|node.*|id)"
+NAMES = [(STARTS, ENDS), (f"({STARTS}){_OF}", f"({ENDS}){_OF}"), ("u", "v")]
+NAMES += [("start([ _]?(node|id))?", "end([ _]?(node|id))?")]
 WEIGHT = re.compile(r"(edge[ _])?weights?|w")
 
 
@@ -38,27 +41,20 @@ class EdgeTable(PlainTable):
             raise ValueError(f"ends must be the names of two columns, not {ends!r}.")
         self._doubtful = False
 
+        expected = set(map(plain, ends or earlier))
+
         def is_header(top: list[Row]) -> bool:
-            first, *below = top
+            first = top[0]
             names = list(map(plain, first.cells))
-            expected = set(map(plain, ends or earlier))
-            named = (expected and expected <= set(names)) or _ends_among(names)
-            seen = {cell for row in below if row.cells != first.cells for cell in row.cells}
             if first.fault:  # a comment
-                return bool(named)
-            if header is not None:
-                return header
-            forms = {re.sub(r"\d+", "0", cell) for cell in seen}  # user1 is an id, above user7
-            repeated = any(re.sub(r"\d+", "0", cell) in forms for cell in first.cells if cell)
-            if named and not repeated:
-                return True
-            columns = zip(*(row.cells for row in below), strict=False)
-            numeric = [all(map(is_number, column)) for column in columns]
-            pairs = zip(first.cells, numeric, strict=False)
-            if any(is_so and not is_number(cell) for cell, is_so in pairs):
-                return True
-            self._doubtful = not repeated and not all(map(is_number, first.cells[:2]))
-            return False
+                return bool(_ends_among(names))
+            if header is not None or (expected and expected <= set(names)):
+                return header is not False
+            found = _has_names(
+                first.cells, [row.cells for row in top[1:] if row.cells != first.cells]
+            )
+            self._doubtful = found is None
+            return bool(found)
 
         super().__init__(path, encoding, is_header)
         if len(self.header) < 2:
@@ -69,16 +65,29 @@ class EdgeTable(PlainTable):
         if self.ends[0] == self.ends[1]:
             raise ValueError("--ends needs two different columns (ends= in Python).")
 
+    def _tidied(self, row: Row) -> Row:
+        """networkx ends a row with a dictionary, of which the weight is taken."""
+        if len(row.cells) < 3 or not row.cells[2].startswith("{"):
+            return row
+        weight = re.search(r"'weight': ([^,}]+)", " ".join(row.cells[2:]))
+        return row._replace(cells=[*row.cells[:2], weight[1] if weight else ""])
+
     def _usual_ends(self) -> list[int]:
         if found := _ends_among(list(map(plain, self.header))):
             return found
         columns = list(range(len(self.header)))
         if any(self.header):  # pandas and R write the rows' numbers under no name
-            columns = [c for c in columns if self.header[c] and not WEIGHT.fullmatch(self.name(c))]
-        if len(columns) != 2 and (any(self.header) or len(columns) > 3):
+            columns = [
+                c for c in columns if self.header[c] and not WEIGHT.fullmatch(plain(self.header[c]))
+            ]
+        numbered = (
+            len(columns) == 3 and self.numbers_rows(0) and all(map(str.isdigit, self.cells(2)))
+        )
+        if len(columns) != 2 and (any(self.header) or len(columns) > 3 or numbered):
             raise ValueError(
                 f"{self.path} has the columns {self.names(list(range(len(self.header))))}. Say "
-                f"which two are an edge's ends, with --ends FROM TO (ends= in Python)."
+                f"which two are the ends: name them source and target or, in the table of edges, "
+                f"give --ends FROM TO (ends= in Python)."
             )
         return columns[:2]
 
@@ -100,6 +109,10 @@ class EdgeTable(PlainTable):
         """A number for each id, in the order in which they first come."""
         ids = dict.fromkeys(chain.from_iterable(zip(*map(self.cells, self.ends), strict=True)))
         ids.pop("", None)
+        if any("{'" in x for x in islice(ids, 10)):
+            raise ValueError(
+                f"{self.path} has dictionaries. Write it with write_weighted_edgelist."
+            )
         if both := [x for x in ids if x.endswith(".0") and x[:-2] in ids]:
             raise ValueError(
                 f"{self.path} has the ids {both[0]!r} and {both[0][:-2]!r}, which as text are two "
@@ -135,11 +148,18 @@ class EdgeTable(PlainTable):
         """The one that is named so, or the third of three that have no names."""
         others = [c for c in range(len(self.header)) if c not in (*self.ends, *ignored)]
         if not any(self.header) and len(self.header) == 3 and others:
-            return others[0] if is_number(next(self.cells(others[0]))) else None
+            return others[0] if any(map(is_number, islice(self.cells(others[0]), 1000))) else None
         return next((c for c in others if WEIGHT.fullmatch(plain(self.header[c]))), None)
 
-    def weights(self, column: int, style: Style) -> Tensor:
+    def weights(self, column: int, style: Style, signed: bool) -> Tensor:
+        if column in self.ends:
+            raise ValueError(f"{self.names([column])} is an end, so it is no --weight (weight=).")
         values = numbers_in(self.column(column), self.style(style))
+        if not signed and (values < 0).any():
+            where = self.column(column).has(int((values < 0).argmax()))
+            raise ValueError(
+                f"{where}, but this model takes weights from 0 up. Mend it, or train anew."
+            )
         if gaps := [self.lines[row] for row in np.flatnonzero(np.isnan(values))]:
             self.notes.append(f"An edge with no weight weighs 1: {list_lines(gaps)}.")
         return torch.from_numpy(np.nan_to_num(values, nan=1.0)).float()
@@ -156,8 +176,35 @@ class EdgeTable(PlainTable):
 
 
 def _ends_among(names: list[str]) -> list[int]:
-    starts, ends = ([c for c, x in enumerate(names) if end.fullmatch(x)] for end in (STARTS, ENDS))
-    return starts + ends if len(starts) == len(ends) == 1 and starts != ends else []
+    """The two columns whose names say so, such as source and target, or gene 1 and gene 2."""
+    for patterns in NAMES:
+        starts, ends = (
+            [c for c, x in enumerate(names) if re.fullmatch(pattern, x.lstrip("# "))]
+            for pattern in patterns
+        )
+        if len(starts) == len(ends) == 1:
+            return starts + ends
+    for c, name in enumerate(names):
+        if re.fullmatch(r"[a-z]{2,}[ _]?(1|_a)", name):
+            twin = name[:-1] + {"1": "2", "a": "b"}[name[-1]]
+            return [c, names.index(twin)] if twin in names else []
+    return []
+
+
+def _has_names(first: list[str], below: list[list[str]]) -> bool | None:
+    """Whether the `first` row is a header. None if it could be either."""
+    named = _ends_among(list(map(plain, first)))
+    ends = named or [0, 1]
+    ids = {re.sub(r"\d+", "0", row[c]) for row in below for c in ends if c < len(row)}
+    like_ids = any(re.sub(r"\d+", "0", first[c]) in ids for c in ends if c < len(first))
+    if named and not like_ids:  # user1 is an id, above user7
+        return True
+    for cell, column in zip(first, zip(*below, strict=False), strict=False):
+        if all(map(is_number, column)) and not is_number(cell) and cell.casefold() not in MISSING:
+            return True
+    if all(map(is_number, first[:2])):  # pandas names columns 0 and 1
+        return bool(below) and not like_ids and first == list(map(str, range(len(first))))
+    return False if like_ids else None
 
 
 def _loosely(text: str) -> str:

@@ -89,14 +89,22 @@ def read_network(
         [ignore] if isinstance(ignore, str) else ignore or (), edge_table, node_table
     )
 
-    weight_column = edge_table.weight_column(ignored[0])
-    if old:
-        weight_column = edge_table.find(weight or old.weight) if old.weight else None
-    elif weight is not None:
-        weight_column = edge_table.find(weight)
+    weight_column = edge_table.find(weight) if weight else edge_table.weight_column(ignored[0])
+    signed = True
+    if like is not None and old:
+        if (weight and not old.weight) or directed not in (None, old.directed):
+            raise ValueError(
+                f"The model's own network decides that. {old.describe().splitlines()[0]}."
+            )
+        if not old.weight:
+            weight_column = None
+        elif not weight and (old.weight in edge_table.header or weight_column is None):
+            weight_column = edge_table.find(old.weight)
+        directed = old.directed
+        signed = not (like.features.weighted or like.features.directed)
     numbered = edge_table.checked(numbers, str(nodes))
-    directed = old.directed if old else directed
-    graph, directed = _graph(edge_table, numbered, len(numbers), weight_column, directed, plainly)
+    weights = None if weight_column is None else edge_table.weights(weight_column, plainly, signed)
+    graph, directed = _graph(edge_table, numbered, len(numbers), weight_column, weights, directed)
 
     labels, task = torch.zeros(len(numbers), 0), UNLABELLED
     parts: dict[str, Tensor] = {}
@@ -114,6 +122,11 @@ def read_network(
             if split:
                 parts = node_table.split(node_table.find(split), labels, task)
         if old:
+            if read := [x.name for x in old.codings if node_table.find(x.name) in taken]:
+                raise ValueError(
+                    f"The model reads {read[0]!r} as a feature, so that cannot be the target or be "
+                    f"left out. Train a new model."
+                )
             columns = ((x, node_table.column(node_table.find(x.name))) for x in old.codings)
             found = [(x, features_by(x, column, plainly)) for x, column in columns]
         else:
@@ -182,12 +195,14 @@ def _matched(
 
 def _ignored(names: Sequence[str], *tables: PlainTable | None) -> list[list[int]]:
     """For each table, its columns of these names."""
-    known = [[plain(t.name(c)) for c in range(len(t.header))] if t else [] for t in tables]
-    for name in names:
-        if not any(plain(name) in each for each in known):
-            raise ValueError(f"There is no column {name!r} to ignore, in either table.")
     wanted = set(map(plain, names))
-    return [[c for c, name in enumerate(each) if name in wanted] for each in known]
+    known = [
+        [{plain(name), f"column {c + 1}"} for c, name in enumerate(t.header)] if t else []
+        for t in tables
+    ]
+    if missing := wanted.difference(*(each for table in known for each in table)):
+        raise ValueError(f"There is no column {min(missing)!r} to ignore, in either table.")
+    return [[c for c, each in enumerate(table) if each & wanted] for table in known]
 
 
 def _graph(
@@ -195,10 +210,9 @@ def _graph(
     ends: Tensor,
     count: int,
     weight: int | None,
+    weights: Tensor | None,
     directed: bool | None,
-    style: Style,
 ) -> tuple[Graph, bool]:
-    weights = None if weight is None else table.weights(weight, style)
     types, one_way = table.stated_directions()
     if directed is None and one_way is not None:
         directed = bool(one_way.any())
@@ -214,6 +228,6 @@ def _graph(
         how = "count once" if weights is None else "add up their weights"
         table.notes.append(f"Rows that repeat an edge: {repeats:,}. They {how}.")
     if others := [c for c in range(len(table.header)) if c not in (*table.ends, weight, types)]:
-        way = " To weigh the edges by one, give --weight (weight=)." if weight is None else ""
+        way = " To train with one as weights, give --weight (weight=)." if weight is None else ""
         table.notes.append(f"Left out of the edges: {table.names(others)}.{way}")
     return graph, is_directed

@@ -80,7 +80,11 @@ class NodeTable(PlainTable):
         for c in (c for c in range(len(self.header)) if c not in taken):
             # Where the rows are sorted by class, a row's number would give its label away.
             numbers_rows = not self.header[c] or IDENTIFIER.fullmatch(self.header[c])
-            if numbers_rows or names_parts(list(islice(self.cells(c), 10_000))):
+            if (
+                numbers_rows
+                or self.numbers_rows(c)
+                or names_parts(list(islice(self.cells(c), 10_000)))
+            ):
                 left_out.append(c)
             elif each := coded(self.name(self.find(self.name(c))), self.column(c), style):
                 found.append(each)

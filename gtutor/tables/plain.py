@@ -32,10 +32,13 @@ class PlainTable(Named):
         else:
             source = Delimited(Text(self.path, encoding), None)
             self.delimiter, self.notes = source.delimiter, []
-        rows = iter(source)
+        rows = map(self._tidied, source)
         top = list(islice(rows, 200))
         filled = Counter(sum(map(bool, row.cells)) > 1 for row in top)
+        usual = Counter(len(row.cells) for row in top).most_common(1)
         above = []  # comments and titles
+        while top and top[0].cells[0].startswith("#") and len(top[0].cells) > usual[0][0]:
+            above.append(top.pop(0))
         while top and (
             self._is_comment(top[0]) or (filled[True] > filled[False] and _is_lone(top[0]))
         ):
@@ -58,6 +61,9 @@ class PlainTable(Named):
             where = list_lines(self._skipped)
             self.notes.append(f"{self.path.name}: taken for a title, comment or header: {where}.")
 
+    def _tidied(self, row: Row) -> Row:
+        return row
+
     def _header(
         self, above: list[Row], top: list[Row], is_header: Callable[[list[Row]], bool]
     ) -> list[str]:
@@ -71,7 +77,9 @@ class PlainTable(Named):
         if not is_header(top):
             return [""] * width
         names = top.pop(0).cells
-        if len(names) == width - 1 and all(row.cells[-1] for row in top):  # R names the rows
+        if len(names) == width - 1 and any(
+            any(row.cells[width - 1 :]) for row in top
+        ):  # R names the rows
             return ["", *names]
         return names
 
@@ -113,6 +121,12 @@ class PlainTable(Named):
     def column(self, number: int) -> Column:
         where = f"{self.path.name}, {self.names([number])}"
         return Column(where, self.lines, list(self.cells(number)))
+
+    def numbers_rows(self, column: int) -> bool:
+        """Whether it counts 0, 1, 2, ... or 1, 2, 3, ..., over more than a few rows."""
+        cells = list(islice(self.cells(column), 1000))
+        counts = ([str(first + i) for i in range(len(cells))] for first in (0, 1))
+        return len(cells) >= 10 and cells in counts
 
     def style(self, style: Style) -> Style:
         """With the decimal mark that the rest of the file suggests."""

@@ -114,7 +114,8 @@ def _judged(scorer: Scorer, taken: Taken, pairs: Tensor) -> Links:
 
 def _rows(scorer: Scorer, taken: Taken, sources: Tensor) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
     """A few sources at a time, with their scores and the nodes that they cannot link to."""
-    for some in sources.split(max(4, AT_ONCE // taken.matrix.shape[0])):
+    size = max(4, AT_ONCE // taken.matrix.shape[0])
+    for some in (sources[first : first + size] for first in range(0, len(sources), size)):
         scores, barred = scorer(some).float(), taken(some)
         if scores.shape != barred.shape:
             raise ValueError(f"Expected scores {list(barred.shape)}, not {list(scores.shape)}.")

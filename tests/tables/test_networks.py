@@ -52,6 +52,11 @@ def edges_of(data):
         "a b {}\nb c {}\na c {}\nc d {}\n",  # networkx
         "\ufeffOur friends;\r\n\r\nFrom;To\r\n a ;b\r\nb;c\r\n;\r\na;c\r\nc;d\r\n",  # a spreadsheet
         "source,target\na,b\nb,c\nsource,target\na,c\nc,d\n",
+        "0,1\na,b\nb,c\na,c\nc,d\n",  # pandas, with no names
+        "#made by me today\na b\nb c\na c\nc d\n",
+        "source,target,2020\na,b,source\nb,c,5\na,c,6\nc,d,7\n",
+        "Source,Target,source_type,Start,End\na,b,x,1,2\nb,c,x,1,2\na,c,x,1,2\nc,d,x,1,2\n",
+        "from\tto\tnote\n1\ta\tb\t\n2\tb\tc\tx\n3\ta\tc\t\n4\tc\td\t\n",  # R, with gaps
         "target,source\nb,a\nc,b\nc,a\nd,c\n",
         EDGES + "b,a\nc,b\nc,a\nd,c\n",
     ],
@@ -117,9 +122,11 @@ def test_weights_and_directions_arrive(network):
     assert "An edge with no weight weighs 1: line 4." in data.notes
     assert edges_of(network(text, directed=False))["b", "a"] == [5]
     assert edges_of(network("a b 2\nb a 2\nb c 0.5\nc b 0.5\n"))["a", "b"] == [2]
+    assert edges_of(network("0 1 {'weight': 4}\n1 2 {'weight': 5}\n"))["1", "0"] == [4]
+    assert edges_of(network("1,2,\n2,3,5\n3,4,6\n"))["1", "2"] == [1]
     assert edges_of(network("a b 2\na b 2\nb c 1\n"))["b", "a"] == [4]
     assert edges_of(network("from,to,calls\na,b,7\n", weight="calls"))["b", "a"] == [7]
-    assert "'calls'. To weigh" in network("from,to,calls\na,b,7\n").notes[-1]
+    assert "'calls'. To train" in network("from,to,calls\na,b,7\n").notes[-1]
 
 
 def test_a_file_may_state_its_directions(network):
@@ -145,6 +152,10 @@ def test_a_file_may_state_its_directions(network):
         (EDGES, "name,x\nq,1\n", "No column .* has the edges' ids"),
         (EDGES, "name,boss\na,b\nb,c\nc,d\nd,a\n", "several columns.*--id"),
         ("caller,callee\nann,bob\nbob,eve\n", None, "may be a header, or an edge.*--header"),
+        ("user,friend,kind\nann,bob,friend\n", None, "--header"),
+        ("person,friend,start_date,end_date\na,b,1,2\n", None, "--ends"),
+        ("".join(f"{i},{20 + i},{30 - i}\n" for i in range(12)), None, "--ends"),
+        ("BRCA1,MSH2\nTP53,EGFR\nEGFR,KRAS\n", None, "may be a header"),
         ("day,who,whom\n1,a,b\n", None, "--ends"),
         ("1,x,a,b\n1,x,b,c\n", None, "--ends"),
         ("source,target\n1,2.0\n2,3.0\n", None, "'2.0' and '2'"),
@@ -290,3 +301,37 @@ def test_neither_links_nor_the_model_with_no_edges_get_numbers_that_were_made_fr
     assert link_task(data).graph.node_features.equal(data.graph.node_features[:, :4])
     scores = report(build_model("gt", data), data).scores
     assert scores["a model with no edges"][0] < 0.6  # the features are noise
+
+
+def test_a_lone_node_changes_no_other_nodes_features(files, tmp_path):
+    before = read_network("edges.csv", "nodes.csv", "club").graph.node_features
+    with (tmp_path / "nodes.csv").open("a") as file:
+        file.write("999,40,Oslo,\n")
+    after = read_network("edges.csv", "nodes.csv", "club").graph.node_features
+    assert_close(after[:-1, 4:], before[:, 4:])
+
+
+def test_a_column_that_counts_the_rows_is_no_feature(files):
+    files[1].assign(X=range(1, 121)).to_csv("nodes.csv", index=False)
+    assert [x.name for x in read_network("edges.csv", "nodes.csv", "club").layout.codings] == [
+        "age",
+        "town",
+    ]
+
+
+def test_new_files_are_read_as_the_models_were_or_refused(files, capsys, tmp_path):
+    edges = files[0].assign(weight=2.5)
+    edges.to_csv("edges.csv", index=False, header=False)
+    model = build_model("gt", read_network("edges.csv", "nodes.csv", "club"))
+    edges.to_csv("edges.csv")
+    assert read_network("edges.csv", "nodes.csv", like=model).layout.weight == "weight"
+    with pytest.raises(ValueError, match="reads 'age' as a feature"):
+        read_network("edges.csv", "nodes.csv", "age", like=model)
+    with pytest.raises(ValueError, match="undirected"):
+        read_network("edges.csv", "nodes.csv", directed=True, like=model)
+    run(capsys, "train --edges edges.csv --links --set steps=1 --out m")
+    (tmp_path / "pairs.csv").write_text("source,target\nq,r\n")
+    assert "no node 'q'" in run(capsys, "predict m --edges edges.csv --pairs pairs.csv")
+    edges.assign(weight=-1).to_csv("edges.csv")
+    with pytest.raises(ValueError, match=r"line 2.*from 0 up"):
+        read_network("edges.csv", "nodes.csv", like=model)
