@@ -459,11 +459,9 @@ figure(
 
 # %% [markdown]
 r"""
-On BACE the model has clearly learned something, and the forest is ahead. That is the usual result
-with a thousand molecules, and if it is yours too, use the forest. A network has to learn from the
-data what a fingerprint knows from the start. In our runs the forest was also ahead on
-molhiv, which is 27 times as large, and on a table of solubilities. But you need not choose between them:
-`gtutor train FILE --model gt+forest` blends the two, as in lesson 3's section 9.
+On BACE the model has clearly learned something. The forest is a little ahead, though 151 molecules cannot tell the two apart. No model wins on every table:
+in our runs the forest was ahead here, and the pre-trained transformer on a table of solubilities and on nine of ten tables of potencies. So read the report for
+your own table, and if the forest wins, use it. `gtutor train FILE --model gt+forest` blends a transformer with a forest, as in lesson 3's section 9.
 
 One number hides where a model fails. For yes-or-no labels, the next figure shows every test
 molecule, and then checks the calibration. It sorts the molecules into five groups by their
@@ -678,8 +676,8 @@ figure(
 
 # %% [markdown]
 r"""
-On BACE, the atoms that attribution picks move the output most. Attention's picks beat random ones,
-but fall well short of that, and they cannot tell you in which direction. The test does favour
+On BACE, the atoms that attribution picks move the output most. Attention's first few picks are no better than random ones,
+and they cannot tell you in which direction the output will move. The test does favour
 attribution, which is built from the same blanking. And attribution has limits of its own. A blank
 atom is no real atom, and another starting point would give other numbers. The bonds and positions
 are never faded, so they get no share. Above all, **it explains the model, and not the chemistry**.
@@ -784,7 +782,7 @@ figure("08.errors", people.task, people.labels[held_out], chances[held_out], tit
 
 # %% [markdown]
 r"""
-The report refuses to draw a conclusion, and it is right: with ten test nodes, each is worth ten
+For nodes, the rivals are a model that sees no edges, and label propagation, which averages the known labels near a node. The report refuses to draw a conclusion, and it is right: with ten test nodes, each is worth ten
 points of accuracy. Even the interval fails here, for if all ten are right, so is every
 resample of them. Note also that this split is random, and that about half of a test node's
 neighbours are in the training set. That suits the question "what about the other members?". It says
@@ -826,7 +824,7 @@ without, and keeps the run that validates better.
 - One molecule has many spellings, and must get one answer. With ogb's chirality mark it does not.
 - A split is a question. Choose the one that matches the model's use, and remember that one small
   test set is noisy.
-- Put a trivial answer and a forest beside every model. If the forest wins, use it.
+- Put a trivial answer and a simple method, such as a forest, beside every model. If the simple method wins, use it.
 - Calibrate on validation data, and read the worst errors one by one.
 - Attention is not an explanation. An attribution is one, but of the model, and not of the world.
 """
