@@ -4,15 +4,15 @@ r"""
 
 **You have a spreadsheet of molecules and measurements. Can a graph transformer learn from it, and
 should you believe what it then tells you?** The data sets of the earlier lessons were cleaned and
-split by other people. With your own, both jobs are yours, and they decide more than the model does.
+split by other people. With your own data you must do both jobs, and they matter more than the choice of model.
 
 After this lesson you will be able to
 
 - read a real table so that no label ends up on the wrong molecule,
-- choose a split that asks the question you care about,
-- judge a model against baselines, and read its errors,
-- ask which atoms moved a prediction, and say why attention does not tell you, and
-- do all that for a graph of your own.
+- choose a split that matches how the model will be used,
+- compare a model with baselines, and study its errors,
+- find which atoms raise or lower a prediction, and say why attention does not show that, and
+- train and explain a model on a graph of your own.
 
 **You need** [lesson 3](03_graph_transformer_molhiv.ipynb). Bring a table if you have one; if not,
 the lesson has its own. **It takes** about 90 minutes. For a core path of 45 minutes, read sections
@@ -92,10 +92,14 @@ from gtutor.widgets import LiveCurve, TableUpload, widget
 r"""
 ## 1. Six rows, and what can go wrong with them
 
+<!-- slide: A table gives each molecule as a **SMILES**, such as `CCO` for ethanol. Real tables have typing errors and repeated molecules. -->
+
 A table gives each molecule as a **SMILES**, a line of text such as `CCO` for ethanol. Here is a
-tiny one of boiling points, as a colleague in Germany might send it. It has a title, semicolons
-between the cells, and a decimal comma. One SMILES has a typing error, and one molecule is there
-twice. Can you spot both?
+tiny table of boiling points, as a colleague in Germany might send it. It has a title, semicolons
+between the cells, and a decimal comma. One SMILES has a typing error, and one molecule appears
+twice. Can you find both problems?
+
+<!-- slide: One SMILES in a table of boiling points has a typing error. We drop it, and pair the other SMILES with the column of labels. What goes wrong? -->
 """
 
 # %%
@@ -123,13 +127,12 @@ figure("molecules", panels, numbered=False, cols=5, title=title)
 
 # %% [markdown]
 r"""
-That cell is how most of us would begin. It drops the SMILES that RDKit cannot read, but not its
-label, so every later molecule gets the label of the one before. Nothing crashes. The model would
-train, score badly, and be blamed. So here is the first rule: **a molecule and its labels stay in
-one row, and a row is only dropped aloud.**
+That cell has a common bug. It drops the SMILES that RDKit cannot read, but keeps its label. So every
+later molecule gets the label of the row before. Nothing crashes. The model would score badly, and
+we would not know why. **Keep a molecule and its labels in one row, and report every row that you drop.**
 
-`read_molecules` keeps to that rule. It finds the delimiter, the header and the SMILES column by
-looking at the cells. What it cannot know, it does not guess. What can it not know here?
+`read_molecules` follows that rule. It finds the delimiter, the header and the SMILES column by
+looking at the cells. If the table is ambiguous, it raises an error and does not guess. What is ambiguous here?
 """
 
 # %%
@@ -140,9 +143,11 @@ except ValueError as error:
 
 # %% [markdown]
 r"""
-Two columns could be the **target**, the thing to predict. The same goes for a second column of
-SMILES, for `1,234` (a thousand, or about one?), and for `>10` among numbers: you get a message that
-names the option which settles it. Let us choose the boiling point.
+Two columns could be the **target**, the thing to predict. You also get an error for a second column of
+SMILES, for `1,234` (over a thousand, or about one?), and for `>10` among numbers. Each message
+names the option that you need to set. Let us choose the boiling point.
+
+<!-- slide: `read_molecules` records how it read the table, which rows it skipped, and which labels conflict. Always print that. -->
 """
 
 # %%
@@ -164,14 +169,15 @@ describe(solvents)
 
 # %% [markdown]
 r"""
-The faulty row is named by its line, so you can mend it in an editor. And the reader has seen that
-`CCO` and `OCC` are one molecule, written from either end. To find that out it puts the atoms into
-a **canonical** order, which is the same however the molecule was written. The two rows disagree, and
-someone has probably swapped two digits. No program can know which is right, so both are kept, and
-you are told. Such conflicts also tell you how noisy your labels are. Do not expect a model to beat
-that noise.
+The output gives the line of the faulty row, so you can correct it in an editor. `read_molecules` has also found that
+`CCO` and `OCC` are one molecule, written from opposite ends. To find that out it puts the atoms into
+a **canonical** order, which is the same however the molecule was written.
 
-**Exercise 1 (medium).** Find the conflicts yourself. Equal numbers in `molecule` mean the same
+The two rows have different labels, 78.4 and 87.4, probably because someone swapped two digits. No program can know which is right, so both
+are kept and the conflict is reported. Such conflicts show how noisy your labels are. Do not expect a model's error to be
+smaller than that noise.
+
+**Exercise 1 (medium).** Find the conflicts yourself. Rows with the same number in `molecule` hold the same
 molecule. A missing label is NaN, and does not count as a label. If a molecule has a conflict, mark
 all its rows, those with NaN too.
 """
@@ -192,15 +198,22 @@ quiz("08.gaps")
 r"""
 ### One molecule, two spellings
 
-A graph network does not care how the atoms are numbered. So surely it gives every spelling of a
-molecule the same answer? Only if the *features* do not care either, and one of them does.
+<!-- slide: One molecule can be written as several SMILES. Does a model give them all the same prediction? -->
+
+One molecule can be written as several SMILES, which we call its spellings. They number the atoms differently,
+and a graph network's output does not depend on the numbering. So does every spelling get the same
+prediction? Only if the *features* do not depend on the spelling either. One of ogb's features does.
 
 A carbon with four different neighbours comes in two forms that are mirror images, like your hands.
-A SMILES tells them apart with `@` and `@@`: seen from the first neighbour, the other three turn
-anticlockwise or clockwise, *in the order in which they are written*. Write two of them in the other
-order, and the same molecule needs the other mark. ogb's featuriser copies that mark into column 1
-of the atom's features. Here is L-alanine spelt in two ways, and its mirror image, under the BACE
-model that ships with the course. Which two will get the same answer?
+This property is called *chirality*. A SMILES marks the two forms with `@` and `@@`. Seen from the first neighbour, the other three run
+anticlockwise (`@`) or clockwise (`@@`), *in the order in which they are written*. If you swap two neighbours in the
+text, the same molecule needs the other mark.
+
+ogb copies that mark into column 1 of the atom's features. Below are two spellings of L-alanine, and its
+mirror image D-alanine. We give them to a trained model that comes with the course. (It was trained on BACE, the table of section 2.)
+With ogb's features, which two will get the same prediction?
+
+<!-- slide: The marks `@` and `@@` tell mirror images apart, but depend on the order in which the atoms are written. ogb copies the mark into the features. So two spellings of L-alanine get different predictions. -->
 """
 
 # %%
@@ -231,24 +244,26 @@ for (name, text), a, b in zip(spellings.items(), by_ogb, by_us, strict=True):
 
 # %% [markdown]
 r"""
-With ogb's features, one molecule gets two very different answers, and the second is exactly that
-of its mirror image. Nothing warns you. This is a trap in every model built on those features, and
-no test score shows it, since each test molecule is spelt only once.
+With ogb's features, the two spellings of L-alanine get very different predictions. The second gets exactly
+the prediction of D-alanine. Every model that uses those features has this problem. No test score
+shows it, since each test molecule is spelt only once.
 
-Chemists have a name for each form that does not depend on the spelling: R or S, found by ranking
-the four neighbours by fixed rules. gtutor puts that into the column, and the two spellings agree,
-while the mirror image can still differ. (molhiv keeps ogb's own features, so that scores can be
-compared with published ones.) The check is worth keeping for any model: **spell a molecule in
-another way, and the prediction must not move.**
+Chemists call the two forms R and S. These names come from ranking the four neighbours by fixed rules,
+so they do not depend on the spelling. gtutor puts R or S into column 1. The two spellings then agree,
+and the mirror image can still differ. (molhiv keeps ogb's own features, so that scores can be
+compared with published ones.) Use this check on any model. **If you spell a molecule in
+another way, its prediction must not change.**
 """
 
 # %% [markdown]
 r"""
 ## 2. Your table
 
-Now for a real one. It can be a CSV, TSV, `.smi`, xlsx or SDF file, and should have at least a few
-hundred rows. The labels can be yes or no, classes, or numbers. Either press the button, or set
-`PATH` in the cell after it. The file goes to the computer that runs this notebook, which on Colab
+<!-- slide: Use your own table, or BACE: 1,513 molecules, each labelled by whether it blocks an enzyme. First look at the labels in each part of the split. -->
+
+Now we read a real table. It can be a CSV, TSV, `.smi`, xlsx or SDF file, and should have at least a few
+hundred rows. The labels can be yes or no, classes, or numbers. Either upload it with the button below, or set
+`PATH` in the cell after the button. The file goes to the computer that runs this notebook, which on Colab
 is Google's. An upload stays in use when you run the lesson again, until you press "Stop using it".
 """
 
@@ -257,9 +272,9 @@ upload = TableUpload()
 
 # %% [markdown]
 r"""
-With neither, we use BACE, which ships with the course: 1,513 molecules, and whether each blocks an
-enzyme linked to Alzheimer's disease. The text describes BACE. With your table, the cells are the
-same and the conclusions are yours to draw. If the reader asks for an option, put it in `OPTIONS`.
+If you give no table, we use BACE, which comes with the course. It has 1,513 molecules, and the label says whether each blocks an
+enzyme linked to Alzheimer's disease. The text describes the results on BACE. The same cells work for your table, but
+your results may differ. If `read_molecules` asks for an option, put it in `OPTIONS`.
 """
 
 # %%
@@ -286,29 +301,37 @@ figure("histograms", by_part, xlabel=data.task.targets[0], bins=10, title=title)
 
 # %% [markdown]
 r"""
-Always look at this picture. Is the task the one that you meant? Are the three parts alike? In BACE
-they are not quite: nearly half of the training molecules are active, but under 40% of the others,
-whose scaffolds are rarer. If your numbers span several powers of ten, as concentrations do, put
-`"log": True` in `OPTIONS`. Training then fits their logarithm. Otherwise the few largest would
-decide the whole loss. With `"strip_salts": True`, a drug and its salts count as one molecule.
+Always look at these histograms. Is the task the one that you meant? Are the three parts alike? In BACE
+they differ a little. Nearly half of the training molecules are active, but under 40% of the validation and test molecules,
+whose scaffolds are rarer.
+
+If your numbers span several powers of ten, as concentrations do, put
+`"log": True` in `OPTIONS`. Training then fits their logarithm. Otherwise the few largest values would
+dominate the loss. With `"strip_salts": True`, a drug and its salts count as one molecule.
 
 With over a few thousand rows, the cells below take minutes. For a first look, remove the `#` before
 `data.sample` above.
 
 ## 3. Which question does your split ask?
 
-Lesson 3 claimed that a random split flatters a model, because most test molecules then have a close
-cousin in the training set. Now we can measure that. We need a number for how alike two molecules
-are. A fingerprint notes which small fragments a molecule has, and the **Tanimoto similarity** of
+<!-- slide: With a random split, most test molecules closely resemble a training molecule. That makes the test easy. Let us measure the similarity. -->
+
+Lesson 3 claimed that a random split gives too high a score, because most test molecules then closely
+resemble a training molecule. To measure that, we need a number for how alike two molecules
+are. A fingerprint records which small fragments a molecule has. The **Tanimoto similarity** of
 two molecules is
+
+<!-- slide: A fingerprint records which small fragments a molecule has. The **Tanimoto similarity** compares the fingerprints of two molecules: -->
 
 $$\text{similarity} = \frac{\text{fragments that both have}}{\text{fragments that either has}}.$$
 
 It is 1 for the same molecule. Above 0.7 or so, two molecules usually differ by an atom or two.
 
-One function can make both kinds of split. It shuffles *families*, and fills the held-out fifth with
-whole ones. If a family is a scaffold, that is a scaffold split. If each row is a family of its own,
-it is a random split. We do this inside the training part, so that the test set stays closed.
+The function `split_by` makes both kinds of split. It takes groups of molecules, which we call *families*, and holds out
+randomly chosen families that together have about a fifth of the molecules. If each family is the molecules of one scaffold, we get a scaffold split. If each row is a family of its own,
+we get a random split. We split only the training part, so that the test set stays unused.
+
+<!-- slide: For each held-out molecule, we find the most similar training molecule. We do that for random splits and for scaffold splits. -->
 """
 
 # %%
@@ -349,13 +372,15 @@ figure("histograms", alike, xlabel="Tanimoto similarity", bins=20, title=title)
 
 # %% [markdown]
 r"""
-With a random split, most held-out molecules have a near twin to copy from. The scaffold split moves
-the hump to the left, but look how much of it stays above 0.7. Swap one ring for another, and a
-molecule has a new scaffold although it has hardly changed. A scaffold split is harder than a random
-one, and still easier than next year's chemistry.
+With a random split, most held-out molecules have a very similar training molecule. The scaffold split moves
+the peak to the left, but many similarities stay above 0.7. The reason is that replacing one ring
+gives a molecule a new scaffold, although the molecule has hardly changed. So a scaffold split is harder than a random
+one, but still easier than predicting the molecules that chemists will make next year.
 
-What does that do to a score? We fit the forest of lesson 3 on each of our 16 splits, since it takes
-under a second. Guess first: which matters more, the kind of split, or the luck of one split?
+How does the split affect a score? We fit the random forest of lesson 3 on each of our 16 splits, since a fit takes
+under a second. Guess first: which changes the score more, the kind of split, or chance between splits of one kind?
+
+<!-- slide: We fit a random forest on eight random splits and eight scaffold splits. Which changes the score more: the kind of split, or chance? -->
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -373,12 +398,12 @@ figure("03.scoreboard", scores, metric=metric.replace("roc_auc", "ROC-AUC"), tit
 # %% [markdown]
 r"""
 On BACE the scaffold splits score lower on average. (The figure's test scores are those of the
-held-out fifths.) But the scaffold splits' dots lie further apart than the two means do, so a single
-split could have shown you the opposite. Keep that spread in mind whenever you read one score from a
+held-out fifths.) But the scaffold splits differ from each other by more than the two means differ. So a single
+split could have shown the opposite result. Remember that spread whenever you read one score from a
 table of this size.
 
-`read_molecules` has made a scaffold split for us, 80 / 10 / 10, with the commonest scaffolds in the
-training part. Copies of one molecule share a scaffold, so they never land on both sides.
+`read_molecules` has made a scaffold split for us: 80% for training, 10% for validation and 10% for the test. The commonest scaffolds are in the
+training part. Copies of one molecule share a scaffold, so they are always in the same part.
 """
 
 # %%
@@ -401,7 +426,7 @@ check("08.tanimoto", tanimoto)
 
 # %% [markdown]
 r"""
-**Exercise 3 (easy).** A colleague hands you a ready-made split. Audit it: how many of the held-out
+**Exercise 3 (easy).** A colleague gives you a split. Check it: how many of the held-out
 molecules belong to a family that also occurs in training?
 """
 
@@ -418,11 +443,13 @@ check("08.leaked", leaked)
 r"""
 ## 4. Train, and look at the errors
 
-The model is `gt-pretrained`, which is also what `gtutor train` takes for a table. It is a wider version of lesson 3's `gt` that has
+<!-- slide: We train `gt-pretrained`, a transformer that has already learned from molecules without labels. Then we compare it with simple baselines. -->
+
+The model is `gt-pretrained`, which the command `gtutor train` also uses for a table. It is a wider version of lesson 3's `gt` that has
 already learned from 190,000 molecules without labels. [Lesson 13](13_pretraining.ipynb) shows how.
 
-`build_model` gives it an output for each target or class, and `train` picks the loss. Numeric targets are scaled to mean 0 and
-spread 1 for training, and `predict` scales them back. The cell takes under a minute.
+`build_model` gives the model one output for each target or class, and `train` picks the loss. Numeric targets are scaled to mean 0 and
+standard deviation 1 for training, and `predict` scales them back. The cell takes under a minute.
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -432,18 +459,23 @@ assert history[-1].loss < history[0].loss or not embedded
 
 # %% [markdown]
 r"""
-Towards the end the loss still falls, while the validation score has levelled off. The model is then
-growing surer of its training molecules, and it carries that sureness over to new ones. We would
+Towards the end the loss still falls, while the validation score has levelled off. The model is
+becoming more confident on its training molecules, and so also on new ones. We would
 like its probabilities to be **calibrated**: of the molecules that get 70%, about 70% should be
-active. There is a cheap repair. Multiply every logit by one number and add another, and fit those
-two on the validation set. That cannot change the ranking. On data of your own, `train` ends with this
-step, so it is done already. A regression is left alone.
+active.
 
-Our choices are now made, so we may open the test set. `report` scores the model there beside a
-trivial answer, the forest and a Gaussian process, with lesson 3's bootstrap intervals. The Gaussian process is a second simple method on fingerprints,
-which lesson 13 builds. For a verdict, `report` scores the model and
-its rival on the same resamples of the test set, and looks at the difference. Much of their luck is shared, so
-a verdict can be clear although the intervals overlap.
+There is a cheap way to calibrate. Multiply every logit by one number and add another, and fit those
+two numbers on the validation set. That does not change the ranking. On data of your own, `train` ends with this
+step, so our model is already calibrated. A regression model skips the step.
+
+<!-- slide: A model is **calibrated** if its probabilities match the true shares: of the molecules that get 70%, about 70% are active. To calibrate it, scale and shift its logits to fit the validation set. -->
+
+We have no more choices to make, so we may now use the test set. `report` scores the model there, with lesson 3's bootstrap intervals. It also scores three
+baselines: a trivial answer, the forest and a Gaussian process. The Gaussian process is a second simple method on fingerprints,
+which lesson 13 builds.
+
+To decide whether the model beats a baseline, `report` scores both on the same resamples of the test set, and looks at the difference.
+A resample that is easy for one is usually easy for the other. So the difference can be clear even when the two intervals overlap.
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -459,14 +491,19 @@ figure(
 
 # %% [markdown]
 r"""
-On BACE the model has clearly learned something. The forest is a little ahead, though 151 molecules cannot tell the two apart. No model wins on every table:
-in our runs the forest was ahead here, and the pre-trained transformer on a table of solubilities and on nine of ten tables of potencies. So read the report for
+On BACE the model has clearly learned something. The forest is a little ahead, but 151 test molecules are too few to tell which is better.
+
+No model wins on every table. In our runs, the pre-trained transformer was ahead on a table of solubilities, and on nine of ten tables of potencies.
+(A potency measures how strongly a molecule acts on a protein.) So read the report for
 your own table, and if the forest wins, use it. `gtutor train FILE --model gt+forest` blends a transformer with a forest, as in lesson 3's section 9.
 
-One number hides where a model fails. For yes-or-no labels, the next figure shows every test
-molecule, and then checks the calibration. It sorts the molecules into five groups by their
-probability, and sets each group's mean against its true share of actives. For numbers you get the
-predicted against the measured values, and for classes a table of what is mistaken for what.
+<!-- slide: On BACE, the forest is a little ahead, but 151 test molecules are too few to be sure. No model wins on every table. -->
+
+A single score does not show where a model fails. For yes-or-no labels, the next figure's left panel shows every test
+molecule, and its right panel checks the calibration. It sorts the molecules into five groups by their
+predicted probability, and plots each group's mean probability against its true share of active molecules.
+
+For numeric labels, the figure shows the predicted against the measured values. For classes it shows a confusion matrix, which counts how often each class is predicted as each other class.
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -479,12 +516,14 @@ figure(
 
 # %% [markdown]
 r"""
-The groups lie near the diagonal. Each has just 30 molecules, so one can stray from it by
+The groups lie near the diagonal. Each has just 30 molecules, so chance alone can move a group by
 0.2. In the left panel, the dots to study are those at the top left and the bottom right,
-where the model was sure and wrong. The widget ranks the test molecules from the worst error down,
-and shows each beside its nearest training molecule, with the atoms in which they differ coloured.
-**Go through the first ten. Does the neighbour look almost the same, or is there nothing similar at
-all?**
+where the model was confident and wrong.
+
+The widget sorts the test molecules by their error, largest first.
+It shows each beside the most similar training molecule, and colours the atoms in which the two differ.
+**Go through the ten largest errors. Does the nearest training molecule look almost the same, or
+quite different?**
 """
 
 # %%
@@ -518,17 +557,19 @@ widget("08.misses", min(30, len(ids)), look_up)
 r"""
 <details><summary>What you should have seen</summary>
 
-Look for two kinds of error. One has no close neighbour, so the model was guessing, and more data of
-that kind would help. The other has a close neighbour with the other label. Chemists call such a
-pair an *activity cliff*. Some cliffs are real. Others come from turning a measured strength into
-yes or no, which puts two nearly equal molecules on the two sides of a line. And some are wrong
+Look for two kinds of error. In the first, no training molecule is similar. The model was guessing, and more data of
+that kind would help. In the second, a very similar training molecule has the opposite label. Chemists call such a
+pair an *activity cliff*.
+
+Some cliffs are real. Others come from turning a measured potency into
+yes or no: two nearly equal values can lie on opposite sides of the threshold. And some are wrong
 labels, so this list is a good place to start checking a table. But never improve a score by
 deleting the test molecules that you got wrong.
 
 </details>
 
-**Exercise 4 (medium).** Put the calibration into one number. Cut the range from 0 to 1 into `bins`
-equal parts, with $p = 1$ in the last. In each bin, take the absolute gap between the mean label and
+**Exercise 4 (medium).** Measure the calibration with one number. Cut the range from 0 to 1 into `bins`
+equal bins, with $p = 1$ in the last. In each bin, take the absolute gap between the mean label and
 the mean probability. Average these gaps, weighting each bin by its share of the molecules.
 """
 
@@ -545,19 +586,25 @@ check("08.calibration_error", calibration_error)
 r"""
 ## 5. What did it look at?
 
-A chemist's next question is *why*. Which atoms made the model say so? The attention weights seem to
-offer an answer for free. Let us add up, for each atom, the weight that it receives from its
+<!-- slide: Which atoms caused a prediction? We compare two answers: the attention that each atom receives, and integrated gradients. -->
+
+A chemist will ask next *which atoms* caused a prediction. The attention weights seem to
+give an answer, and we already have them. For each atom, we add up the weights that it receives from its
 neighbours and itself, and average over the heads and layers.
 
-There is another way to ask. Fade the atoms in: multiply all their embeddings $h_i$ by a number
-$\alpha$ that rises from 0 to 1, and watch the output $f$ change. By the chain rule, each small
-step's change is a sum with one term for each atom. Collect atom $i$'s terms along the way:
+A second method uses gradients. Multiply every atom's embedding $h_i$ by a number
+$\alpha$ that rises from 0 to 1, and watch the output $f$ change. By the chain rule, the change in each small
+step is a sum with one term for each atom. Atom $i$'s *attribution* is the sum of its terms over all the steps:
+
+<!-- slide: **Integrated gradients** scale every atom's embedding $h_i$ by $\alpha$, from 0 to 1. Atom $i$'s attribution is its share of the change in the output $f$: -->
 
 $$\text{attribution}_i = h_i \cdot \int_0^1 \frac{\partial f}{\partial h_i}(\alpha h)\, d\alpha.$$
 
-These are called **integrated gradients**. They have a sign, and they add up to the whole change of
-the output, which gives us something to check. For the integral we average over 32 values of
-$\alpha$. A *hook* is PyTorch's way to replace a module's output, here the embedding's.
+This method is called **integrated gradients**. An attribution can be positive or negative. Together the attributions add up to the whole change of
+the output, which we will check. For the integral we average over 32 values of
+$\alpha$. To replace the embedding layer's output we use a *hook*, a function that PyTorch calls after a module has run.
+
+<!-- slide: To run the model on the scaled embeddings $\alpha h$, we replace the embedding layer's output with a PyTorch *hook*. -->
 """
 
 
@@ -584,9 +631,11 @@ def attention_received(model, prepared):
 
 # %% [markdown]
 r"""
-We try both on a test molecule of middling size that has a high prediction. The output
-that we explain is the logit, or for numbers the scaled prediction. With several targets or classes,
-it is the first.
+We try both methods on a test molecule of medium size that has a high prediction. The output
+that we explain is the logit, or for a numeric target the scaled prediction. With several targets or classes,
+we explain the first one.
+
+<!-- slide: We choose a test molecule of medium size with a high prediction, and compute its attributions. -->
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -612,13 +661,15 @@ figure("08.explanations", molecule, panels, title="Two answers to the question w
 
 # %% [markdown]
 r"""
-The attributions explain the way from the first number to the second. The first is the output for a
-skeleton of blank atoms, which the model has never seen, and it could be anything. So the colours
-say what raises the output from there, and not whether the prediction is high.
+The attributions explain the change from the first printed number to the second. The first is the output when
+all the atoms are *blank*, which means that their embeddings are 0. The model has never seen such a molecule, so that output could be anything. The colours
+therefore show which atoms raise the output from that starting point. They do not show whether the prediction is high.
 
-The two pictures are not the same. Which should we believe? Here is an experiment that settles part
-of it. We copy the model, and negate its last layer. The copy is wrong wherever the original is
-right, and just as sure. Before you run the cell: what happens to each of the two pictures?
+The two pictures differ. Which should we believe? An experiment gives part of
+the answer. We copy the model, and negate its last layer. The copy is wrong wherever the original is
+right, and just as confident. Before you run the cell, predict what happens to each of the two pictures.
+
+<!-- slide: We copy the model and negate its last layer, so that it predicts the opposite. What happens to the attention, and to the attributions? -->
 """
 
 # %%
@@ -644,14 +695,16 @@ figure(
 
 # %% [markdown]
 r"""
-The attention has not changed by one bit. **A picture that is the same for a prediction and for its
-opposite cannot tell you whether an atom speaks for it or against it.** A weight says how much of a neighbour's value goes into
-an average. It does not say what that value holds, or what the later layers make of it. And an atom
+The attributions have changed sign, but the attention is exactly the same. **Attention is the same for a prediction and for its
+opposite, so it cannot tell you whether an atom raises or lowers the prediction.** A weight says how much of a neighbour's value goes into
+an average. It does not say what that value holds, or what the later layers do with it. And an atom
 with three neighbours has more chances to receive weight than an atom at the end of a chain.
 
-You might still hope that attention finds the atoms that matter, in one direction or the other. That
-too can be tested. For 30 test molecules, we blank the embeddings of the atoms that each method
+You might still hope that attention finds the atoms that matter, in one direction or the other. We can
+test that too. For 30 test molecules, we blank the embeddings of the atoms that each method
 ranks highest, and see how far the output moves. Random atoms are the baseline.
+
+<!-- slide: Does attention at least find the atoms that matter? We set the embeddings of each method's top atoms to 0, and measure how far the output moves. -->
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -676,17 +729,18 @@ figure(
 
 # %% [markdown]
 r"""
-On BACE, the atoms that attribution picks move the output most. Attention's first few picks are no better than random ones,
-and they cannot tell you in which direction the output will move. The test does favour
-attribution, which is built from the same blanking. And attribution has limits of its own. A blank
-atom is no real atom, and another starting point would give other numbers. The bonds and positions
-are never faded, so they get no share. Above all, **it explains the model, and not the chemistry**.
-If the model has learned an accident of your table, attribution will faithfully show you the
-accident.
+On BACE, the atoms that attribution picks move the output most. Attention's first few atoms are no better than random ones,
+and attention does not tell you in which direction the output will move. The test favours
+attribution, however, because attribution is also computed by scaling embeddings towards 0.
+
+Attribution has limits too. A blank
+atom is not a real atom, and another starting point would give other numbers. We never scale the bonds and the positional encodings,
+so they get no attribution. Most importantly, **an attribution explains the model, and not the chemistry**.
+If the model has learned an accidental pattern in your table, the attribution will show that pattern.
 
 Now type a molecule of your own, and press Enter. (That needs Python, so on the web site only the
 buttons work.) **Change one atom of the starting molecule, say an
-`N` into a `C`. Does the prediction move as its colour suggested? Then try the buttons for caffeine
+`N` into a `C`. Does the prediction move as that atom's colour suggested? Then try the buttons for caffeine
 and for plain water. Does the model ever say that it does not know?**
 """
 
@@ -709,17 +763,17 @@ widget("08.smiles", data.smiles[chosen], explain)
 r"""
 <details><summary>What you should have seen</summary>
 
-The model gives a number for anything, even for water, and it can be a confident one. Calibration
+The model gives a number for anything, even for water, and that number can look confident. Calibration
 only holds for molecules like those in the validation set. Before you trust a prediction, check that
 the training set has something similar, as `nearest` does. If you train with `gtutor train --similarity`, then
-`gtutor predict` writes that similarity beside each prediction. For that the model's file must hold the
-training molecules' fingerprints, so do not share it if they are secret.
+`gtutor predict` writes that similarity beside each prediction. The model's file then holds the
+training molecules' fingerprints, so do not share the file if the molecules are secret.
 
 </details>
 
-To keep the model, save it. The file holds the weights and all that is needed to rebuild the model,
-and no code, so it is safe to open. It goes into a folder `models` beside this notebook, under a
-number that is still free, so that a second run does not replace the first.
+To keep the model, save it. The file holds the weights and everything that is needed to rebuild the model.
+It holds no code, so it is safe to open. It goes into a folder `models` beside this notebook. Its name ends in an unused
+number, so that a second run does not replace the first run's file.
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -753,17 +807,20 @@ check("08.integrate", integrate)
 r"""
 ## 6. A graph of your own
 
+<!-- slide: The same steps work for the nodes of one network. Our example is a karate club of 34 members that split in two. Can we predict which club each member joined? -->
+
 Apart from the fingerprints, nothing in sections 4 and 5 needed chemistry. Suppose that you have one
 network, of people or papers or power stations, and know a class for some of its nodes. Put it into
-networkx, with the class as an attribute of the nodes, and `from_networkx` makes it a data set. If
-your nodes also have numeric attributes, name them with `features=[...]`. Without those, each node
-learns a vector of its own, which works for up to 5,000 nodes. Edges keep their directions, and an
-attribute `weight` becomes their feature.
+networkx, with the class as an attribute of the nodes, and `from_networkx` makes it a data set.
+
+If your nodes also have numeric attributes, name them with `features=[...]`. Without those, each node
+learns a vector of its own, which works for up to 5,000 nodes. Edges keep their directions, and an edge
+attribute named `weight` becomes their feature.
 
 Our example is Zachary's karate club, whose 34 members split into two clubs after a quarrel. An edge
-joins two members who also met outside the club, and its weight counts the settings in which they
-met. We tell the model where half of the members went. Replace the first two lines
-with your own graph and its attribute.
+joins two members who also met outside the club, and its weight counts the situations in which they
+met. We tell the model which club half of the members joined. To use your own graph and its attribute,
+change the cell's first two lines.
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -782,15 +839,20 @@ figure("08.errors", people.task, people.labels[held_out], chances[held_out], tit
 
 # %% [markdown]
 r"""
-For nodes, the rivals are a model that sees no edges, and label propagation, which averages the known labels near a node. The report refuses to draw a conclusion, and it is right: with ten test nodes, each is worth ten
-points of accuracy. Even the interval fails here, for if all ten are right, so is every
-resample of them. Note also that this split is random, and that about half of a test node's
-neighbours are in the training set. That suits the question "what about the other members?". It says
+For nodes, the baselines include a model that sees no edges, and label propagation, which averages the known labels near a node.
+The report draws no conclusion, because there are only ten test nodes. Each changes the accuracy by ten
+percentage points. Even the bootstrap interval misleads here: if all ten predictions are right, every
+resample also scores 1, and the interval has no width.
+
+This split is random, so about half of a test node's
+neighbours are in the training set. It tests how well we can predict the other members of this club. It says
 nothing about another club.
 
-The two pictures work here too, for one node's prediction. We take the test node with the most
-neighbours, and ask about the class that the model chose for it. The nodes are numbered in
-networkx's order. Of a graph with over 60 nodes, we draw the 60 that matter most.
+We can draw attention and attribution here too, for one node's prediction. We take the test node with the most
+neighbours, and explain the class that the model chose for it. The nodes are numbered in
+networkx's order. If a graph has over 60 nodes, the figure shows the 60 that matter most.
+
+<!-- slide: We explain the predicted class of one test node in two ways: by the attention that it gives to other nodes, and by attribution. -->
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -811,22 +873,22 @@ figure("08.explanations", people.graph, panels, query=node, title=title)
 
 # %% [markdown]
 r"""
-A node's attention ends at its neighbours, and is never negative. In the karate club it is the same for all of
-them, and so explains nothing. The attribution shows who speaks for the chosen class and who against it.
+A node attends no further than its neighbours, and its weights are never negative. In the karate club the weights are all equal,
+and so they explain nothing. The attribution shows which members make the chosen class more likely, and which make it less likely.
 
-It also reaches beyond the neighbours, although with so few labels `build_model` gives a transformer only one layer.
-That is lesson 7's smoothing, which averages the outputs over the edges. On a node task, `train` tries with it and
-without, and keeps the run that validates better.
+With so few labels, `build_model` gives a transformer only one layer. Yet the attribution reaches beyond the neighbours.
+The cause is lesson 7's smoothing, which averages the outputs over the edges. On a node task, `train` tries with and
+without smoothing, and keeps the run with the better validation score.
 
 ## What to remember
 
 - Keep a molecule and its labels in one row. Read what was skipped, and look at the conflicts.
-- One molecule has many spellings, and must get one answer. With ogb's chirality mark it does not.
-- A split is a question. Choose the one that matches the model's use, and remember that one small
+- One molecule has many spellings, which must all get the same prediction. With ogb's chirality mark they do not.
+- Choose the split that matches how the model will be used. A score from one small
   test set is noisy.
-- Put a trivial answer and a simple method, such as a forest, beside every model. If the simple method wins, use it.
+- Compare every model with a trivial answer and a simple method, such as a forest. If the simple method wins, use it.
 - Calibrate on validation data, and read the worst errors one by one.
-- Attention is not an explanation. An attribution is one, but of the model, and not of the world.
+- Attention is not an explanation. An attribution explains the model, but not the chemistry.
 """
 
 # %%
@@ -834,8 +896,8 @@ tally("08")
 
 # %% [markdown]
 r"""
-From a terminal, two commands do sections 2 and 4 and then apply the model. The second writes each
-of your rows with a prediction, or with the reason why there is none.
+In a terminal, the first command below reads a table and trains a model, as in sections 2 and 4. The second writes each
+row of a new table with a prediction, or with the reason why there is none.
 
 ```
 gtutor train my_assay.xlsx --target potency --out model.safetensors
@@ -845,7 +907,7 @@ gtutor predict model.safetensors new_molecules.csv --out predictions.csv
 **To think about.** These have no single answer.
 
 1. Your table has the date on which each molecule was made. What split would you use now?
-2. A label `>10` means that the instrument's range ended there. What goes wrong if you read it as
+2. A label `>10` means that the value was above the instrument's limit of 10. What goes wrong if you read it as
    10, and what if you leave it out? Can you think of a loss that uses it properly?
 3. Train with three seeds, and compare the attributions for one molecule. Which parts would you show
    to a chemist?
