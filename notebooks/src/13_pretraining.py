@@ -3,8 +3,7 @@ r"""
 # 13 · Pre-training
 
 A language model is first trained on a vast amount of text that nobody has labelled. Only then is it
-taught a task. Our graph transformers have so far started from random weights, and in lesson 8 a random
-forest beat one on a table of 1,513 molecules. **Molecules without labels are plentiful. What can a
+taught a task. Lesson 8 used a graph transformer that had been prepared in the same way. This lesson shows how it was made. **Molecules without labels are plentiful. What can a
 network learn from them, and how many labels does that save?**
 
 After this lesson you will be able to
@@ -55,12 +54,14 @@ from gtutor.widgets import LiveCurve, widget
 r"""
 ## 1. Targets that need no experiment
 
+<!-- slide: Pre-training needs a target for every molecule. We cannot measure one, but we can compute one. -->
+
 **Pre-training** means training a network on one task that has plenty of data, so that it starts another task
 with useful weights. The first task needs a target for every molecule, and we cannot afford to measure one.
 But we can compute one.
 
 A **descriptor** is a number that a formula gives for a molecule's structure. RDKit has about 200. Here are
-three of them for the painkiller ibuprofen. `MolWt` is its mass. `MolLogP` estimates how much it prefers oil
+three of them for the painkiller ibuprofen. `MolWt` is its mass. `MolLogP` estimates logP, which says how much it prefers oil
 to water. `TPSA` is the surface of its polar atoms, which here are the two oxygens.
 """
 
@@ -81,7 +82,7 @@ figure("molecules", {"": ibuprofen}, title="Ibuprofen has 15 atoms besides its h
 # %% [markdown]
 r"""
 Descriptors are broad summaries, and two molecules that differ by one atom get nearly the same ones. So we add
-a second kind of target, the fingerprint of lesson 8. Each of its 2,048 bits says whether some small fragment is present.
+a second kind of target, a fingerprint like lesson 8's. It has 2,048 bits, and each says whether some small fragment is present.
 
 The molecules that we pre-train on are called the **corpus**. A real one has hundreds of thousands. To finish in
 seconds, ours has only the 1,210 training molecules of BACE, without their labels. `read_corpus` computes their targets.
@@ -107,8 +108,8 @@ figure("bars", NAMES, spreads, ylabel="standard deviation", decimals=1, title=ti
 # %% [markdown]
 r"""
 The mass varies about a hundred times as much as logP does, so its squared error would count about ten thousand times as much.
-That is why `corpus.targets` gives each descriptor **standardised**: less its mean, and divided by its standard deviation.
-Rare values beyond ±6 are then cut off, which leaves a spread a little below 1.
+That is why `corpus.targets` gives each descriptor **standardised**: we subtract its mean, and divide by its standard deviation.
+Rare values beyond ±6 are then clipped, which leaves a spread a little below 1.
 
 **Exercise 1 (easy).** Standardise each column of a table. Take the standard deviation with $n$, and not $n - 1$, in the
 denominator. Some descriptors count a rare group, and may be 0 for every molecule. Such a constant column should become all 0.
@@ -135,7 +136,7 @@ yes or no, so they get a cross-entropy. The **objective**, which training minimi
 
 $$\text{objective} = \text{squared error of the descriptors} + 10 \times \text{cross-entropy of the bits}.$$
 
-Each term is a mean over its entries. Nearly all bits are 0 and easy to predict, so their mean is small. The factor
+Each term is a mean over its entries. Nearly all bits are 0 and easy to predict, so their mean cross-entropy is small. The factor
 of 10 gives the two terms a similar size.
 """
 
@@ -153,9 +154,9 @@ assert_close(objective(guesses, targets), pretraining_loss(guesses, targets))  #
 
 # %% [markdown]
 r"""
-The model is lesson 3's transformer, with one change. Many descriptors are counts, and a mean over the atoms cannot count.
-So `gt-large` pools the atoms by their sum as well as their mean. We make a small one, and pre-train it with our objective.
-`muon=True` chooses the Muon optimiser, which here needs fewer steps than Adam. The cell takes about 15 seconds.
+The model `gt-large` is a wider version of lesson 3's transformer. Many descriptors are counts, and a mean over the atoms cannot count.
+So it pools the atoms by their sum as well as their mean. To save time we shrink it, and then pre-train it with our objective.
+`muon=True` chooses an optimiser called Muon in place of Adam, as gtutor's own pre-training does. The cell takes about 15 seconds.
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -182,7 +183,7 @@ figure("13.recovered", pairs, title="The model predicts the descriptors of new m
 
 # %% [markdown]
 r"""
-The mass and the polar surface are nearly sums over the atoms, and the model has learned them well. LogP is the hardest, since an atom's share of it
+The mass and the polar surface are nearly sums over the atoms, and the model has learned them well. LogP is the hardest, probably because each atom's contribution to logP
 depends on the atom's surroundings.
 
 **Exercise 2 (medium).** For some molecules, such as those with a metal, a descriptor cannot be computed, and is NaN.
@@ -239,8 +240,10 @@ check("13.masked_loss", masked_loss)
 r"""
 ## 3. What has it learned?
 
+<!-- slide: An embedding is the vector that the last layer reads. A linear probe tests what it holds. -->
+
 We do not want the predicted descriptors, since RDKit computes them exactly. We want the vector from which the last layer
-predicts them. That vector is the molecule's **embedding**, and `embed` returns it.
+predicts them. That vector is the molecule's **embedding**, and `embed` returns it. (In lesson 8, the word meant an atom's input vector.)
 
 The course ships a larger model, `gt-pretrained`. It was pre-trained with our objective on about 190,000 molecules, for 40 minutes of one
 processor core. The map below shows 100 of BACE's molecules, placed by t-SNE, a method that puts molecules with near embeddings near each other.
@@ -267,8 +270,8 @@ groups that share a core. Some groups are mostly active or mostly inactive, alth
 </details>
 
 A map is suggestive, but we need a number. A **linear probe** keeps the network fixed, and fits only a linear map from its
-embeddings to the labels. We use ridge regression. With the embeddings as the rows of $Z$, the labels $y$, and a penalty
-$\lambda$ on large weights, its weights are
+embeddings to the labels. We use ridge regression, which is least squares with a penalty on large weights. With the embeddings as the rows of $Z$, the labels $y$, and the penalty
+$\lambda$, its weights are
 
 $$w = (Z^\top Z + \lambda I)^{-1} Z^\top y.$$
 
@@ -292,7 +295,7 @@ def linear_probe(z, known):
 
 # %% [markdown]
 r"""
-We probe three networks, each with ten random draws of 100 labels. None of the three has seen a label before.
+We probe three networks, each with ten random draws of 100 training labels. The validation part still chooses $\lambda$. None of the networks was trained on BACE's labels.
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -310,8 +313,8 @@ figure("dots", probes, xlabel="test ROC-AUC on BACE", baseline=("chance", 0.5), 
 
 # %% [markdown]
 r"""
-Both pre-trained networks beat random weights. Our small model is no worse than `gt-pretrained` here, because its corpus was the very kind of molecule
-that we test on. A corpus that resembles your task can be worth more than a large one.
+Both pre-trained networks beat random weights. Our small model is no worse than `gt-pretrained` here, probably because its corpus resembles the
+test molecules.
 
 Now we can compare objectives. That takes too long for a cell, so we load the results. One small model was pre-trained on
 12,000 molecules in five ways, with three seeds each. It was then probed on four tables of MoleculeACE, a benchmark in
@@ -332,7 +335,8 @@ figure("bars", objectives.index, errors, ylabel="test RMSE (lower is better)", t
 # %% [markdown]
 r"""
 Masking helps the probe a little. But once all the weights are trained on the labels, its gain is within the noise between seeds, which is about 0.01.
-The descriptors and the fingerprint each keep a gain of 0.02 to 0.03, and both together are no better than the fingerprint alone.
+The descriptors and the fingerprint each lower the RMSE by 0.02 to 0.03, even then. On these potencies, both together are no better than the fingerprint alone.
+We keep the descriptors for physical properties such as solubility, which they resemble.
 """
 
 # %%
@@ -344,7 +348,7 @@ r"""
 
 **Fine-tuning** trains all of a pre-trained model's weights on the new task. Only the last layer is replaced, since it
 predicted the descriptors. The new one starts at zero, because random weights there would send random gradients into the layers that we want to keep.
-`from_pretrained` does that, and `train` then uses a gentle recipe.
+`from_pretrained` does that, and `train` then uses few epochs and a low learning rate.
 """
 
 # %%
@@ -401,24 +405,29 @@ TEXT_CURVES
 
 ### Pre-training, or only size?
 
-`gt-pretrained` differs from lesson 3's `gt` in two ways: it is pre-trained, and it has about ten times as many weights. To tell
-the two apart we need the model in between, which is large but starts from scratch. Here are all three, on ten of MoleculeACE's tables.
+`gt-pretrained` is not only pre-trained. It also has about ten times as many weights as lesson 3's `gt`, and another pooling. And when the targets are numbers, its recipe adds *analogues*:
+training molecules with small changes, which section 5's Gaussian process labels. Any of these could explain a gain.
+
+So we need a third model, which has all of that but starts from scratch. Here are the three, on ten of MoleculeACE's tables.
 """
 
 # %%
 runs = load_results("lesson13_tables").query("metric == 'rmse'")
 by_table = runs.pivot_table("test", "dataset", "model")
 means = by_table.mean()
-ASSERT_SIZE
+assert abs(means["gt-large"] - means["gt"]) < 0.02 and means["gt-pretrained"] < means["gt"] - 0.1
 
 shown = {"gt": "small, from scratch", "gt-large": "large, from scratch"}
 shown["gt-pretrained"] = "large, pre-trained"
-title = "TITLE_SIZE"
+title = "The gain comes from pre-training, and not from size"
 figure("13.tables", by_table[list(shown)].rename(columns=shown), title=title)
 
 # %% [markdown]
 r"""
-TEXT_SIZE
+The large model from scratch is no better than the small one. It had the same number of steps as the pre-trained one, which is few for a new model, but on the widget's table,
+longer runs did not close the gap either. Pre-training lowers the error on every table, by 0.12 on average.
+
+
 """
 
 # %%
@@ -450,7 +459,7 @@ known = few.split["train"]
 known_smiles = [bace.smiles[i] for i in known]
 ours = gaussian_process(known_smiles, bace.labels[known], bace.smiles)
 
-chances = gaussian_process_scores(few)  # gtutor's version, which keeps 0s and 1s within 0 to 1
+chances = gaussian_process_scores(few)  # gtutor's version squashes these into 0 to 1
 assert_close((4 * (ours - 0.5)).sigmoid(), chances, atol=1e-4, rtol=0)
 print(
     f"test ROC-AUC with 200 labels: {score('roc_auc', bace.labels[test_ids], ours[test_ids]):.3f}"
@@ -464,14 +473,22 @@ It has no layers, no epochs and no random seed. On the ten tables, does it beat 
 # %%
 rivals = by_table[["gt-pretrained", "gaussian process", "forest"]].copy()
 rivals["mean of the first two"] = runs.groupby("dataset").test_of_mean.mean()
-ASSERT_RIVALS
+assert abs(means["gt-pretrained"] - means["gaussian process"]) < 0.01
+assert rivals.mean().idxmin() == "mean of the first two"
 
-title = "TITLE_RIVALS"
+title = "The Gaussian process is level with the transformer"
 figure("13.tables", rivals, title=title)
 
 # %% [markdown]
 r"""
-TEXT_RIVALS
+**The Gaussian process wins narrowly.** Its mean error is 0.624 against 0.627, and it is ahead on six of the ten tables. It takes about a second, and fine-tuning takes about a minute.
+It needs no validation part, and if it learns from those labels too, its error falls to 0.614.
+
+The transformer and the Gaussian process make different errors, so the mean of their predictions is better than either. Both beat the forest. On the same ten tables, the authors of CheMeleon report 0.635 for
+their far larger model, which was pre-trained in a similar way.
+
+Why use the transformer, then? These tables hold potencies, and other labels can give another result. On a table of solubilities, the
+transformer's mean absolute error is 0.62, and the Gaussian process's is 0.78. And the Gaussian process must keep its training molecules, which their owner may not want to share.
 
 **Exercise 4 (medium).** Ridge regression and the Gaussian process are the same method. If the similarity of two molecules is the dot product
 of their embeddings, then $K = Z Z^\top$, and $k = Z z$ for a new embedding $z$. Predict with the Gaussian process's formula, where the labels' mean is already 0.
@@ -506,10 +523,12 @@ check("13.min_max", min_max)
 r"""
 ## 6. Activity cliffs
 
+<!-- slide: An activity cliff is a pair of nearly equal molecules whose potencies differ at least tenfold. -->
+
 Both models assume that similar molecules have similar labels. An **activity cliff** is a pair for which that fails: two
 nearly equal molecules whose potencies differ at least tenfold. Chemists care about these most, since they show which small change matters.
 
-BACE's labels are only yes or no, so we look for near twins with opposite labels. In each pair below, one molecule was among the 200
+BACE's labels are only yes or no, so we look for very similar molecules with opposite labels. In each pair below, one molecule was among the 200
 that both models learned from, and the other is new. **Open the pairs. Does either model notice the difference?**
 """
 
@@ -530,7 +549,7 @@ widget("13.cliffs", bace, twins, both)
 r"""
 <details><summary>What you should have seen</summary>
 
-Usually both models give the new molecule nearly the same probability as its twin, and so get it wrong. Not every pair here is a true
+Usually both models give the new molecule nearly the same probability as the known one, and so get it wrong. Not every pair here is a true
 cliff, since two similar potencies can lie on either side of the threshold for "active".
 
 </details>
@@ -540,7 +559,9 @@ MoleculeACE has the measured potencies, and marks the molecules that are part of
 
 # %%
 on_cliffs = runs.groupby("model")[["test", "cliffs"]].mean().loc[list(SPOKEN)]
-ASSERT_CLIFFS
+assert (on_cliffs.cliffs > on_cliffs.test + 0.03).all()
+gain = on_cliffs.loc["gt-large"] - on_cliffs.loc["gt-pretrained"]
+assert 0 < gain.cliffs < gain.test
 
 errors = {"all test molecules": on_cliffs.test, "those on a cliff": on_cliffs.cliffs}
 title = "Every model has a larger error on the cliffs"
@@ -548,7 +569,8 @@ figure("bars", list(SPOKEN.values()), errors, ylabel="test RMSE (lower is better
 
 # %% [markdown]
 r"""
-TEXT_CLIFFS
+It does not. Pre-training lowers the error by 0.12 on all the molecules, and by 0.10 on the cliffs. That is to be expected: our targets are computed from the structure,
+so they cannot say which small change matters to a protein.
 
 One last check belongs in any report on pre-training. Our corpus and MoleculeACE both come from the database ChEMBL, so they can share molecules.
 """
@@ -566,7 +588,11 @@ quiz("13.overlap")
 r"""
 ## What to remember
 
-REMEMBER
+- Targets that are computed from the structure need no experiment, and teach more than masking atoms does.
+- A linear probe is a cheap test of what an embedding holds. Fine-tuning usually does better.
+- To show that a gain comes from pre-training, compare with the same model from scratch.
+- On small tables of potencies, a Gaussian process on fingerprints is as good as a pre-trained transformer, and far faster.
+- Pre-training lowers the error on activity cliffs no more than elsewhere.
 """
 
 # %%
@@ -587,7 +613,7 @@ gtutor embed gt-pretrained my_assay.xlsx --out embeddings.csv
 **To think about.** These have no single answer.
 
 1. Our targets are computed from the structure, so they hold no knowledge of biology. What would you gain, and what would
-   you risk, by pre-training on measured labels from other assays?
+   you risk, by pre-training on measured labels from other experiments?
 2. Replace `objective` in section 2 with one of your own, and probe the result. How many draws of labels do you need before you trust the difference?
 3. Your graphs are road maps or social networks. Which targets could you compute for them?
 

@@ -41,6 +41,8 @@ from gtutor.widgets import widget
 r"""
 ## 1. Hiding some routes
 
+<!-- slide: Hide some real links, and see whether a model scores them above other pairs. -->
+
 A node is an airport. Two airports have a **link** if an airline flew between them in 2014. As with a bond, our
 graph holds each link as two edges, one in each direction. The nodes have no features. We use their places only to draw the map.
 """
@@ -83,8 +85,8 @@ assert looked_up > 0.9
 
 # %% [markdown]
 r"""
-A model that predicts nothing has an excellent score. We held out the edge from Oslo to Paris, but kept the one from Paris to Oslo.
-That is a **leak**: the answer is in the input. It would flatter a neural network in the same way, and be much harder to notice there.
+A model that only looks up known edges gets an excellent score. We held out the edge from Oslo to Paris, but kept the one from Paris to Oslo.
+That is a **leak**: the answer is in the input. It would raise a neural network's score in the same way, and be much harder to notice there.
 
 So we must split links, and not edges. `link_task` holds out 5% for validation and 10% for the test. Its `graph` has only the training links.
 """
@@ -141,7 +143,7 @@ assert_close(dot_products(z, valid_links), (z @ z.T)[valid_links[:, 0], valid_li
 # %% [markdown]
 r"""
 The vectors come from a graph convolutional network, or GCN. Each of its two layers takes a weighted sum over a node and its neighbours. The weight of
-the edge between $u$ and $v$ is $1 / \sqrt{d_u d_v}$, where $d$ is a node's degree. Airports have no features, so each starts from a vector that it learns.
+the edge between $u$ and $v$ is $1 / \sqrt{d_u d_v}$, where $d$ is a node's number of neighbours, itself included. Airports have no features, so each starts from a vector that it learns.
 """
 
 
@@ -186,12 +188,12 @@ for step in range(1, STEPS[-1] + 1):
 
 # %% [markdown]
 r"""
-The rival needs no training. Two airports are likely to be linked if they have many **common neighbours**. A small common neighbour says more than a
-hub does, because a hub is everybody's neighbour. So the formula called **resource allocation** gives each common neighbour $w$ the weight $1 / d_w$:
+The rival needs no training. Two airports are likely to be linked if they have many **common neighbours**. A common neighbour with few links is stronger evidence than a
+*hub*, which is a node with very many. So the formula called **resource allocation** gives each common neighbour $w$ the weight $1 / d_w$, where $d_w$ is its number of links:
 
 $$\text{score}(u, v) = \sum_{w \text{ linked to both}} \frac{1}{d_w}.$$
 
-Such a formula is called a **heuristic**. gtutor's version takes some source nodes, and gives a row of $N$ scores for each.
+Such a formula is called a **heuristic**. We call a node whose missing links we look for a *source*. gtutor's version takes some sources, and gives a row of $N$ scores for each.
 """
 
 # %%
@@ -219,11 +221,14 @@ check("14.resource_allocation", resource_allocation)
 r"""
 ## 3. Which score?
 
+<!-- slide: ROC-AUC sets a true link against one random pair. The mean reciprocal rank (MRR) sets it against every candidate, and averages 1 / rank. -->
+
 ROC-AUC asks whether a true link beats *one* random pair. A random pair is usually two small airports on different continents, so that is easy.
 An airline asks something harder: of *all* the airports that Oslo has no route to, which come first?
 
-So from each end of each held-out link, we rank the other end against all those candidates. The **mean reciprocal rank**, or **MRR**, is the mean of 1 / rank.
-It is 1 if the true link always comes first, and 0.1 if it always comes tenth. **Hits@10** is the share of links among the first ten.
+So for a held-out link $(u, v)$, we score $u$ with $v$, and with every other node that $u$ has no link to. We note the rank of $v$. Then we swap $u$ and $v$.
+ The **mean reciprocal rank**, or **MRR**, is the mean of 1 / rank.
+It is 1 if the true link always comes first, and 0.1 if it always comes tenth.
 """
 
 # %%
@@ -241,8 +246,8 @@ print(f"From {flights.ids[u]}, {flights.ids[v]} has rank {rank:g} of {candidates
 
 # %% [markdown]
 r"""
-`link_ranks` does that for every held-out link. It takes a function that gets the graph, and returns a function from sources to their rows of scores.
-Here are both scores, as the GCN trains. Will they agree on when the GCN overtakes the formula?
+`link_ranks` does that for every held-out link. Its first argument is a function `method(graph)`. That returns a scorer, which maps sources to their rows of scores.
+Here are both scores, as the GCN trains. Will they agree on when the GCN overtakes the heuristic?
 """
 
 
@@ -257,14 +262,19 @@ formula_mrr = mrr(link_ranks("resource allocation", data, "valid"))
 aucs = [auc(lambda pairs, z=z: dot_products(z, pairs), valid_links) for z in vectors]
 mrrs = [mrr(link_ranks(lambda graph, z=z: by_vectors(z), data, "valid")) for z in vectors]
 assert any(a > formula_auc and m < formula_mrr for a, m in zip(aucs, mrrs, strict=True))
-assert mrrs[-1] > formula_mrr
+assert mrrs[-1] > max(formula_mrr, 1.3 * mrrs[2]) and aucs[-1] < aucs[2] + 0.03
 
 both = {"ROC-AUC against random pairs": (aucs, formula_auc), "MRR": (mrrs, formula_mrr)}
-figure("14.two_scores", STEPS, both, title="ROC-AUC prefers the GCN before it ranks as well")
+figure(
+    "14.two_scores",
+    STEPS,
+    both,
+    title="The GCN overtakes the heuristic in ROC-AUC earlier than in MRR",
+)
 
 # %% [markdown]
 r"""
-After 100 steps, ROC-AUC says that the GCN has won and has nearly finished learning. The MRR says that the one-line formula still gives the better list.
+After 100 steps, ROC-AUC says that the GCN has won and has nearly finished learning. The MRR says that the one-line heuristic still gives the better list.
 By step 300 the GCN has overtaken it. Its MRR rises by about half in that time, while its ROC-AUC gains about 0.01. To see why, look at the ranks themselves after 100 steps.
 """
 
@@ -281,12 +291,12 @@ assert shares["resource allocation"][0] > shares["GCN after 100 steps"][0]
 assert shares["resource allocation"][3] > shares["GCN after 100 steps"][3]
 
 groups = ["rank 1 to 3", "4 to 30", "31 to 1,000", "over 1,000"]
-title = "The formula has more links at the top, and more at the bottom"
+title = "The heuristic has more links at the top, and more at the bottom"
 figure("bars", groups, shares, ylabel="share of the links", title=title)
 
 # %% [markdown]
 r"""
-ROC-AUC suffers most from the few links at the bottom, and the formula gives 0 to every pair with no
+ROC-AUC suffers most from the few links at the bottom, and the heuristic gives 0 to every pair with no
 common neighbour. The MRR hardly cares whether a link is 500th or 3,000th. It cares whether it is first or fifth, as does someone who reads the list.
 
 **Exercise 3 (easy).** Write the rank. A tie counts as half a place. The target itself is not among the candidates.
@@ -308,8 +318,10 @@ quiz("14.auc")
 r"""
 ## 4. What a node's vector cannot say
 
-Our GCN has learned a vector for each airport, so it has nothing for an airport that opens tomorrow. A model for new nodes must compute its vectors from
-the graph. That has a limit of its own.
+<!-- slide: Symmetric nodes get the same vector, so two vectors cannot count common neighbours. -->
+
+Our GCN has learned a vector for each airport, so it has nothing for a new airport with its first few routes. A model for new nodes must compute its vectors from
+the graph. But such vectors cannot tell some pairs apart.
 
 Here are two equal groups of five, joined by one link. Every node starts from the same vector, and goes through four layers with random weights.
 **Find two pairs that the vectors cannot tell apart, although one is a far likelier link.**
@@ -323,7 +335,7 @@ mirrored = Graph(ends.flatten(), ends.flip(1).flatten(), 10)
 h = torch.ones(10, 16)
 for _ in range(4):
     h = nn.Linear(16, 16)(h + mirrored.adjacency() @ h).tanh().detach()
-assert_close(h, h.flip(0))  # node i and node 9 - i are mirror images
+assert_close(h, h.flip(0))  # node i and node 9 - i are symmetric
 
 widget("14.twins", mirrored, h)
 
@@ -336,11 +348,11 @@ has no common neighbour, but it has the same two vectors.
 
 </details>
 
-No training can change this, and nor can a larger model in place of the dot product. Mirror images get the same vector from any model that ignores the
+No training can change this, and nor can a larger model in place of the dot product. Symmetric nodes get the same vector from any model that ignores the
 nodes' numbering. The number of common neighbours is a fact about the *pair*, and it is in neither node's vector.
 
-So let us describe each node $v$ *as seen from the source* $u$. Start with a 1 at $u$ and 0 elsewhere, and multiply by the GCN's weights again and again. After $k$ rounds,
-the number at $v$ sums the walks of $k$ steps from $u$ to $v$. Two steps give a weighted count of common neighbours. The numbers are tiny, so we take a logarithm, and we add the degree of $v$.
+So let us describe each node $v$ *as seen from the source* $u$. Start with a 1 at $u$ and 0 elsewhere, and multiply again and again by a GCN's weights, here without self-loops. After $k$ rounds,
+the number at $v$ is a weighted count of the walks of $k$ steps from $u$ to $v$. Two steps give a weighted count of common neighbours. The numbers are tiny, so we take a logarithm, and we add the degree of $v$.
 """
 
 
@@ -356,14 +368,14 @@ def seen_from(sources, weights, degree):
 
 small = mirrored.adjacency()
 from_0 = seen_from(torch.tensor([0]), gcn_weights(small), small.sum(dim=1))[0]
-assert from_0[2, 1] > 0 == from_0[7, 1]  # the mirror images 2 and 7 now differ
+assert from_0[2, 1] > 0 == from_0[7, 1]  # the symmetric nodes 2 and 7 now differ
 
 title = "Seen from node 0, the two sides differ"
 figure("molecules", {"walks of 4 steps": mirrored}, values=[from_0[:, 3]], title=title)
 
 # %% [markdown]
 r"""
-The mirror images 2 and 7 now have different numbers. Marking one node in this way is known as the **labelling trick**.
+The symmetric nodes 2 and 7 now have different numbers. Marking one node in this way is known as the **labelling trick**.
 
 **Exercise 4 (easy).** Count the walks of 1, 2, ..., `steps` steps from one source to each node, with no weights. A walk may visit a node twice.
 """
@@ -384,7 +396,9 @@ quiz("14.twins")
 r"""
 ## 5. A pair attends
 
-Each pair $(u, v)$ now has five numbers, and a linear map makes them a vector. Then the pair attends to the nodes around it: $v$ looks at its own neighbours $w$, each as seen from $u$.
+<!-- slide: Describe each node as seen from the source, and let it attend to its neighbours. -->
+
+Each pair $(u, v)$ now has five numbers: four counts of walks, and the degree of $v$. A linear map makes them a vector. Then the pair attends to the nodes around it: $v$ looks at its own neighbours $w$, each as seen from $u$.
 It can learn to look at the neighbour that is closest to $u$, or to ignore the hubs.
 
 That is ordinary sparse attention, on one copy of the graph for each source.
@@ -418,7 +432,7 @@ class PairAttention(nn.Module):
 r"""
 We train it to rank. For a training link $(u, v)$, the loss is the cross-entropy of finding $v$ among all the nodes that $u$ has no other link to.
 
-There is one more choice to make. The training links are in the graph. Should we take a link out while we ask for it? We try both, on 1,600 links.
+There is one more choice to make. The training links are in the graph. Should the links that we train on be removed from the input graph? We try both, with 1,600 links.
 The two cells take about 20 seconds.
 """
 
@@ -452,9 +466,9 @@ figure("bars", list(found), {"validation": list(found.values())}, ylabel="MRR", 
 # %% [markdown]
 r"""
 With the link left in, the first of the five numbers gives the answer away, since only a linked node has a walk of one step. The model learns to look the
-link up, as our very first model did. A missing link has no such walk, so that skill is useless. This is the second leak. It does not flatter the held-out score, but ruins it.
+link up, as our very first model did. A missing link has no such walk, so that skill is useless. This is the second leak. The first one raised the held-out score, and this one lowers it.
 
-With the link taken out, the model beats the formula, and is about level with the GCN. It has about 1,500 weights, where the GCN has 100,000, and none of them belongs to a particular airport.
+With the link taken out, the model beats the heuristic, and is about level with the GCN. It has about 1,500 weights, where the GCN has 100,000, and none of them belongs to a particular airport.
 
 **Choose an airport, and compare the methods' guesses. Are the wrong guesses unreasonable?**
 """
@@ -472,7 +486,7 @@ r"""
 <details><summary>What you should have seen</summary>
 
 Most wrong guesses are large airports in the same region, and would be plausible routes. Some are real, since the test links are hidden too, and count as wrong here.
-That is also why every method's MRR is lower on the validation part than on the test part.
+
 
 </details>
 
@@ -495,11 +509,14 @@ quiz("14.visible")
 r"""
 ## 6. What does the attention add?
 
-gtutor's `pair-attention` is our model with three changes. It also counts common neighbours, and compares the nodes' features if they have any. It hides other links in each epoch. And
+gtutor's `pair-attention` is our model with three changes. It also counts common neighbours, and compares the nodes' features if they have any. In each epoch it removes a different set of training links. And
 to save time, a pair attends only to nodes that are among the 96 nearest to the source.
 
-We gave the pair its own numbers *and* attention, so either could be the reason for the gain. An ablation tells them apart: the same model, in which a pair hears only itself.
+We gave the pair its own numbers *and* attention, so either could be the reason for the gain. An ablation tells them apart: the same model, in which a pair attends only to itself.
 These are stored results on the test parts of five splits. Cora and Citeseer are networks of papers that cite each other, with their words as features.
+
+The rivals differ from those above. The heuristic is the best of up to seven on each validation part, and some of them compare features. This `gcn` learns no separate vector for each node.
+The test part gives a higher MRR than validation does, since the validation links join the graph, and no hidden true link counts as an error.
 """
 
 # %%
@@ -509,12 +526,12 @@ assert (means["no attention"] > means["best heuristic"]).all()
 assert (means["best heuristic"] > means["gcn"]).all()
 
 shown = {name: means[name] for name in ["gcn", "best heuristic", "no attention", "pair-attention"]}
-title = "Most of the gain comes from describing the pair"
+title = "A model of pairs beats both rivals, with or without attention"
 figure("bars", means.index, shown, ylabel="test MRR", title=title)
 
 # %% [markdown]
 r"""
-The best heuristic was chosen on each validation part. This `gcn` computes its vectors from the graph and the features, and has none for a particular node.
+Even without attention, the model of pairs beats both rivals on all three networks.
 
 Both versions of the pair model ran on the same splits, so we can subtract their scores split by split.
 """
@@ -536,7 +553,7 @@ TEXT_GAINS
 - Split links, and not edges. Compute everything from the training links alone.
 - Scoring a list of pairs with dot products is SDDMM.
 - ROC-AUC against random pairs is easy, and can prefer the method with the worse list. Rank against every candidate, and set the model against a heuristic.
-- A vector for each node cannot tell a near node from its far mirror image. Describe a node as seen from the source.
+- Symmetric nodes get equal vectors, even if one is near the source and the other is far. Describe a node as seen from the source.
 - A model of pairs must not see the link that it is asked for, in training either.
 """
 

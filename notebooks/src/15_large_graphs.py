@@ -12,7 +12,7 @@ After this lesson you will be able to
 - turn a neighbourhood into tokens for an ordinary transformer, and
 - choose between an inductive and a transductive test.
 
-**You need** [lesson 2](02_transformer_layer.ipynb) for the receptive field. Section 4 compares with the linear attention of [lesson 4](04_kernel_decomposition.ipynb).
+**You need** [lesson 2](02_transformer_layer.ipynb) for the receptive field. Lesson 14 introduces the flights and the GCN, but you can do without it. Section 4 compares with the linear attention of [lesson 4](04_kernel_decomposition.ipynb).
 **It takes** 40 minutes for the core path, which is everything but the exercises, and about 70 minutes with them. Nothing is downloaded.
 """
 
@@ -38,6 +38,8 @@ from gtutor.widgets import widget
 # %% [markdown]
 r"""
 ## 1. Neighbourhoods explode
+
+<!-- slide: With $L$ layers, a batch of nodes needs every node within $L$ edges of it. -->
 
 In a **node task**, each node has a label. We would like each training step to use a batch of a few nodes. With one layer, their results need their neighbours.
 With two layers, they need those neighbours' neighbours too. That set is lesson 2's receptive field.
@@ -84,7 +86,7 @@ figure("histograms", degrees, xlabel="degree", bins=25, title=title)
 
 # %% [markdown]
 r"""
-One or two steps lead to a hub, and a hub leads everywhere.
+One or two steps lead to a *hub*, a node with very many neighbours.
 Networks of people, papers and web pages have hubs too. This growth is called **neighbourhood explosion**. It means that a small batch saves almost nothing.
 """
 
@@ -95,8 +97,8 @@ quiz("15.batch")
 r"""
 ## 2. Sampling neighbours
 
-**Neighbour sampling** lets each node hear only a few of its neighbours, drawn afresh in each training step. Their number is the **fan-out**.
-**Change the layers and the fan-out. Which of the two costs more?**
+**Neighbour sampling** lets each node receive messages from only a few of its neighbours, drawn afresh in each training step. Their number is the **fan-out**.
+**Change the layers and the fan-out. Which adds more nodes: one more layer, or a fan-out that is larger by one?**
 """
 
 # %%
@@ -109,7 +111,7 @@ widget("15.sample", Graph.from_networkx(airline))
 r"""
 <details><summary>What you should have seen</summary>
 
-Without sampling, three layers at a hub need the whole graph. With it, the count has a bound that does not depend on the graph's size. But that bound is still
+Without sampling, three layers at a hub need the whole graph. With sampling, the number of nodes has a bound that does not depend on the graph's size. But that bound is still
 multiplied by the fan-out with each layer, so sampled models usually have only two or three layers.
 
 </details>
@@ -144,12 +146,14 @@ sizes = {
     name: [sampler.around(chosen, layers, fan_out).num_nodes for layers in range(1, 5)]
     for name, fan_out in fan_outs.items()
 }
+assert 10 * sizes["a fan-out of 3"][2] < sizes["all neighbours"][2]
+
 title = "Sampling slows the growth, but does not stop it"
 figure("lines", range(1, 5), sizes, xlabel="layers", ylabel="nodes needed", log="y", title=title)
 
 # %% [markdown]
 r"""
-The vertical axis is logarithmic. With three layers, a fan-out of 3 needs about a twentieth of the nodes that all neighbours need.
+The vertical axis is logarithmic. With three layers, a fan-out of 3 needs under a tenth of the nodes that are needed without sampling.
 
 **Exercise 1 (easy).** How many nodes can a sample have at most? Count the batch itself too.
 """
@@ -200,9 +204,10 @@ assert sample.num_nodes < N / 50
 
 # %% [markdown]
 r"""
-With a limit, the result is random. An estimate is **unbiased** if its mean over all possible samples is the true value. The difference between the two is its **bias**.
+With a limit, the result is random. An estimate is **unbiased** if its mean over all possible samples is the true value. Its **bias** is that mean minus the true value.
 
-Here is one node with eight neighbours. One neighbour has a high attention score, and also a large value. Each dot is the node's result from one possible sample.
+Here is one node with eight neighbours. One neighbour has a high attention score, and also a large value. Each dot is the node's result from one possible sample, and the red line is their mean.
+A slider multiplies all the scores by a factor.
 **Is sampled attention unbiased? What if all the scores are equal?**
 """
 
@@ -226,8 +231,8 @@ miss the important neighbour. The weights of the others still sum to 1, so the r
 
 </details>
 
-So a sampled mean is unbiased, and a sampled softmax is not. Even a mean loses that property once it goes through a ReLU and into the next layer.
-In practice we sample only in training, and predict with all the neighbours. Section 4 measures the harm.
+So a sampled mean is unbiased, and a sampled softmax is not. Even a sampled mean becomes biased once it goes through a ReLU and into the next layer.
+In practice we sample only in training, and predict with all the neighbours. Section 4 tests whether sampling lowers the accuracy.
 
 **Exercise 2 (medium).** A GCN *sums* its messages, and the sum over a sample is too small. Estimate each node's whole sum without bias. A node with no kept edge gets 0.
 """
@@ -262,9 +267,11 @@ quiz("15.bias")
 r"""
 ## 3. Hop tokens
 
-Sampling is needed because each step passes messages again. But an average over neighbours has no weights to learn, so we could compute it once, before training.
+<!-- slide: Compute $X$, $\hat A X$, $\hat A^2 X$, ... once. Each node is then a short sequence, and batches need no edges. -->
 
-Let $X$ hold the features. Let $\hat A$ take a weighted sum over each node and its neighbours, with a GCN's weights $1 / \sqrt{d_u d_v}$, where $d$ is a degree. Then row $i$ of
+Sampling is needed because every training step repeats the message passing. But a fixed weighted sum over neighbours has no weights to learn, so we could compute it once, before training.
+
+Let $X$ hold the features. Let $\hat A$ take a weighted sum over each node and its neighbours, with a GCN's weights $1 / \sqrt{d_u d_v}$, where $d$ is a node's degree plus one. Then row $i$ of
 $\hat A^k X$ summarises what lies within $k$ steps, or hops, of node $i$. It is that node's $k$-th **hop token**.
 """
 
@@ -301,11 +308,11 @@ widget("15.tokens", two, hops, sides)
 r"""
 <details><summary>What you should have seen</summary>
 
-One or two hops average most of the noise away. Far more hops would also mix the two groups. The best number depends on the graph, and even on the node, so we keep all the tokens and let attention choose.
+One or two hops average most of the noise away. Far more hops would also mix the two groups. The best number depends on the graph, and even on the node, so we give the model all the tokens.
 
 </details>
 
-Each node is now a short sequence, like a sentence of four words. The edges are no longer needed, so PyTorch's own transformer layer can train on ordinary batches.
+Each node is now a short sequence, like a sentence of four words: its own features, and three hop tokens. The edges are no longer needed, so PyTorch's own transformer layer can train on ordinary batches.
 This is the idea of the model NAGphormer. A learned vector for each hop tells the tokens apart, as positions do in a sentence.
 """
 
@@ -359,13 +366,13 @@ found = {
 }
 assert min(found["sampled gt"], found["hop tokens"]) > found["no edges"] + 0.1
 
-title = "Both kinds of batch make use of the neighbours"
+title = "Neighbour sampling and hop tokens both make use of the neighbours"
 figure("bars", list(found), {"test": list(found.values())}, ylabel="accuracy", title=title)
 
 # %% [markdown]
 r"""
 Both do far better than the model with no edges. Label propagation comes close to the sampled `gt`, although it reads no features. The hop tokens win here, but this task
-suits them: we made every neighbour equally useful, so a plain average is all that is needed. They also reach three hops, and our `gt` only two.
+suits them: we made every neighbour equally useful, so a plain average is all that is needed. Hop tokens cannot pick out one neighbour, as attention along edges can. They also reach three hops, and our `gt` only two.
 
 **Exercise 4 (easy).** Write the hop tokens for a dense matrix `M`.
 """
@@ -384,7 +391,7 @@ quiz("15.tokens")
 
 # %% [markdown]
 r"""
-## 4. What each way costs
+## 4. What each method costs
 
 Lesson 4's linear attention was also made for large graphs. It lets all nodes attend to each other, at a cost that grows with $N$ in place of $N^2$. Is that enough? These are stored
 times of one training step, on two processor cores. A batch has 512 nodes, and the fan-out is 10.
@@ -396,7 +403,7 @@ times = cost.pivot_table("ms", "nodes", "way")
 growth = times.iloc[-1] / times.iloc[0]
 assert growth["hop tokens"] < 2 and growth["linear attention"] > 8
 
-title = "A step on the whole graph grows with it, even with linear attention"
+title = "The time of a whole-graph step grows with the graph, even with linear attention"
 figure("lines", times.index, times, log="xy", xlabel="nodes", ylabel="milliseconds", title=title)
 
 # %%
@@ -411,8 +418,8 @@ TEXT_COST
 
 One could also run linear attention on a random part of the nodes in each step. But an edge is kept only if both its ends are in the part. With a tenth of the nodes, that is one edge in a hundred.
 
-Do batches cost accuracy? Here are two real networks that are small enough to try both ways. PubMed has papers, with their topic as the label. In tolokers the nodes are
-workers, who have 88 neighbours on average, and the label is whether they were banned.
+Do batches cost accuracy? Here are two real networks that are small enough to try both ways. PubMed has papers, with their topic as the label, and is scored by accuracy. In tolokers the nodes are
+workers, who have 88 neighbours on average, and the label is whether they were banned, which is scored by ROC-AUC.
 """
 
 # %%
@@ -429,6 +436,8 @@ r"""
 TEXT_BATCHES
 
 ## 5. Nodes that come later
+
+<!-- slide: In a transductive test, the test nodes were in the training graph. In an inductive test, they were not. -->
 
 So far, the test nodes were in the graph during training. Their labels were hidden, but their features and edges reached the training nodes. Such a test is **transductive**.
 It fits a user who has one fixed network, with some labels missing.
@@ -450,19 +459,20 @@ tests = {
     "inductive": [accuracy_with(tokens, known, seen) for _ in range(3)],
 }
 assert min(tests["inductive"]) > found["no edges"] + 0.1
+assert sum(tests["inductive"]) < sum(tests["transductive"])
 
 title = "A model that was trained on half the network works on new nodes"
 figure("dots", tests, xlabel="accuracy", baseline=("no edges", found["no edges"]), title=title)
 
 # %% [markdown]
 r"""
-It is still far above the model with no edges, but it has lost about nine points. It learned from nodes with half as many neighbours as they have at the test. A transductive
+It is still far above the model with no edges, but it scores lower. A likely reason is that it learned from nodes with half as many neighbours as they have at the test. A transductive
 score would have promised too much for such a network.
 
-It works because no weight belongs to a particular node. Lesson 14's GCN, which learned a vector for each airport, could not take this test. And our new nodes are like the old ones,
-which real newcomers seldom are: they have fewer links. If your data has dates, split by date.
+The model works on new nodes because no weight belongs to a particular node. Lesson 14's GCN, which learned a vector for each airport, could not take this test. And our new nodes are like the old ones.
+Real new nodes usually have fewer links. If your data has dates, split by date.
 
-**Exercise 5 (medium).** We left the removed nodes in the graph, with no edges. Remove them properly. Keep the edges between kept nodes, in their order, and number the kept nodes from 0, in theirs.
+**Exercise 5 (medium).** We left the removed nodes in the graph, with no edges. Remove them properly. Keep the edges between kept nodes, in their order. Renumber the kept nodes from 0, in their original order.
 """
 
 
@@ -485,7 +495,7 @@ r"""
 - Neighbour sampling bounds a step's cost. The bound is still multiplied by the fan-out with each layer.
 - A sampled mean is unbiased. A sampled softmax is not.
 - Hop tokens pass the messages once, before training. They are cheap, but cannot pick out one neighbour.
-- Linear attention removes the $N^2$, and still touches every node in every step.
+- Linear attention costs $N$ in place of $N^2$, but every training step still processes every node.
 - Test inductively if the model is meant for nodes that do not exist yet.
 """
 
@@ -505,7 +515,7 @@ gtutor train my_nodes.csv --edges my_edges.csv --target group --model gt --set b
 
 1. How could you draw neighbours so that sampled attention has less bias? What would you need to know first?
 2. One edge is added to the network. Whose hop tokens change?
-3. You could cut the graph into parts with few edges between them, and train on one part in each step. What would that bias?
+3. You could cut the graph into parts with few edges between them, and train on one part in each step. Which edges would the model never see?
 
 **Sources, and to read on.** Neighbour sampling and the inductive test are from Hamilton, Ying and Leskovec, *Inductive Representation Learning on Large Graphs* (2017), whose model is GraphSAGE.
 Hop tokens are from Chen and others, *NAGphormer* (2023). The linear attention that we timed is that of Wu and others, *SGFormer* (2023). Label propagation follows Zhou and others,

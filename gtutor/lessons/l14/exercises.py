@@ -210,7 +210,7 @@ QUIZZES = {
         right=1,
     ),
     "twins": Quiz(
-        "Two nodes with no features are mirror images. What can give them different vectors?",
+        "Two nodes with no features are symmetric. What can give them different vectors?",
         (
             ("More layers.", "Every layer sees the same from both nodes."),
             ("An MLP in place of the dot product.", "That changes the score, and not the vectors."),
