@@ -10,6 +10,8 @@ from experiments.lesson13_tables import OTHERS, TEN
 from experiments.runner import Row
 from gtutor.training.baselines import leniently
 
+ALONE = True  # or each worker would make the corpus again
+
 
 def structure(smiles: str) -> str:
     return Chem.MolToSmiles(leniently(smiles), isomericSmiles=False)

@@ -19,6 +19,36 @@ which is sections 1 to 5 without the exercises, and about 90 minutes for everyth
 """
 
 # %%
+# @title On Colab, this cell installs gtutor. Elsewhere it does nothing.
+import importlib.util
+import subprocess
+import sys
+
+
+def installed(name):  # a mere folder of that name has no origin
+    return getattr(importlib.util.find_spec(name), "origin", None)
+
+
+if "google.colab" in sys.modules and not installed("gtutor"):
+    from pathlib import Path
+
+    from google.colab import files
+
+    how = "Upload gtutor's .whl file. In the course's folder, `pip wheel --no-deps .` builds it."
+    if not any(Path().glob("gtutor-*-any.whl")):
+        print(how)
+        files.upload()
+    if not (source := max(Path().glob("gtutor-*-any.whl"), default=None)):
+        raise RuntimeError(how)
+    needs = ["platformdirs", "safetensors", "ogb==1.3.6", "rdkit"]
+    lacking = [need for need in needs if not installed(need.split("==")[0])]
+    # With --no-deps nothing of Colab's own is upgraded, so no restart is needed.
+    pip = [sys.executable, "-m", "pip", "install", "--no-deps", source, *lacking]
+    if (done := subprocess.run(pip, capture_output=True, text=True)).returncode:
+        raise RuntimeError(f"Could not install {source}:\n{done.stderr[-2000:]}")
+    importlib.invalidate_caches()
+
+# %%
 from dataclasses import replace
 
 import torch
@@ -391,7 +421,8 @@ SPOKEN = {
 }
 curves = load_results("lesson13_labels").pivot_table("test", "labels", "model")
 curves = curves[list(SPOKEN)].rename(columns=SPOKEN)
-ASSERT_CURVES
+assert (curves["Gaussian process"] < curves["pre-trained"]).all()
+assert (curves["from scratch"] - curves["pre-trained"]).between(0.03, 0.08).all()
 
 widget("13.labels", curves, ours="pre-trained", scratch="from scratch")
 
@@ -399,7 +430,8 @@ widget("13.labels", curves, ours="pre-trained", scratch="from scratch")
 r"""
 <details><summary>What you should have seen</summary>
 
-TEXT_CURVES
+The model from scratch needs 1.3 to 1.8 times as many labels. That is worth having if each label is an experiment, but it is far from the
+gains of language models. Two draws on one table give only a rough figure. The third curve is below both at every size.
 
 </details>
 
@@ -419,15 +451,15 @@ assert abs(means["gt-large"] - means["gt"]) < 0.02 and means["gt-pretrained"] < 
 
 shown = {"gt": "small, from scratch", "gt-large": "large, from scratch"}
 shown["gt-pretrained"] = "large, pre-trained"
-title = "The gain comes from pre-training, and not from size"
+title = "With the same recipe, pre-training helps and size does not"
 figure("13.tables", by_table[list(shown)].rename(columns=shown), title=title)
 
 # %% [markdown]
 r"""
-The large model from scratch is no better than the small one. It had the same number of steps as the pre-trained one, which is few for a new model, but on the widget's table,
-longer runs did not close the gap either. Pre-training lowers the error on every table, by 0.12 on average.
+The large model from scratch is no better than the small one. Pre-training lowers its error on every table, by 0.12 on average.
 
-
+Part of that is only faster learning. Here both large models had the same number of steps, which is few for a new model. In the widget's runs, the model from scratch trained
+for longer, and the gap was 0.03 to 0.08.
 """
 
 # %%

@@ -539,14 +539,15 @@ Both versions of the pair model ran on the same splits, so we can subtract their
 # %%
 by_split = runs.pivot_table("test", ["dataset", "split"], "method")
 gains = (by_split["pair-attention"] - by_split["no attention"]).unstack("dataset")[means.index]
-ASSERT_GAINS
+assert (gains > 0).all(axis=None) and gains.mean().between(0.01, 0.035).all()
 
-title = "TITLE_GAINS"
+title = "Attention adds a little, on every split"
 figure("dots", gains, xlabel="gain in test MRR", baseline=("no gain", 0), title=title)
 
 # %% [markdown]
 r"""
-TEXT_GAINS
+The attention helps on all 15 splits, by 0.01 to 0.03 on average. That is real, but it is the smaller part. On the flights, the model with no attention is already 0.11 ahead of the
+heuristic, and attention adds 0.02 to that.
 
 ## What to remember
 

@@ -498,6 +498,8 @@ def l13_labels(you, data):
     matched = np.interp(np.log(data["needed"][1]), np.log(scratch.index), scratch)
     assert matched == approx(means["gt-pretrained", 200], abs=1e-3)
     assert f"needs about {data['needed'][2]:.0f} labels" in you.text()
+    you.slide("labels", 3)
+    assert you.reached()
 
 
 @walk

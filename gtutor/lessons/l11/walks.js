@@ -92,7 +92,10 @@ export default explorable(
     const apart = distances(drawing)[start][end];
     const twiceRunning = vector.some((chance, t) => chance > 0 && vector[t + 1] > 0);
     return [
-      goal("Edit the graph so that a walk can be at the end after both t and t + 1 steps.", twiceRunning),
+      goal(
+        "Edit the graph so that a walk can be at the end after both t and t + 1 steps.",
+        twiceRunning,
+      ),
       choice("a click", CLICKS, click, (click) => set({ click, chosen: null })),
       row(
         slider("steps", range(STEPS), step, (step) => set({ step })),

@@ -36,14 +36,15 @@ export default explorable(
       plot.point(count, errors[name][place], SERIES[i], 6),
     ]);
     const enough = needed[place];
+    const factors = counts.map((n, i) => (needed[i] ?? 0) / n);
     const across = [count, enough ?? 1.1 * most].map((n) => [n, error]);
     const worth = enough
       ? `about ${enough} labels, or ${fixed(enough / count, 1)} times as many`
       : `more than ${most} labels`;
     return [
       goal(
-        `Find a number of labels that “${scratch}” cannot match with ${most}.`,
-        enough === null && count < most,
+        "Find the number of labels that pre-training multiplies by the most.",
+        factors[place] === Math.max(...factors),
       ),
       slider("labels", counts, place, (place) => set({ place })),
       row(
