@@ -11,7 +11,7 @@ from experiments.runner import Row
 from gtutor.models import build_model
 from gtutor.training import recipe_for
 
-BATCHES = {"pubmed": (20, 40, 10), "tolokers": (1024, 20, 30)}  # batch_size, epochs, fan_out
+BATCHES = {"pubmed": (30, 30, 10), "tolokers": (1024, 20, 30)}  # batch_size, epochs, fan_out
 SEEDS = {"pubmed": 3, "tolokers": 1}
 
 

@@ -37,7 +37,7 @@ def row(way: str, nodes: int) -> Row:
     name, layers, in_batches = WAYS[way]
     options = {"encoding": "none"} if name == "gt" else {}
     data = from_graphs(graph, torch.arange(nodes) % 4)
-    model = build_model(name, data, width=64, layers=layers, **options)
+    model = build_model(name, data, seed=0, width=64, layers=layers, **options)
     start = time.perf_counter()
     prepared = model.prepare(graph)
     once = time.perf_counter() - start

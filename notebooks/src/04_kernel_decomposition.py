@@ -1047,7 +1047,7 @@ figure(
 
 # %% [markdown]
 r"""
-The two counts of work are equal at $N = 2r = 128$. In our run the times crossed near 140 nodes, and
+The two counts of work are equal at $N = 2r = 128$. In our run the times crossed between 64 and 256 nodes, and
 on another computer they may cross somewhat earlier or later. So for a molecule of 25 atoms, dense
 attention is both faster and exact. Linear attention is for graphs with thousands or millions of
 nodes.

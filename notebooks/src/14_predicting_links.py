@@ -18,6 +18,36 @@ After this lesson you will be able to
 """
 
 # %%
+# @title On Colab, this cell installs gtutor. Elsewhere it does nothing.
+import importlib.util
+import subprocess
+import sys
+
+
+def installed(name):  # a mere folder of that name has no origin
+    return getattr(importlib.util.find_spec(name), "origin", None)
+
+
+if "google.colab" in sys.modules and not installed("gtutor"):
+    from pathlib import Path
+
+    from google.colab import files
+
+    how = "Upload gtutor's .whl file. In the course's folder, `pip wheel --no-deps .` builds it."
+    if not any(Path().glob("gtutor-*-any.whl")):
+        print(how)
+        files.upload()
+    if not (source := max(Path().glob("gtutor-*-any.whl"), default=None)):
+        raise RuntimeError(how)
+    needs = ["platformdirs", "safetensors", "ogb==1.3.6", "rdkit"]
+    lacking = [need for need in needs if not installed(need.split("==")[0])]
+    # With --no-deps nothing of Colab's own is upgraded, so no restart is needed.
+    pip = [sys.executable, "-m", "pip", "install", "--no-deps", source, *lacking]
+    if (done := subprocess.run(pip, capture_output=True, text=True)).returncode:
+        raise RuntimeError(f"Could not install {source}:\n{done.stderr[-2000:]}")
+    importlib.invalidate_caches()
+
+# %%
 import pandas as pd
 import torch
 from torch import nn
@@ -542,7 +572,7 @@ gains = (by_split["pair-attention"] - by_split["no attention"]).unstack("dataset
 assert (gains > 0).all(axis=None) and gains.mean().between(0.01, 0.035).all()
 
 title = "Attention adds a little, on every split"
-figure("dots", gains, xlabel="gain in test MRR", baseline=("no gain", 0), title=title)
+figure("dots", dict(gains), xlabel="gain in test MRR", baseline=("no gain", 0), title=title)
 
 # %% [markdown]
 r"""

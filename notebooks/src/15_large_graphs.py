@@ -17,6 +17,36 @@ After this lesson you will be able to
 """
 
 # %%
+# @title On Colab, this cell installs gtutor. Elsewhere it does nothing.
+import importlib.util
+import subprocess
+import sys
+
+
+def installed(name):  # a mere folder of that name has no origin
+    return getattr(importlib.util.find_spec(name), "origin", None)
+
+
+if "google.colab" in sys.modules and not installed("gtutor"):
+    from pathlib import Path
+
+    from google.colab import files
+
+    how = "Upload gtutor's .whl file. In the course's folder, `pip wheel --no-deps .` builds it."
+    if not any(Path().glob("gtutor-*-any.whl")):
+        print(how)
+        files.upload()
+    if not (source := max(Path().glob("gtutor-*-any.whl"), default=None)):
+        raise RuntimeError(how)
+    needs = ["platformdirs", "safetensors", "ogb==1.3.6", "rdkit"]
+    lacking = [need for need in needs if not installed(need.split("==")[0])]
+    # With --no-deps nothing of Colab's own is upgraded, so no restart is needed.
+    pip = [sys.executable, "-m", "pip", "install", "--no-deps", source, *lacking]
+    if (done := subprocess.run(pip, capture_output=True, text=True)).returncode:
+        raise RuntimeError(f"Could not install {source}:\n{done.stderr[-2000:]}")
+    importlib.invalidate_caches()
+
+# %%
 import networkx as nx
 import torch
 from torch import nn
@@ -414,7 +444,10 @@ figure("bars", largest.index, memory, ylabel="MB in one step", decimals=0, title
 
 # %% [markdown]
 r"""
-TEXT_COST
+Linear attention still computes every node in every step, so its time and memory grow at least as fast as the graph. A sampled step stops growing once the graph is much larger than the sample. On the
+smallest graph it saves nothing, since the sample holds most of the nodes. Hop tokens cost the same at every size, after half a second of preparation on the largest graph.
+
+A step on the whole graph does use every label, and a batch only 512. But many cheap steps usually teach more than one costly step.
 
 One could also run linear attention on a random part of the nodes in each step. But an edge is kept only if both its ends are in the part. With a tenth of the nodes, that is one edge in a hundred.
 
@@ -425,15 +458,17 @@ workers, who have 88 neighbours on average, and the label is whether they were b
 # %%
 runs = load_results("lesson15_batches").query("model != 'nagphormer'")
 means = runs.pivot_table("test", ["dataset", "model"], "steps_on")
-ASSERT_BATCHES
+lost = means["whole graph"] - means["batches"]
+assert lost.drop(("tolokers", "gcn")).max() < 0.01 < lost["tolokers", "gcn"]
 
 names = [f"{model} on {dataset}" for dataset, model in means.index]
-title = "TITLE_BATCHES"
-figure("bars", names, means, ylabel="accuracy, or ROC-AUC", decimals=3, title=title)
+title = "Batches lose under a point, except for the GCN on tolokers"
+figure("bars", names, dict(means), ylabel="accuracy, or ROC-AUC", decimals=3, title=title)
 
 # %% [markdown]
 r"""
-TEXT_BATCHES
+PubMed's figures are means of three seeds, and those of tolokers come from one. `gt` loses next to nothing, although its sampled attention is biased. The GCN loses over two points on
+tolokers, although its sampled sums are unbiased. So bias alone does not predict the harm: an unbiased estimate can still be noisy. If you can afford it, compare with the whole graph on your own data.
 
 ## 5. Nodes that come later
 

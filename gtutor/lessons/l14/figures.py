@@ -15,6 +15,7 @@ from gtutor.plots.canvas import BLUE, GREY, INK, SERIES, Numbers, Picture, canva
 def routes(data: Dataset, drawn: Mapping[str, Tensor], *, title: str) -> Picture:
     """The airports on a map. `drawn` has pairs of them [pairs, 2], by name."""
     picture, (ax,) = canvas(title, f"A map of the airports, with {'; '.join(drawn)}.", (8.6, 4.4))
+    assert data.graph.coordinates is not None
     xy = to_numpy(data.graph.coordinates)
     ax.scatter(xy[:, 0], xy[:, 1], s=1.5, color=GREY, zorder=1)
     for (name, pairs), colour in zip(drawn.items(), SERIES, strict=False):

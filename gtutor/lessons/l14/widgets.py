@@ -20,7 +20,7 @@ SHOWN = 10  # guesses for each airport
 @keyed
 def guesses(data: Dataset, cities: Sequence[str], scorers: Mapping[str, Scorer]) -> Explorable:
     """Each scorer's first guesses for some airports, beside their links in the validation part."""
-    assert data.pairs is not None
+    assert data.pairs is not None and data.graph.coordinates is not None
     held_out = data.pairs[data.split["valid"]]
     held_out = torch.cat([held_out, held_out.flip(1)])
     chosen = held_out[:, 0].bincount().argsort(descending=True, stable=True)[:160:4]
