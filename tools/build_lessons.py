@@ -134,6 +134,9 @@ def rebuild_prose(source: Path) -> None:
     notebook = nbformat.read(built(source), 4)
     cells = jupytext.read(source).cells
     ran, code = ([c for c in each if c.cell_type == "code"] for each in (notebook.cells, cells))
+    for old, new in zip(ran, code, strict=False):
+        old.metadata.pop("tags", None)
+        old.metadata.update({"tags": new.metadata.tags} if "tags" in new.metadata else {})
     if [cell.source for cell in ran] != [cell.source for cell in code]:
         sys.exit(f"The code of {source.name} has changed. Build it without --prose.")
     notebook.cells = [ran.pop(0) if cell.cell_type == "code" else cell for cell in cells]

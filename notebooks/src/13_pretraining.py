@@ -277,7 +277,7 @@ predicts them. That vector is the molecule's **embedding**, and `embed` returns 
 
 The course ships a larger model, `gt-pretrained`. It was pre-trained with our objective on about 190,000 molecules, for 40 minutes of one
 processor core. The map below shows 100 of BACE's molecules, placed by t-SNE, a method that puts molecules with near embeddings near each other.
-One view uses random weights, and the other the pre-trained ones. **Point at molecules in both views. Does a molecule's nearest neighbour look like it?**
+One view uses random weights, and the other the pre-trained ones. **Click molecules in both views. Does a molecule's nearest neighbour look like it?**
 """
 
 # %%

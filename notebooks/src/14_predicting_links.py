@@ -467,7 +467,7 @@ The two cells take about 20 seconds.
 """
 
 
-# %% tags=["nbval-ignore-output"]
+# %%
 def fit(graph, asked):
     model = PairAttention()
     optimiser = torch.optim.Adam(model.parameters(), lr=0.02)

@@ -129,6 +129,7 @@ def test_reader_sees_the_right_numbers_and_can_reset(host, module, way, request)
 @both_ways
 def test_quiz_on_the_site_explains_each_answer(on_site, way):
     root = on_site(QUIZ)
+    root.page.evaluate("localStorage.clear()")
     root.page.reload()
     for option in root.locator(".gt-option").all():
         expect(option.get_by_role("status")).to_be_hidden()

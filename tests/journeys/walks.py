@@ -497,7 +497,7 @@ def l13_labels(you, data):
     scratch = means["gt-large"]
     matched = np.interp(np.log(data["needed"][1]), np.log(scratch.index), scratch)
     assert matched == approx(means["gt-pretrained", 200], abs=1e-3)
-    assert f"needs about {data['needed'][2]:.0f} labels" in you.text()
+    assert f"needs about {data['needed'][1]:.0f} labels" in you.text()
     you.slide("labels", 3)
     assert you.reached()
 

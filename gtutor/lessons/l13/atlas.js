@@ -37,7 +37,7 @@ export default explorable(
       places.map(([a, b], i) => plot.point(a, b, data.active[i] ? KEY : BAD, 4)),
       plot.line([places[chosen], places[nearest[chosen]]], INK),
       plot.point(x, y, QUERY, 7),
-      plot.picker("molecules", places, chosen, (chosen) => set({ chosen })),
+      plot.picker("molecules", places, chosen, (chosen) => set({ chosen }), { onClickOnly: true }),
     );
     /** @type {(title: string, i: number) => import("../../widgets/js/dom.js").Tag} */
     const picture = (title, i) =>
@@ -71,7 +71,7 @@ export default explorable(
         [BAD, "inactive"],
         [QUERY, "chosen"],
       ]),
-      caption("Point at a molecule. The line leads to the one with the nearest embedding."),
+      caption("Click a molecule. The line leads to the one with the nearest embedding."),
     ];
   },
 );
