@@ -54,6 +54,7 @@ from torch.nn import functional as F
 from torch.testing import assert_close
 
 torch.manual_seed(0)
+torch.set_printoptions(precision=2, sci_mode=False)
 
 # %%
 from gtutor import Graph
