@@ -51,3 +51,10 @@ def site(tmp_path_factory):
 def browser():
     with chromium() as running:
         yield running
+
+
+@pytest.fixture
+def is_audited(request):
+    """axe takes seconds on a lesson, so without --every-lesson it checks only a few of them."""
+    every = request.config.option.every_lesson
+    return lambda name: every or not name[:2].isdigit() or name[:2] in ("00", "05", "14")

@@ -17,8 +17,9 @@ PREINSTALLED = ["ipywidgets==7.7.1", "ipython==7.34.0", "ipykernel==6.17.1", "nu
 PREINSTALLED += ["anywidget==0.9.21", "numba==0.61.2", "pandas==2.2.3"]
 PREINSTALLED += ["matplotlib", "networkx", "scikit-learn", "scipy", "tqdm"]
 PREINSTALLED += ["charset-normalizer", "pooch", "urllib3"]
-# These take another path there: with no DGL, no chemistry, no molhiv, or another numba.
-DIFFER = ("00", "01", "02", "03", "04", "09")
+# These take another path there, with no DGL or no chemistry. Lessons 2, 3 and 9 do too, but are
+# left to --every-lesson, to keep the tests short.
+DIFFER = ("00", "01", "04")
 AS_ON_COLAB = """
 import shutil, sys, types
 sys.modules["google"] = types.ModuleType("google")

@@ -65,7 +65,7 @@ def test_copied_lesson_runs_on_the_stand_in(laptop):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no sandbox")
 def test_the_solutions_earn_full_marks_in_the_sandbox(laptop):
-    names = [f"a{number}" for number in range(1, 8)]
+    names = ["a1", "a4", "a7"]  # tests/classroom/ grades them all, from the checkout
     code = "from gtutor.cli import main\n"
     for name in names:
         hand_in(laptop.folder / name, {"ada.ipynb": solved(name, "ada")})
