@@ -54,7 +54,12 @@ def browser():
 
 
 @pytest.fixture
-def is_audited(request):
-    """axe takes seconds on a lesson, so without --every-lesson it checks only a few of them."""
-    every = request.config.option.every_lesson
-    return lambda name: every or not name[:2].isdigit() or name[:2] in ("00", "05", "14")
+def only_some_lessons(request):
+    """A browser takes seconds for each lesson, so without --every-lesson it opens only a few."""
+
+    def skip_unless_chosen(name):
+        is_chosen = not name[:2].isdigit() or name[:2] in ("00", "01", "05", "14")
+        if not is_chosen and not request.config.option.every_lesson:
+            pytest.skip("needs --every-lesson")
+
+    return skip_unless_chosen

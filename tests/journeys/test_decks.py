@@ -46,13 +46,12 @@ def alone(site, lesson, folder):
 @pytest.mark.parametrize(
     ("lesson", "width"), [*((one, 1280) for one in LESSONS), (LESSONS[1], 390)]
 )
-def test_deck_has_no_fault(browser, site, tmp_path, is_audited, lesson, width):
+def test_deck_has_no_fault(browser, site, tmp_path, only_some_lessons, lesson, width):
+    only_some_lessons(lesson)
     with Visit(browser, alone(site, lesson, tmp_path), width) as visit:
         found = visit.page.evaluate(PAGE_THROUGH) + visit.broken_links()
-        if is_audited(lesson):
-            visit.page.evaluate(SHOW_ALL)
-            found += visit.serious_findings()
-        found += visit.faults
+        visit.page.evaluate(SHOW_ALL)
+        found += visit.serious_findings() + visit.faults
         assert not found, "\n".join(found)
 
 

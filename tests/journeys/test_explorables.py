@@ -116,7 +116,9 @@ def test_every_widget_has_a_walk():
 
 @pytest.mark.parametrize("module", WALKS)
 @pytest.mark.parametrize(("host", "way"), [("on_site", Pointer), ("in_lab", Keyboard)])
-def test_reader_sees_the_right_numbers_and_can_reset(host, module, way, request):
+def test_reader_sees_the_right_numbers_and_can_reset(host, module, way, request, only_some_lessons):
+    if host == "in_lab":
+        only_some_lessons(module.removeprefix("lessons/l"))
     you = way(request.getfixturevalue(host)(module))
     you.press("Reset")
     start = you.text()

@@ -30,10 +30,11 @@ def test_these_are_all_the_pages(site):
 @pytest.mark.parametrize(
     ("name", "theme"), [*product(PAGES, ["dark"]), *product(ONE_OF_EACH_KIND, ["light"])]
 )
-def test_page_has_no_fault(browser, site, is_audited, name, theme):
+def test_page_has_no_fault(browser, site, only_some_lessons, name, theme):
+    only_some_lessons(name.removeprefix("notebooks/"))
     with Visit(browser, site / f"{name}.html", 390, theme=theme) as visit:
         found = visit.page.evaluate(SIDEWAYS) + visit.broken_links()
-        if theme == "dark" and is_audited(name.removeprefix("notebooks/")):
+        if theme == "dark":
             found += visit.serious_findings()
         visit.resize(1280)
         found += visit.page.evaluate(SIDEWAYS)
