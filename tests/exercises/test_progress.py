@@ -36,7 +36,7 @@ def test_passes_and_hints_are_there_for_another_process():
     hint("01.spmm")
     command = [sys.executable, "-m", "gtutor", "progress", "--json"]
     report = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-    row = {"lesson": "01", "title": "Sparse attention", "done": 1, "of": 9, "hints": 1}
+    row = {"lesson": "01", "title": "Sparse attention", "done": 1, "of": 10, "hints": 1}
     assert report["lessons"][1] == row
     assert (report["done"], report["next"]) == (
         1,
@@ -50,7 +50,7 @@ def test_file_of_version_1_is_read_whole(capsys):
     hint("01.spmm")
     tally()
     printed = capsys.readouterr().out
-    assert "Lesson 01: 2 of 9" in printed and "not yet right" in printed and "(2 hints)" in printed
+    assert "Lesson 01: 2 of 10" in printed and "not yet right" in printed and "(2 hints)" in printed
     assert "Hint 2 of 2" in printed and "The course: 3 of" in printed
     assert "Next: the exercise 01.masked_softmax, in 01_sparse_attention.ipynb" in printed
 
@@ -113,7 +113,7 @@ def test_read_only_folder_costs_one_note_and_still_counts(refuses, monkeypatch, 
     solve("01.edge_softmax")
     tally("01")
     printed = capsys.readouterr().out
-    assert printed.count("not being saved") == 1 and "Lesson 01: 4 of 9" in printed
+    assert printed.count("not being saved") == 1 and "Lesson 01: 4 of 10" in printed
     assert FILE.read_bytes() == VERSION_1.read_bytes()
 
 
@@ -122,7 +122,7 @@ def test_nothing_is_read_or_written_while_it_is_switched_off(capsys):
     with progress.switched_off():
         solve("01.edge_softmax")
         tally("01")
-    assert "1 of 9" in capsys.readouterr().out and os.listdir() == [FILE.name]  # noqa: PTH208
+    assert "1 of 10" in capsys.readouterr().out and os.listdir() == [FILE.name]  # noqa: PTH208
     assert FILE.read_bytes() == VERSION_1.read_bytes()
 
 
