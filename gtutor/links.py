@@ -91,14 +91,17 @@ def heuristic(name: str, graph: Graph) -> Scorer:
         if graph.node_features is None or not graph.node_features.is_floating_point():
             raise ValueError(f"{name!r} needs nodes whose features are numbers.")
         x = profiles(graph, graph.node_features)[:, FROM_FEATURES.index(name)]
-    second_step = diags(SHARED[name](degree)) @ a if name in SHARED else normalised(a)
+    elif name in SHARED:
+        second_step = diags(SHARED[name](degree)) @ a
+    elif name == "short walks":
+        step = normalised(a)
 
     def scores(sources: Indices) -> Tensor:
         ids = as_indices("sources", sources, below=graph.num_nodes).cpu()
         if name in SHARED:
             return torch.from_numpy((a[ids.numpy()] @ second_step).toarray())
         if name == "short walks":
-            return walks(second_step, ids)[..., 1:].sum(-1)
+            return walks(step, ids)[..., 1:].sum(-1)
         if name == "degree":
             return torch.from_numpy(degree).repeat(len(ids), 1)
         return x[ids] @ x.T

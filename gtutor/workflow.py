@@ -29,6 +29,7 @@ from gtutor.training.similarity import remember_molecules
 __all__ = ["Interrupted", "Outcome", "open_dataset", "train_and_score"]
 
 FOR_TABLES = "gt-pretrained"  # the default model for someone's own file of molecules
+FOR_LINKS = "pair-attention"
 MOST_LINES = 200  # of skipped rows, and of notes
 
 
@@ -88,7 +89,7 @@ def tell_of_reading(dataset: Dataset, stream: TextIO) -> None:
 
 def default_model(dataset: Dataset) -> str:
     if dataset.task.level == "link":
-        return "pair-attention"
+        return FOR_LINKS
     if dataset.task.level == "node" and is_large(dataset.graph):
         return "nagphormer"
     return FOR_TABLES if dataset.reading else "gt"

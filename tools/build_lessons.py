@@ -97,6 +97,15 @@ def stored_widgets(notebook: Path) -> dict[str, dict]:
     return {about["module"]: json.loads(about["data"]) for about in kept if "data" in about}
 
 
+def _save(notebook: nbformat.NotebookNode, path: Path) -> None:
+    for number, cell in enumerate(notebook.cells):
+        cell.id = f"cell-{number}"  # random ones would show up in every diff
+        cell.metadata = {"tags": cell.metadata.tags} if "tags" in cell.metadata else {}
+        if cell.source.startswith("# @title"):  # the Colab cell is folded, there and in JupyterLab
+            cell.metadata = {"cellView": "form", "jupyter": {"source_hidden": True}}
+    write_whole(path, (nbformat.writes(nbformat.from_dict(notebook)) + "\n").encode())
+
+
 def build(source: Path) -> None:
     if TITLE not in source.read_text(encoding="utf-8"):  # a new lesson
         write_whole(source, with_first_cell(source, *setting()).encode())
@@ -116,17 +125,12 @@ def build(source: Path) -> None:
         "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
         "language_info": {"name": "python"},
     }
-    for number, cell in enumerate(notebook.cells):
-        cell.id = f"cell-{number}"  # random ones would show up in every diff
-        cell.metadata = {"tags": cell.metadata.tags} if "tags" in cell.metadata else {}
-        if cell.source.startswith("# @title"):  # the Colab cell is folded, there and in JupyterLab
-            cell.metadata = {"cellView": "form", "jupyter": {"source_hidden": True}}
+    for cell in notebook.cells:
         for output in cell.get("outputs", []):
             if "data" in output:
                 _make_fit_to_keep(output, widgets)
-    text = nbformat.writes(nbformat.from_dict(notebook)) + "\n"
-    write_whole(built(source), text.encode())
-    print(f"{built(source).name}: {seconds:.0f} s, {len(text) / 1e6:.2f} MB")
+    _save(notebook, built(source))
+    print(f"{built(source).name}: {seconds:.0f} s, {built(source).stat().st_size / 1e6:.2f} MB")
 
 
 def rebuild_prose(source: Path) -> None:
@@ -134,17 +138,12 @@ def rebuild_prose(source: Path) -> None:
     notebook = nbformat.read(built(source), 4)
     cells = jupytext.read(source).cells
     ran, code = ([c for c in each if c.cell_type == "code"] for each in (notebook.cells, cells))
-    for old, new in zip(ran, code, strict=False):
-        old.metadata.pop("tags", None)
-        old.metadata.update({"tags": new.metadata.tags} if "tags" in new.metadata else {})
     if [cell.source for cell in ran] != [cell.source for cell in code]:
         sys.exit(f"The code of {source.name} has changed. Build it without --prose.")
-    notebook.cells = [ran.pop(0) if cell.cell_type == "code" else cell for cell in cells]
-    for number, cell in enumerate(notebook.cells):
-        cell.id = f"cell-{number}"
-        if cell.cell_type != "code":
-            cell.metadata = {}
-    write_whole(built(source), (nbformat.writes(nbformat.from_dict(notebook)) + "\n").encode())
+    for old, new in zip(ran, code, strict=True):
+        new.update(outputs=old.outputs, execution_count=old.execution_count)
+    notebook.cells = cells
+    _save(notebook, built(source))
 
 
 def main() -> None:

@@ -67,12 +67,13 @@ def write_rows(outputs: Outputs, args: Namespace, otherwise: TextIO, done: str) 
 
     def write(rows: Iterable[list[str]]) -> None:
         if args.out:
-            check_output(args.out, args.file, args.edges, getattr(args, "pairs", None))
             with keeping(args.out):
                 write_csv(args.out, rows)
         else:
             otherwise.buffer.writelines(csv_lines(rows))
 
+    if args.out:
+        check_output(args.out, args.file, args.edges, getattr(args, "pairs", None))
     if args.edges or outputs.model.layout:
         found, what = network_rows(outputs, args)
         write(found)

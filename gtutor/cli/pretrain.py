@@ -9,6 +9,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from gtutor.cli.bar import Bar
+from gtutor.cli.run_options import add_run_options
 from gtutor.cli.table_options import add_file_options
 from gtutor.core.digits import readable
 
@@ -22,12 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--out", type=Path, required=True, metavar="MODEL", help=about)
     about = "a name, or FILE.py:CLASS; default: gt-large. gt-pretrained starts from its weights"
     add("--model", default="gt-large", metavar="M", help=about)
-    add("--seed", default=0, type=int, metavar="S", help="default: 0")
-    add("--epochs", type=int, metavar="E", help="default: 10")
-    about = "a model's option or a recipe's field, such as layers=4; may be repeated"
-    add("--set", action="append", default=[], metavar="NAME=VALUE", help=about)
-    add("--device", default="auto", help="cpu, cuda, ...; default: a GPU if any")
-    add("--json", action="store_true", help="print the result as JSON")
+    add_run_options(parser, usual_epochs="10")
     add_file_options(parser)
 
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TextIO
 
 from gtutor.cli.bar import Bar
 from gtutor.cli.network_options import FOR_NETWORKS, add_network_options, open_network, refuse
+from gtutor.cli.run_options import add_run_options
 from gtutor.cli.table_options import add_table_options, open_with_options
 from gtutor.core.digits import readable
 
@@ -34,15 +35,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--model", metavar="M", help=about)
     about = "fine-tune this saved model; if its class is your own, name that with --model"
     add("--from", dest="start", metavar="MODEL", help=about)
-    add("--seed", default=0, type=int, metavar="S", help="default: 0")
-    add("--epochs", type=int, metavar="E", help="default: to suit the data")
-    about = "a model's option or a recipe's field, such as layers=4; may be repeated"
-    add("--set", action="append", default=[], metavar="NAME=VALUE", help=about)
-    add("--device", default="auto", help="cpu, cuda, ...; default: a GPU if any")
+    add_run_options(parser, usual_epochs="to suit the data")
     add("--out", type=Path, metavar="MODEL", help="save the model to this file")
     about = "keep your molecules' fingerprints in it, so that `predict` can say how near they are"
     add("--similarity", action=BooleanOptionalAction, default=False, help=about)
-    add("--json", action="store_true", help="print the result as JSON")
     add_table_options(parser)
     add_network_options(parser, training=True)
 
@@ -124,12 +120,12 @@ def _model_name(args: Namespace) -> str:
     from gtutor.cli.changes import Changes
     from gtutor.datasets.catalogue import is_table
     from gtutor.models.from_file import resolve_model
-    from gtutor.workflow import FOR_TABLES
+    from gtutor.workflow import FOR_LINKS, FOR_TABLES
 
     if args.model:
         return resolve_model(args.model)[0]
     if args.links:
-        return "pair-attention"
+        return FOR_LINKS
     sets_option = Changes("gt", args.set).given["model"]
     return FOR_TABLES if not args.edges and is_table(args.dataset) and not sets_option else "gt"
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from gtutor.datasets.dataset import Dataset, in_order
-from gtutor.datasets.nodes import STAND_INS, identities
+from gtutor.datasets.nodes import STAND_INS, identities, without_stand_ins
 from gtutor.datasets.own_graphs import features_of
 from gtutor.graph import Graph
 from gtutor.task import Features, Task
@@ -48,8 +48,7 @@ def link_task(source: Graph | Dataset, *, seed: int = 0) -> Dataset:
             features.featuriser, (), features.edge_sizes, STAND_INS, stand_ins=STAND_INS
         )
     elif features.stand_ins:
-        x = x[:, : -features.stand_ins]
-        features = replace(features, real_columns=x.shape[1], stand_ins=0)
+        x, features = without_stand_ins(x, features)
     notes = known.notes if known else ()
     if directed:
         notes += ("A link is predicted without a direction.",)

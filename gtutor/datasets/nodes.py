@@ -1,6 +1,7 @@
 """From one network's edges, features and classes to a Dataset whose examples are nodes."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -56,6 +57,12 @@ def identities(ids: Iterable[object]) -> Tensor:
     hashes = pd.util.hash_array(np.array(list(map(str, ids)), dtype=object), categorize=False)
     bits = np.unpackbits(hashes.astype("<u8").view(np.uint8)).reshape(-1, STAND_INS)
     return torch.from_numpy(bits).float().mul_(2).sub_(1)
+
+
+def without_stand_ins(x: Tensor, features: Features) -> tuple[Tensor, Features]:
+    """The nodes' own numbers. The others were averaged over the edges, and so reveal them."""
+    own = x.shape[1] - features.stand_ins
+    return x[:, :own], replace(features, real_columns=own, stand_ins=0)
 
 
 def from_structure(graph: Graph, x: Tensor | None = None, rounds: int = 16) -> Tensor:

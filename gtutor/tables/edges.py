@@ -97,8 +97,8 @@ class EdgeTable(PlainTable):
         others = chain.from_iterable(islice(self.cells(end), 1, None) for end in self.ends)
         return self._doubtful and first.isdisjoint(known) and first.isdisjoint(others)
 
-    def check_first_row(self, known: Collection[str] = ()) -> None:
-        if self.may_have_header(known):
+    def check_first_row(self) -> None:
+        if self.may_have_header():
             names = " and ".join(repr(next(self.cells(end))[:40]) for end in self.ends)
             raise ValueError(
                 f"{self.path}, line {self.lines[0]}: {names} may be a header, or an edge. Give "
@@ -154,7 +154,9 @@ class EdgeTable(PlainTable):
     def weights(self, column: int, style: Style, signed: bool) -> Tensor:
         if column in self.ends:
             raise ValueError(f"{self.names([column])} is an end, so it is no --weight (weight=).")
-        values = numbers_in(self.column(column), self.style(style))
+        values = numbers_in(
+            self.column(column), style._replace(likely_decimal=self.likely_decimal())
+        )
         if not signed and (values < 0).any():
             where = self.column(column).has(int((values < 0).argmax()))
             raise ValueError(

@@ -89,19 +89,14 @@ def read_network(
         [ignore] if isinstance(ignore, str) else ignore or (), edge_table, node_table
     )
 
-    weight_column = edge_table.find(weight) if weight else edge_table.weight_column(ignored[0])
-    signed = True
-    if like is not None and old:
+    if old:
         if (weight and not old.weight) or directed not in (None, old.directed):
             raise ValueError(
                 f"The model's own network decides that. {old.describe().splitlines()[0]}."
             )
-        if not old.weight:
-            weight_column = None
-        elif not weight and (old.weight in edge_table.header or weight_column is None):
-            weight_column = edge_table.find(old.weight)
         directed = old.directed
-        signed = not (like.features.weighted or like.features.directed)
+    weight_column = _weight_column(edge_table, weight, ignored[0], old)
+    signed = like is None or not (like.features.weighted or like.features.directed)
     numbered = edge_table.checked(numbers, str(nodes))
     weights = None if weight_column is None else edge_table.weights(weight_column, plainly, signed)
     graph, directed = _graph(edge_table, numbered, len(numbers), weight_column, weights, directed)
@@ -112,15 +107,17 @@ def read_network(
     if node_table is not None:
         lone = graph.dst.bincount(minlength=len(numbers)) == 0
         node_table.check_lone(list(numbers), lone.nonzero()[:, 0].tolist())
-        style, plainly = node_table.style(style), node_table.style(plainly)
+        likely = node_table.likely_decimal()
+        style, plainly = (each._replace(likely_decimal=likely) for each in (style, plainly))
         taken = [id_column, *ignored[1], *(node_table.find(x) for x in (target, split) if x)]
         if target:
             if node_table.find(target) == id_column:
                 raise ValueError(f"{target!r} holds the nodes' ids, so it is no target.")
             labels, task = node_table.labels(node_table.find(target), style)
-            parts = balanced_split(labels, task)
             if split:
                 parts = node_table.split(node_table.find(split), labels, task)
+            else:
+                parts = balanced_split(labels, task)
         if old:
             if read := [x.name for x in old.codings if node_table.find(x.name) in taken]:
                 raise ValueError(
@@ -203,6 +200,20 @@ def _ignored(names: Sequence[str], *tables: PlainTable | None) -> list[list[int]
     if missing := wanted.difference(*(each for table in known for each in table)):
         raise ValueError(f"There is no column {min(missing)!r} to ignore, in either table.")
     return [[c for c, each in enumerate(table) if each & wanted] for table in known]
+
+
+def _weight_column(
+    table: EdgeTable, name: str | None, ignored: list[int], old: Layout | None
+) -> int | None:
+    """The one that is asked for; or else the one that a model knows; or else the usual one."""
+    if name:
+        return table.find(name)
+    usual = table.weight_column(ignored)
+    if old is None:
+        return usual
+    if not old.weight:
+        return None
+    return table.find(old.weight) if old.weight in table.header or usual is None else usual
 
 
 def _graph(

@@ -9,14 +9,14 @@ import torch
 from torch import Tensor
 
 from gtutor.datasets.reading.header import plain
-from gtutor.datasets.reading.labels import read_labels
-from gtutor.datasets.reading.numbers import MISSING, Style, list_lines
-from gtutor.datasets.reading.splits import PARTS, names_parts
+from gtutor.datasets.reading.labels import read_labels, task_of
+from gtutor.datasets.reading.numbers import Style, list_lines
+from gtutor.datasets.reading.splits import names_parts, rows_of_parts
 from gtutor.datasets.reading.targets import IDENTIFIER
 from gtutor.datasets.splits import balanced_split
 from gtutor.tables.codings import coded
 from gtutor.tables.plain import PlainTable
-from gtutor.task import USUAL_METRIC, Coding, Task
+from gtutor.task import Coding, Task
 
 ID = re.compile(r"#? ?(id|node|node[ _]?id|vertex)")
 SUMMARY = re.compile(r"(grand )?(total|sum|mean|average)\b.*")
@@ -78,15 +78,11 @@ class NodeTable(PlainTable):
         found = []
         left_out = []
         for c in (c for c in range(len(self.header)) if c not in taken):
-            # Where the rows are sorted by class, a row's number would give its label away.
-            numbers_rows = not self.header[c] or IDENTIFIER.fullmatch(self.header[c])
-            if (
-                numbers_rows
-                or self.numbers_rows(c)
-                or names_parts(list(islice(self.cells(c), 10_000)))
-            ):
+            if self._is_bookkeeping(c):
                 left_out.append(c)
-            elif each := coded(self.name(self.find(self.name(c))), self.column(c), style):
+                continue
+            self.find(self.name(c))  # which refuses a name that two columns have
+            if each := coded(self.name(c), self.column(c), style):
                 found.append(each)
             else:
                 left_out.append(c)
@@ -94,23 +90,22 @@ class NodeTable(PlainTable):
             self.notes.append(f"Left out, as names, numberings or a split: {self.names(left_out)}.")
         return found
 
+    def _is_bookkeeping(self, c: int) -> bool:
+        """Where the rows are sorted by class, a row's number would give its label away."""
+        if not self.header[c] or IDENTIFIER.fullmatch(self.header[c]) or self.numbers_rows(c):
+            return True
+        return names_parts(list(islice(self.cells(c), 10_000)))
+
     def labels(self, target: int, style: Style) -> tuple[Tensor, Task]:
         found = read_labels(self.column(target), style)
         self.notes += found.notes
-        classes = len(found.classes) if found.kind == "multiclass" else 0
-        metric = "log_mae" if style.log else USUAL_METRIC[found.kind]
-        names = (self.name(target),)
-        task = Task("node", found.kind, names, metric, classes, found.classes, style.log)
+        task = task_of("node", (self.name(target),), [found], style.log)
         return torch.tensor(found.values)[:, None], task
 
     def split(self, number: int, labels: Tensor, task: Task) -> dict[str, Tensor]:
         """As this column says. If it has no validation part, 15% of the training part is one."""
         column = self.column(number)
-        members: dict[str, list[int]] = {"train": [], "valid": [], "test": [], "": []}
-        for i, cell in enumerate(map(str.casefold, column.cells)):
-            if cell not in PARTS and cell not in MISSING:
-                raise ValueError(f"{column.has(i)}. It must say train, valid or test, or be empty.")
-            members[PARTS.get(cell, "")].append(i)
+        members = rows_of_parts(column)
         if unused := [self.lines[i] for i in members.pop("") if not labels[i].isnan()]:
             self.notes.append(f"{column.where} is empty on {list_lines(unused)}: no label is used.")
         split = {part: torch.tensor(ids, dtype=torch.long) for part, ids in members.items()}

@@ -11,7 +11,7 @@ from unicodedata import normalize
 from gtutor.datasets.reading.columns import Named
 from gtutor.datasets.reading.delimited import Delimited
 from gtutor.datasets.reading.files import Row, Text, is_workbook
-from gtutor.datasets.reading.numbers import Column, Style, list_lines
+from gtutor.datasets.reading.numbers import Column, likely_decimal, list_lines
 from gtutor.datasets.reading.workbook import read_sheet
 
 PIECE = 20_000  # rows. A million rows' cells would take gigabytes as strings of their own
@@ -128,12 +128,9 @@ class PlainTable(Named):
         counts = ([str(first + i) for i in range(len(cells))] for first in (0, 1))
         return len(cells) >= 10 and cells in counts
 
-    def style(self, style: Style) -> Style:
-        """With the decimal mark that the rest of the file suggests."""
-        cells = chain.from_iterable(islice(self.rows(), 600))
-        commas = any(re.fullmatch(r"-?\d+,(\d\d?|\d{4,})", cell) for cell in cells)
-        likely = "." if self.delimiter in (",", "") else "," if commas else None
-        return style._replace(likely_decimal=likely)
+    def likely_decimal(self) -> str | None:
+        """A workbook's numbers come with a point, as those between commas do."""
+        return likely_decimal(self.delimiter or ",", chain.from_iterable(islice(self.rows(), 600)))
 
 
 def _is_lone(row: Row) -> bool:

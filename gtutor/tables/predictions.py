@@ -161,7 +161,6 @@ def check_output(path: Path, *sources: Path | None) -> None:
         with path.open("rb") as file:
             header = file.readline(1_000_000).strip()
         ours = rb'[,;]"?(new )*(prediction|embedding).*[,;](new )*reason'
-        if any(source and path.samefile(source) for source in sources) or not re.search(
-            ours, header
-        ):
+        is_input = any(source and source.exists() and path.samefile(source) for source in sources)
+        if is_input or not re.search(ours, header):
             raise ValueError(f"{path} exists and is no earlier output. Choose another --out.")

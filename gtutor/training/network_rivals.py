@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from gtutor.datasets import Dataset
+from gtutor.datasets.nodes import without_stand_ins
 from gtutor.links import FROM_EDGES, FROM_FEATURES, matrix_of, normalised
 from gtutor.models import build_model
 from gtutor.task import ERRORS
@@ -24,9 +25,8 @@ ROUNDS = 20
 def without_edges(dataset: Dataset, seed: int) -> Tensor:
     """For each node, the answer of an `mlp` that sees only its own features."""
     x, features = dataset.graph.node_features, dataset.features
-    if x is not None and features.stand_ins:  # they were averaged over the edges
-        x = x[:, : -features.stand_ins]
-        features = replace(features, real_columns=x.shape[1], stand_ins=0)
+    if x is not None and features.stand_ins:
+        x, features = without_stand_ins(x, features)
     dataset = replace(dataset, graph=dataset.graph.replace(node_features=x), features=features)
     with warnings.catch_warnings(action="ignore"):  # that it ignores the edges
         model = build_model("mlp", dataset, seed=seed)

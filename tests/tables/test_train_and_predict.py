@@ -136,6 +136,14 @@ def test_predict_keeps_every_row_and_cell_and_defuses_formulas(tmp_path, capsys)
     assert len(capsys.readouterr().out.splitlines()) == 4
 
 
+def test_predict_refuses_a_bad_out_before_it_reads_the_table(tmp_path, capsys):
+    save_model(load_pretrained("bace"), model := tmp_path / "m")
+    (unreadable := tmp_path / "t.csv").write_text("")
+    (notes := tmp_path / "notes.txt").write_text("mine")
+    assert run("predict", model, unreadable, "--out", notes) == 2
+    assert "Choose another --out" in capsys.readouterr().err and notes.read_text() == "mine"
+
+
 def test_damaged_or_foreign_model_gets_a_clear_error(club, tmp_path, capsys):
     path, model = table(tmp_path / "t.csv", ["CCO", "CF"]), tmp_path / "m"
     save_model(build_model("gcn", club), model)

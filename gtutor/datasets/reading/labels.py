@@ -4,7 +4,8 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, TypeVar
+from dataclasses import replace
+from typing import Literal, NamedTuple, TypeVar
 
 from gtutor.datasets.reading.numbers import (
     MISSING,
@@ -15,7 +16,7 @@ from gtutor.datasets.reading.numbers import (
     list_lines,
     read_numbers,
 )
-from gtutor.task import Kind
+from gtutor.task import USUAL_METRIC, Kind, Task
 
 MAX_CLASSES = 100
 _DENIES = re.compile(r"(no[nt]?[ _-]|non).*|.*-|decoy")
@@ -28,6 +29,24 @@ class Labels(NamedTuple):
     classes: tuple[str, ...] = ()  # what 0, 1, ... stand for, unless that goes without saying
     notes: tuple[str, ...] = ()
     unit: str = ""
+
+
+def task_of(
+    level: Literal["graph", "node"], targets: tuple[str, ...], found: list[Labels], log: bool
+) -> Task:
+    """The task that these columns of labels pose."""
+    kinds = {each.kind for each in found}
+    if len(found) > 1 and (len(kinds) > 1 or "multiclass" in kinds):
+        listed = ", ".join(f"{name!r} is {x.kind}" for name, x in zip(targets, found, strict=True))
+        raise ValueError(
+            f"Several targets must all be yes or no, or all be numbers, but {listed}. Choose fewer "
+            f"with --target, or read them as numbers with --kind regression (kind= in Python)."
+        )
+    kind: Kind = found[0].kind if found else "regression"
+    names = found[0].classes if len(found) == 1 else ()
+    count = len(names) if kind == "multiclass" else 0
+    task = Task(level, kind, targets, USUAL_METRIC[kind], count, names)
+    return replace(task, metric="log_mae", log=True) if log else task
 
 
 def gaps_among(cells: Sequence[str], kind: Kind | None = None) -> set[str]:

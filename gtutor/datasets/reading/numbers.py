@@ -1,7 +1,7 @@
 """From the cells of a column to numbers, as people write them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from gtutor.task import USUAL_METRIC, Kind
@@ -37,6 +37,13 @@ class Style(NamedTuple):
     type: str | None
     log: bool
     likely_decimal: str | None  # going by the rest of the file
+
+
+def likely_decimal(delimiter: str, cells: Iterable[str]) -> str | None:
+    """The decimal mark that a file's delimiter and its first cells suggest, if they do."""
+    if delimiter == ",":
+        return "."
+    return "," if any(re.fullmatch(r"-?\d+,(\d\d?|\d{4,})", cell) for cell in cells) else None
 
 
 def check_choices(kind: Kind | None, decimal: str | None, censored: str | None, log: bool) -> None:

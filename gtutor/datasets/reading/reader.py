@@ -1,10 +1,8 @@
 """Someone's own file of molecules, as a Dataset."""
 
 import math
-import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,11 +16,17 @@ from gtutor.datasets.molecules import Molecules, molecule_features, read_smiles
 from gtutor.datasets.reading import splits
 from gtutor.datasets.reading.columns import Table, read_table
 from gtutor.datasets.reading.files import Row
-from gtutor.datasets.reading.labels import Labels, read_labels
-from gtutor.datasets.reading.numbers import Style, check_choices, is_amount, list_lines
+from gtutor.datasets.reading.labels import Labels, read_labels, task_of
+from gtutor.datasets.reading.numbers import (
+    Style,
+    check_choices,
+    is_amount,
+    likely_decimal,
+    list_lines,
+)
 from gtutor.datasets.reading.qualifiers import Qualified, Qualifiers
 from gtutor.datasets.reading.targets import choose_targets
-from gtutor.task import USUAL_METRIC, Kind, Reading, Task
+from gtutor.task import Kind, Reading
 
 WIDE = 100  # the ratio of large values to small ones, above which the large would decide the loss
 SHIFTED = (
@@ -84,11 +88,10 @@ def read_molecules(
 
     rows, molecules = _with_molecules(table, rows, skipped, strip_salts)
     lines = [row.line for row in rows]
-    commas = (re.fullmatch(r"-?\d+,(\d\d?|\d{4,})", x) for row in rows[:600] for x in row.cells)
-    likely = "." if table.delimiter == "," else "," if any(commas) else None
+    likely = likely_decimal(table.delimiter, (cell for row in rows[:600] for cell in row.cells))
     style = Style("regression" if log else kind, decimal, censored, unit, type, log, likely)
     found = [_labels(qualifiers.read(rows, c, style), style) for c in columns]
-    task = _task(tuple(map(table.name, columns)), found, log)
+    task = task_of("graph", tuple(map(table.name, columns)), found, log)
     labels = torch.tensor([x.values for x in found]).view(len(found), len(rows)).T.contiguous()
 
     written = [row.cells[table.smiles] for row in rows]
@@ -173,21 +176,6 @@ def _labels(qualified: Qualified, style: Style) -> Labels:
                 f"(log=True in Python)."
             )
     return found._replace(values=values, notes=(*found.notes, *notes), unit=unit)
-
-
-def _task(targets: tuple[str, ...], found: list[Labels], log: bool) -> Task:
-    kinds = {each.kind for each in found}
-    if len(found) > 1 and (len(kinds) > 1 or "multiclass" in kinds):
-        listed = ", ".join(f"{name!r} is {x.kind}" for name, x in zip(targets, found, strict=True))
-        raise ValueError(
-            f"Several targets must all be yes or no, or all be numbers, but {listed}. Choose fewer "
-            f"with --target, or read them as numbers with --kind regression (kind= in Python)."
-        )
-    kind: Kind = found[0].kind if found else "regression"
-    names = found[0].classes if len(found) == 1 else ()
-    count = len(names) if kind == "multiclass" else 0
-    task = Task("graph", kind, targets, USUAL_METRIC[kind], count, names)
-    return replace(task, metric="log_mae", log=True) if log else task
 
 
 def _duplicates(

@@ -23,6 +23,18 @@ def names_parts(cells: Sequence[str]) -> bool:
     return len(words) > 1 and words <= PARTS.keys()
 
 
+def rows_of_parts(column: Column) -> dict[str, list[int]]:
+    """The rows that the column puts in each part. Those that it puts in none are under ""."""
+    members: dict[str, list[int]] = {"train": [], "valid": [], "test": [], "": []}
+    for i, cell in enumerate(column.cells):
+        if cell.casefold() not in PARTS and cell.casefold() not in MISSING:
+            raise ValueError(
+                f"{column.has(i)}. Each row must say train, valid or test, or be empty."
+            )
+        members[PARTS.get(cell.casefold(), "")].append(i)
+    return members
+
+
 def by_scaffold(molecules: Molecules, labels: Tensor, task: Task) -> tuple[Split, list[str]]:
     families, notes = _families(molecules)
     counted = (~labels.isnan()).any(1).tolist() if task.targets else None
@@ -40,14 +52,8 @@ def by_scaffold(molecules: Molecules, labels: Tensor, task: Task) -> tuple[Split
 def from_column(
     column: Column, molecules: Molecules, labels: Tensor, task: Task
 ) -> tuple[Split, list[str]]:
-    where, lines, cells = column
-    members: dict[str, list[int]] = {"train": [], "valid": [], "test": [], "": []}
-    for i, cell in enumerate(cells):
-        if cell.casefold() not in PARTS and cell.casefold() not in MISSING:
-            raise ValueError(
-                f"{column.has(i)}. Each row must say train, valid or test, or be empty."
-            )
-        members[PARTS.get(cell.casefold(), "")].append(i)
+    where, lines, _ = column
+    members = rows_of_parts(column)
     for part in ("train", "test"):
         if not members[part]:
             raise ValueError(f"{where} puts no row in the {part} part. Write {part} in some rows.")

@@ -56,19 +56,13 @@ export function headChooser(attention, chosen, query, names, choose, earlier) {
       const bars = edges.map((e, place) => {
         const tall = 1 + (height - 1) * weights[e];
         const box = { x: place * across + 1, y: height - tall, width: across - 2, height: tall };
-        const was =
-          earlier && edgesInto(earlier, query).find((old) => earlier.src[old] === attention.src[e]);
-        const y =
-          earlier && was !== undefined && (height - 1) * (1 - earlier.weights[layer][head][was]);
-        return [
-          h("rect", { ...box, fill: css(shade(0.45 + 0.55 * weights[e])) }),
-          y !== false &&
-            y !== undefined &&
-            h("path", {
-              d: `M${box.x} ${y}h${box.width}`,
-              style: `stroke: ${BAD}; stroke-width: 2`,
-            }),
-        ];
+        const bar = h("rect", { ...box, fill: css(shade(0.45 + 0.55 * weights[e])) });
+        if (!earlier) return bar;
+        const was = edgesInto(earlier, query).find((old) => earlier.src[old] === attention.src[e]);
+        if (was === undefined) return bar;
+        const y = (height - 1) * (1 - earlier.weights[layer][head][was]);
+        const style = `stroke: ${BAD}; stroke-width: 2`;
+        return [bar, h("path", { d: `M${box.x} ${y}h${box.width}`, style })];
       });
       const pressed = layer === chosen.layer && head === chosen.head;
       const props = {

@@ -86,8 +86,8 @@ export default explorable(
     const result = run(molecule);
     const trail = history.map((each) => run(each).prediction);
     const previous = history.at(-2);
-    const before = previous && run(previous);
-    const removed = previous && previous.xy.length > names.length; // which renumbers the atoms
+    // Removing an atom renumbers the others, which leaves nothing to compare them with.
+    const before = previous && previous.xy.length <= names.length ? run(previous) : undefined;
     const elements = Object.keys(data.model.valences);
 
     /** @param {Drawing} next */
@@ -161,7 +161,7 @@ export default explorable(
       term(`exp(${fixed(result.scores[layer][head][e])})`, e === lit);
     const moved = result.prediction - trail[Math.max(0, trail.length - 2)];
     const shares = result.shares.map((share, i) => {
-      const change = before && !removed ? share - (before.shares[i] ?? 0) : 0;
+      const change = before ? share - (before.shares[i] ?? 0) : 0;
       const moves = Math.abs(change) >= 0.05;
       const note = moves ? ` (${change > 0 ? "up" : "down"} ${fixed(Math.abs(change))})` : "";
       return term(`${names[i]}: ${fixed(share)}${note}`, moves, { "data-share": share });
@@ -203,7 +203,7 @@ export default explorable(
         panel(
           `${names[atom]} in every head: click one`,
           right,
-          headChooser(result, state, atom, names, set, before && !removed ? before : undefined),
+          headChooser(result, state, atom, names, set, before),
           record,
         ),
       ),

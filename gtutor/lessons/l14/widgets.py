@@ -11,6 +11,7 @@ from gtutor.lessons.l14.figures import routes
 from gtutor.links import Scorer, ranks
 from gtutor.plots.canvas import to_numpy
 from gtutor.plots.molecules import molecules
+from gtutor.training.ranking import Taken
 from gtutor.widgets.explorable import Explorable
 from gtutor.widgets.payload import drawing
 
@@ -24,10 +25,7 @@ def guesses(data: Dataset, cities: Sequence[str], scorers: Mapping[str, Scorer])
     held_out = data.pairs[data.split["valid"]]
     held_out = torch.cat([held_out, held_out.flip(1)])
     chosen = held_out[:, 0].bincount().argsort(descending=True, stable=True)[:160:4]
-    known = torch.zeros(len(chosen), data.graph.num_nodes, dtype=torch.bool)
-    for row, u in enumerate(chosen.tolist()):
-        known[row, data.graph.dst[data.graph.src == u]] = True
-        known[row, u] = True
+    known = Taken(data.graph)(chosen)
     with torch.no_grad():
         scores = {name: scorer(chosen) for name, scorer in scorers.items()}
     airports = []

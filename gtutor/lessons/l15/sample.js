@@ -21,9 +21,10 @@ export default explorable(
     const [layers, fanOut] = [LAYERS[state.layers], FAN_OUTS[state.fanOut]];
     const steps = new Map([[state.node, 0]]);
     const used = new Set();
+    const lists = neighbours(drawing);
     for (const [u, step] of steps) {
       if (step === layers) break;
-      const shuffled = [...neighbours(drawing)[u]];
+      const shuffled = [...lists[u]];
       shuffled.sort((a, b) => luck(state.draw, u, a) - luck(state.draw, u, b));
       for (const v of shuffled.slice(0, fanOut)) {
         used.add(`${u} ${v}`).add(`${v} ${u}`);
