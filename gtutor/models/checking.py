@@ -197,7 +197,10 @@ def gradients(subject: Subject) -> str:
         return fault
     for name, weight in subject.model.named_parameters():
         if weight.requires_grad and weight.grad is None:
-            return f"{name} gets no gradient, so it never learns. Is it unused, or detached?"
+            return (
+                f"{name} gets no gradient, so it never learns. Is it unused, or detached? If an "
+                "option switches it off, as in an ablation, create it only when that option is on."
+            )
     return ""
 
 

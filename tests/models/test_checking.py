@@ -53,3 +53,21 @@ def test_excuse_covers_its_own_check_and_must_name_one():
         check_model(excused({"saving": "why"}))
     with pytest.raises(ValueError, match="must map some of"):
         check_model(excused({"speed": "why"}))
+
+
+def test_ablation_that_keeps_unused_weights_is_told_how_to_pass():
+    class Switched(torch.nn.Module):
+        def __init__(self, features, *, extra=True, always_created=False):
+            super().__init__()
+            self.width = 8
+            self.extra = extra
+            if extra or always_created:
+                self.linear = torch.nn.Linear(8, 8)
+
+        def forward(self, graph, h):
+            return h + self.linear(h) if self.extra else h
+
+    with pytest.raises(ValueError, match=r"gradients: body\.linear.*only when that option is on"):
+        check_model(Switched, extra=False, always_created=True)
+    for extra in (True, False):
+        assert set(check_model(Switched, extra=extra).values()) == {"passed"}
