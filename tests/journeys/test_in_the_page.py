@@ -216,3 +216,15 @@ def test_colours_equal_networkxs_hashes_on_random_edits(opened):
         theirs = [hashes[node][-1] for node in range(12)]
         ours = you.values(0) + you.values(1)
         assert [ours.index(x) for x in ours] == [theirs.index(x) for x in theirs]
+
+
+@pytest.mark.parametrize("width", [390, 700, 1100])
+def test_refinement_shows_each_nodes_colour_and_number_up_to_ten_nodes(opened, width):
+    you = opened("lessons/l10/refine.js", width)
+    for last in range(5, 9):  # a chain, which shrinks the picture most
+        you.pick(last)
+        you.root.get_by_role("button", name="Add a node").first.click()
+        wanted = [f"{chr(65 + colour)}{i}" for i, colour in enumerate(you.values())]
+        shown = you.root.locator("svg:has(.gt-node)").first.locator(".gt-node text")
+        assert shown.all_text_contents() == wanted and len(wanted) == last + 2
+    assert you.root.evaluate(FAULTS) == []

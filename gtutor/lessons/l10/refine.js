@@ -90,11 +90,12 @@ export default explorable(
         set({ sides: sides.map((old) => (old === side ? { ...old, ...news } : old)) });
       const edit = editor(side, change, MOST_NODES);
       const graph = graphView(side.drawing, {
-        label: `Graph ${g + 1}, with each node's colour as a letter`,
+        label: `Graph ${g + 1}, with each node's colour as a letter, and then its number`,
         width: half,
         height: 280,
         value: (i) => colours[g][i],
-        text: (i) => letter(colours[g][i]),
+        // On one line, since the nodes of a larger graph have no room for two.
+        name: (i) => `${letter(colours[g][i])}${i}`,
         amount: (i) =>
           ((colours[g][i] % 2 ? -0.9 : 0.9) * (Math.floor(colours[g][i] / 2) + 1)) /
           (count / 2 + 1),
@@ -136,6 +137,7 @@ export default explorable(
         stat("told apart", Number(differ(colours)), differ(colours) ? "yes" : "no"),
       ),
       panels(views),
+      caption("Each node shows its colour's letter, and then its own number."),
       formula(`Node ${node} of graph ${g + 1} ${how} ${letter(colours[g][node])}.`),
     ];
   },
