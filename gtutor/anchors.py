@@ -19,11 +19,14 @@ MAX_SAPD_NODES = 20_000
 
 
 def greedy_dominating_set(graph: Graph, k: int) -> Tensor:
-    """Node numbers such that every node is within k edges of one of them.
+    """[anchors]: node numbers such that every node of `graph` is within `k` edges of one of them.
 
     Again and again it takes the node whose ball of radius k holds the most nodes not yet covered,
     and the lowest such number. The result is in that order, graph by graph. Time and memory grow
     with the total size of the balls.
+
+    >>> greedy_dominating_set(Graph.from_smiles("CCCCCC"), k=1)  # a chain of 6 nodes
+    tensor([1, 4])
     """
     check_graph(graph)
     balls = grow_balls(graph, as_count("k", k), MAX_BALL_ENTRIES)
@@ -54,12 +57,16 @@ def _greedy_cover(balls: csr_matrix) -> list[int]:
 
 
 def capped_dominating_set(graph: Graph, k: int, max_anchors: int) -> tuple[Tensor, Tensor]:
-    """At most `max_anchors` anchors for each graph, and the radius [graphs] that they reach.
+    """At most `max_anchors` anchors for each graph in `graph`, and the radius that they reach.
 
-    It raises k, graph by graph, until the greedy set is small enough. A graph of over 2,000 nodes
-    that needs this gets farthest-first anchors instead, which cost one search each. The radius is
-    the largest distance from a node to its nearest anchor. In a graph with more pieces than anchors
-    it is inf, and only the largest pieces have one.
+    The results are node numbers [anchors] and radii [graphs]. It starts at the radius `k`, and
+    raises it, graph by graph, until `greedy_dominating_set` gives few enough. A graph of over 2,000
+    nodes that needs this gets farthest-first anchors instead, which cost one search each. The
+    radius is the largest distance from a node to its nearest anchor. In a graph with more pieces
+    than anchors it is inf, and only the largest pieces have one.
+
+    >>> capped_dominating_set(Graph.from_smiles("CCCCC"), k=1, max_anchors=1)  # a chain of 5 nodes
+    (tensor([2]), tensor([2.]))
     """
     check_graph(graph)
     k = as_count("k", k)
@@ -100,9 +107,15 @@ def _farthest_first(graph: Graph, count: int) -> list[int]:
 
 
 def anchor_distances(graph: Graph, anchors: Indices) -> Tensor:
-    """[nodes, K]: each node's distance to each anchor, and inf where there is no path.
+    """[nodes, K]: the distance in edges from each node of `graph` to each of K `anchors`.
 
-    In a batch, column a is about each graph's own a-th anchor, and is inf for a graph with fewer.
+    `anchors` are node numbers. The distance is inf where there is no path, and directions are
+    ignored. In a batch, column a is about each graph's own a-th anchor, and is inf for a graph with
+    fewer.
+
+    >>> anchor_distances(Graph.from_smiles("CCCC"), [0, 2]).T  # a chain of 4 nodes
+    tensor([[0., 1., 2., 3.],
+            [2., 1., 0., 1.]])
     """
     check_graph(graph)
     device = graph.src.device
@@ -117,9 +130,15 @@ def anchor_distances(graph: Graph, anchors: Indices) -> Tensor:
 
 
 def sapd(graph: Graph, anchors: Indices) -> Tensor:
-    """[nodes, nodes]: the shortest path from i to j that visits an anchor; inf if there is none.
+    """[nodes, nodes]: the length of the shortest path from i to j that visits an anchor.
 
-    It is a full matrix, to look at. Models use `anchor_distances`, and never build it.
+    `anchors` are numbers of nodes in `graph`. The length is inf if there is no such path. It is a
+    full matrix, to look at. Models use `anchor_distances`, and never build it.
+
+    >>> sapd(Graph.from_smiles("CCC"), [0])  # from 1 to 2 by way of 0 takes 3 edges
+    tensor([[0., 1., 2.],
+            [1., 2., 3.],
+            [2., 3., 4.]])
     """
     check_graph(graph)
     if graph.num_nodes > MAX_SAPD_NODES:

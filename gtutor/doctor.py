@@ -23,7 +23,12 @@ QUICK_TO_READ = ("molhiv", "proteins", "nci1")  # of the lessons' data sets; pep
 
 
 def check_setup() -> None:
-    """Try out this installation, and say whether the lessons will run."""
+    """Try out this installation, and show whether the lessons will run. It downloads nothing.
+
+    >>> check_setup()  # then come the versions, the back ends and the data sets
+    Ready for the lessons
+    ...
+    """
     report = diagnose()
     title = "Ready for the lessons" if report["ready"] else "The lessons cannot run yet"
     show_note("good" if report["ready"] else "bad", title, code=describe(report))

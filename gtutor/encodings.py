@@ -19,11 +19,15 @@ MAX_ENTRIES = 500_000_000  # about the pairs of one batch
 
 
 def laplacian_pe(graph: Graph, k: int) -> Tensor:
-    """[nodes, k]: the k smoothest eigenvectors of each graph's normalised Laplacian.
+    """[nodes, k]: the `k` smoothest eigenvectors of the normalised Laplacian of `graph`.
 
-    The Laplacian is `I - Deg^-½ A Deg^-½`, with edge directions ignored. It has one zero
-    eigenvalue for each connected piece; those are skipped, and missing columns are zeros. Each
-    column has length 1 over its graph, and its first entry that is not zero is positive.
+    Each graph of a batch has its own. The Laplacian is `I - Deg^-½ A Deg^-½`, with edge directions
+    ignored. It has one zero eigenvalue for each connected piece; those are skipped, and missing
+    columns are zeros. Each column has length 1 over its graph, and its first entry that is not zero
+    is positive.
+
+    >>> laplacian_pe(Graph.from_smiles("CCCC"), 1)[:, 0]  # it falls along a chain
+    tensor([ 0.5774,  0.4082, -0.4082, -0.5774])
     """
     k = as_count("k", k, least=1)
 
@@ -44,10 +48,15 @@ def laplacian_pe(graph: Graph, k: int) -> Tensor:
 
 
 def random_walk_pe(graph: Graph, steps: int) -> Tensor:
-    """[nodes, steps]: the chance that a random walk is back at its start after 1, 2, ... steps.
+    """[nodes, steps]: the chance that a random walk is back at its start after 1, 2, ... `steps`.
 
-    That is the diagonal of `(Deg⁻¹ A)^t`. A walk follows the edges' directions, and ends at a node
-    with no way out, so an isolated node gets zeros.
+    That is the diagonal of `(Deg⁻¹ A)^t`. A walk follows the directions of the edges in `graph`,
+    and ends at a node with no way out, so an isolated node gets zeros.
+
+    >>> random_walk_pe(Graph.from_smiles("CCC"), 2)  # from the middle, it must come back
+    tensor([[0.0000, 0.5000],
+            [0.0000, 1.0000],
+            [0.0000, 0.5000]])
     """
     steps = as_count("steps", steps, least=1)
 
@@ -64,10 +73,15 @@ def random_walk_pe(graph: Graph, steps: int) -> Tensor:
 
 
 def ring_pe(graph: Graph, longest: int) -> Tensor:
-    """[nodes, longest - 2]: does a walk of 3, 4, ... steps return, if it may never step back?
+    """[nodes, longest - 2]: 1 if a walk of 3, 4, ... `longest` steps can return to its start.
 
-    An atom's first 1 is at the size of its smallest ring, or for an atom outside all rings, at the
-    length of the way to a ring, round it and back. Directions, repeats and self-loops are ignored.
+    The walk is on `graph`, and may never step straight back. An atom's first 1 is at the size of
+    its smallest ring, or for an atom outside all rings, at the length of the way to a ring, round
+    it and back. Directions, repeats and self-loops are ignored.
+
+    >>> ring_pe(Graph.from_smiles("CC1CC1"), 5)[:2]  # node 0 hangs on node 1 of a triangle
+    tensor([[0., 0., 1.],
+            [1., 0., 0.]])
     """
     longest = as_count("longest", longest, least=3)
 
@@ -86,9 +100,10 @@ def ring_pe(graph: Graph, longest: int) -> Tensor:
 
 
 def all_pairs(graph: Graph) -> Graph:
-    """The same nodes, with an edge j -> i for every two of one graph, and for i = j.
+    """The nodes of `graph`, with an edge j -> i for every two of one graph, and for i = j.
 
-    The edges come query by query, so those of one graph are its n × n matrix, row by row.
+    The result has no features. Its edges come query by query, so those of one graph are its n × n
+    matrix, row by row.
 
     >>> pairs = all_pairs(Graph([], [], 2))
     >>> pairs.dst, pairs.src
@@ -104,8 +119,9 @@ def all_pairs(graph: Graph) -> Graph:
 def random_walk_pairs(graph: Graph, steps: int) -> Tensor:
     """[pairs, steps]: the chance that a random walk from i is at j after 0, 1, 2, ... steps.
 
-    There is a row for each edge j -> i of `all_pairs`. These are the entries of `(Deg⁻¹ A)^t`,
-    which Ma et al. (2023) call RRWP. `random_walk_pe` is their diagonal, from one step on.
+    There is a row for each edge j -> i that `all_pairs` gives for `graph`, and the last column is
+    for `steps` - 1 steps. These are the entries of `(Deg⁻¹ A)^t`, which Ma et al. (2023) call RRWP.
+    `random_walk_pe` is their diagonal, from one step on.
 
     >>> random_walk_pairs(Graph([0, 1], [1, 0], 2), 3)[:2]  # from node 0
     tensor([[1., 0., 1.],

@@ -15,14 +15,15 @@ TRIES = 100
 
 
 def expander(nodes: int, degree: int = 4, *, seed: int = 0) -> Graph:
-    """A random graph in which every node has `degree` edges in, and as many out.
+    """A random graph on so many `nodes`, each with `degree` edges in and as many out.
 
     It is `degree / 2` rings, each through all the nodes in a random order, so a pair can be joined
     twice. They are drawn again until the adjacency matrix's second largest eigenvalue is at most
-    2√(degree − 1) + 0.1, which is about as low as that of a large graph can be.
+    2√(degree − 1) + 0.1, which is about as low as that of a large graph can be. `degree` must be
+    even. The same `seed` gives the same graph.
 
-    >>> expander(50, degree=4)
-    Graph(nodes=50, edges=200)
+    >>> expander(6, degree=4).dst.bincount()  # the edges into each node
+    tensor([4, 4, 4, 4, 4, 4])
     """
     nodes = as_count("nodes", nodes)
     if as_count("degree", degree, least=2) % 2:

@@ -28,23 +28,27 @@ class Graph:
     """A directed graph, or several side by side. Edge e runs from `src[e]` to `dst[e]`.
 
     In attention the destination is the query. A graph is never changed and its edges are never
-    reordered: methods return a new one. A single graph is a batch of one.
+    reordered: methods return a new one. A single graph is a batch of one. The arguments are the
+    fields below, and `src`, `dst` and `sizes` may be lists.
 
-    >>> path = Graph([0, 1], [1, 2], 3)
-    >>> batch([path, Graph([0, 1], [1, 0], 2)])
-    Graph(graphs=2, nodes=5, edges=4)
+    >>> path = Graph([0, 1], [1, 2], 3, node_features=torch.eye(3))  # 0 -> 1 -> 2
+    >>> path
+    Graph(nodes=3, edges=2)
+    >>> path.node_features[path.src]  # what each edge's sender has
+    tensor([[1., 0., 0.],
+            [0., 1., 0.]])
     """
 
-    src: Tensor  # [edges]
-    dst: Tensor  # [edges]
-    num_nodes: int
-    node_features: Tensor | None  # [nodes, ...]
-    edge_features: Tensor | None  # [edges, ...]
-    positions: Tensor | None  # [nodes, ...]: a positional encoding
-    coordinates: Tensor | None  # [nodes, dims]: places in space, which nothing rescales
-    sizes: Tensor  # [graphs]: the number of nodes in each
-    # What a model's `prepare` found that has no row per node or edge, such as subgraphs. It is a
-    # second batch, with one graph for each of ours, so the two are selected and moved together.
+    src: Tensor  #: [edges], the node that each edge leaves, numbered from 0
+    dst: Tensor  #: [edges], the node that each edge enters
+    num_nodes: int  #: the number of nodes in all the graphs, including those with no edge
+    node_features: Tensor | None  #: [nodes, ...], integers for categories or floats for numbers
+    edge_features: Tensor | None  #: [edges, ...], integers for categories or floats for numbers
+    positions: Tensor | None  #: [nodes, ...], a positional encoding, which `Network.prepare` sets
+    coordinates: Tensor | None  #: [nodes, dims], places in space, which nothing rescales
+    sizes: Tensor  #: [graphs], the number of nodes in each. By default there is one graph
+    #: What `Network.prepare` found that has no row per node or edge, such as subgraphs. It is a
+    #: second batch, with one graph for each of ours, so the two are selected and moved together.
     derived: Graph | None
     if TYPE_CHECKING:
         _checked: CheckedEdges  # no field, so that `replace` makes it anew
@@ -100,23 +104,26 @@ class Graph:
 
     @property
     def num_edges(self) -> int:
+        """The number of directed edges. A molecule's bond counts twice."""
         return len(self.src)
 
     @property
     def num_graphs(self) -> int:
+        """The number of graphs in the batch."""
         return len(self.sizes)
 
     @property
     def graph_id(self) -> Tensor:
-        """[nodes]: which graph of the batch each node is in."""
+        """[nodes], which graph of the batch each node is in."""
         return self._checked.graph_id
 
     @classmethod
     def from_smiles(cls, text: str) -> Graph:
-        """A molecule: a node for each atom but hydrogen, as written, and two edges for each bond.
+        """The molecule with the SMILES `text`.
 
-        The features are ogb's, except that chirality is R or S, whatever the spelling. They
-        are [nodes, 9] and [edges, 3] category numbers.
+        It has a node for each atom but hydrogen, as written, and two edges for each bond. The
+        features are ogb's, except that chirality is R or S, whatever the spelling. They are
+        [nodes, 9] and [edges, 3] category numbers.
 
         >>> Graph.from_smiles("CCO")  # ethanol
         Graph(nodes=3, edges=4)
@@ -126,9 +133,13 @@ class Graph:
 
     @classmethod
     def from_networkx(cls, g: networkx.Graph, weight: str | None = "weight") -> Graph:
-        """Nodes are numbered in g's order. An undirected edge becomes two, a self-loop one.
+        """The graph `g`, with its nodes numbered in its own order.
 
-        If any edge has the attribute `weight`, that is the edges' feature. The others weigh 1.
+        An undirected edge becomes two, and a self-loop one. If any edge has the attribute that
+        `weight` names, that is the edges' feature [edges, 1]. The others weigh 1.
+
+        >>> Graph.from_networkx(networkx.cycle_graph(3))
+        Graph(nodes=3, edges=6)
         """
         if not hasattr(g, "is_directed"):
             raise ValueError(f"Expected a networkx graph, not {type(g).__name__}.")
@@ -149,7 +160,7 @@ class Graph:
 
     @classmethod
     def from_dgl(cls, g: dgl.DGLGraph) -> Graph:
-        """The edges, the batch sizes and the features named "feat" of a DGL graph."""
+        """The edges, the batch sizes and the features named "feat" of the DGL graph `g`."""
         if not getattr(g, "is_homogeneous", False):
             raise ValueError(
                 f"Expected a DGL graph with one type of node and edge, not this {type(g).__name__}."
@@ -186,7 +197,7 @@ class Graph:
 
     @classmethod
     def from_pyg(cls, data: pyg.Data) -> Graph:
-        """The edges of a PyG `Data` or `Batch`, with `x` and `edge_attr` as the features.
+        """The edges of `data`, a PyG `Data` or `Batch`, with `x` and `edge_attr` as the features.
 
         `edge_weight` is the last of the edges' features, and `pos` gives the coordinates.
         """
@@ -244,17 +255,32 @@ class Graph:
         return parts[0] if len(parts) == 1 else Batch.from_data_list(parts)
 
     def adjacency(self) -> Tensor:
-        """[nodes, nodes]: entry (i, j) counts the edges j -> i, so that a row is a query."""
+        """[nodes, nodes]: entry (i, j) counts the edges j -> i, so that a row is a query.
+
+        >>> Graph([0], [1], 2).adjacency()  # node 1 hears node 0
+        tensor([[0., 0.],
+                [1., 0.]])
+        """
         matrix = torch.zeros(self.num_nodes, self.num_nodes, device=self.src.device)
         ones = matrix.new_ones(self.num_edges)
         return matrix.index_put((self.dst, self.src), ones, accumulate=True)
 
     def replace(self, **changes: Any) -> Graph:
-        """A copy with some of the constructor's arguments changed."""
+        """A copy with `changes` to some of the constructor's arguments.
+
+        >>> path = Graph([0, 1], [1, 2], 3)
+        >>> path.replace(src=path.dst, dst=path.src).dst  # every edge reversed
+        tensor([0, 1])
+        """
         return replace(self, **changes)
 
     def add_self_loops(self) -> Graph:
-        """A copy with one more edge i -> i for each node, after the others, with features of 0."""
+        """A copy with one more edge i -> i for each node, after the others, with features of 0.
+
+        >>> looped = Graph([0], [1], 2).add_self_loops()
+        >>> looped.src, looped.dst
+        (tensor([0, 0, 1]), tensor([1, 0, 1]))
+        """
         nodes = torch.arange(self.num_nodes, device=self.src.device)
         features = self.edge_features
         if features is not None:
@@ -264,7 +290,11 @@ class Graph:
         return self.replace(src=src, dst=dst, edge_features=features)
 
     def select(self, indices: Indices) -> Graph:
-        """The batch of the graphs with these numbers, in this order."""
+        """The batch of the graphs whose numbers are `indices`, in that order.
+
+        >>> batch([Graph([], [], n) for n in (5, 6, 7)]).select([2, 0]).sizes
+        tensor([7, 5])
+        """
         chosen = as_indices("indices", indices, below=self.num_graphs, what="graph")
         chosen = chosen.to(self.src.device)
         edge_order, edge_counts = edges_by_graph(self)
@@ -290,7 +320,7 @@ class Graph:
         )
 
     def to(self, device: torch.device | str) -> Graph:
-        """The same graph on another device."""
+        """The same graph with all its tensors on `device`, such as "cuda"."""
         names = [field.name for field in fields(self) if field.name != "num_nodes"]
         tensors = {name: t for name in names if (t := getattr(self, name)) is not None}
         moved = {name: t.to(device) for name, t in tensors.items()}
@@ -311,7 +341,16 @@ def from_arrays(arrays: chemistry.Arrays, cls: type[Graph] = Graph) -> Graph:
 
 
 def batch(graphs: Iterable[Graph]) -> Graph:
-    """Put graphs side by side in one Graph, numbering each one's nodes after the last one's."""
+    """Put `graphs` side by side in one `Graph`, numbering each one's nodes after the last one's.
+
+    All must have the same kinds of features. No edge joins two of them.
+
+    >>> both = batch([Graph([0, 1], [1, 2], 3), Graph([0], [1], 2)])
+    >>> both.src, both.dst  # the second graph's edge 0 -> 1 is now 3 -> 4
+    (tensor([0, 1, 3]), tensor([1, 2, 4]))
+    >>> both.graph_id
+    tensor([0, 0, 0, 1, 1])
+    """
     graphs = [] if isinstance(graphs, Graph) else list(graphs)
     if not graphs or not all(isinstance(graph, Graph) for graph in graphs):
         raise ValueError("batch takes a list of one or more Graph objects: batch([a, b]).")

@@ -68,7 +68,10 @@ FROM_FEATURES = ("similar features", "similar neighbourhoods")
 
 
 def heuristic(name: str, graph: Graph) -> Scorer:
-    """A function from `sources` to their scores [sources, nodes], by a formula.
+    """A function from node numbers [sources] to the scores of their links [sources, nodes].
+
+    A higher score means a likelier link. The edges of `graph` must go both ways. `name` chooses the
+    formula:
 
     - "common neighbours" counts them. "Adamic-Adar" gives each 1 / log(its degree), and
       "resource allocation" gives each 1 / its degree.
@@ -110,9 +113,11 @@ def heuristic(name: str, graph: Graph) -> Scorer:
 
 
 def ranks(scores: Tensor, targets: Tensor, barred: Tensor) -> Tensor:
-    """[rows]: the place of each row's target among the columns that are not `barred`, from 1.
+    """[rows]: the place of each row's target among its columns, where 1 is the highest score.
 
-    Equal scores share the mean of their places, so that a constant answer gains nothing.
+    `scores` is [rows, columns], and `targets` [rows] names a column in each row. Columns that are
+    True in `barred` [rows, columns] do not compete. Equal scores share the mean of their places, so
+    that a constant answer gains nothing.
 
     >>> scores = torch.tensor([[9.0, 5.0, 3.0, 3.0]])
     >>> ranks(scores, torch.tensor([3]), torch.tensor([[True, False, False, False]]))

@@ -12,12 +12,24 @@ __all__ = ["megabytes", "milliseconds"]
 
 
 def milliseconds(function: Callable[..., object], /, *args: object, **kwargs: object) -> float:
-    """The time that a call takes on the CPU: the best of three."""
+    """The time that `function(*args, **kwargs)` takes on the CPU: the best of three calls.
+
+    >>> import time
+    >>> milliseconds(time.sleep, 0.02) > 10  # it is about 20
+    True
+    """
     return 1000 * min(timeit.repeat(lambda: function(*args, **kwargs), number=1, repeat=3))
 
 
 def megabytes(function: Callable[..., object], /, *args: object, **kwargs: object) -> float:
-    """The most that the tensors made during a call hold at one time. Its inputs do not count."""
+    """The most memory that the tensors made by `function(*args, **kwargs)` hold at one time.
+
+    Its inputs do not count. A megabyte is a million bytes.
+
+    >>> x = torch.ones(1000, 8)
+    >>> megabytes(torch.matmul, x, x.T)  # [1000, 1000] floats, of 4 bytes each
+    4.0
+    """
     with _Ledger() as ledger:
         function(*args, **kwargs)
     return ledger.peak / 1e6

@@ -29,12 +29,21 @@ class LeftOut(Graph):
 
 
 def left_out(graph: Graph) -> LeftOut | None:
-    """None, unless the graph is a sample."""
+    """What a sample from `Sampler.around` lacks of the whole graph, or None for any other `graph`.
+
+    A model that sums its messages can make up for the rest with it. Its `stands_for` [edges] says
+    for how many edges each one stands. Its `degrees` [nodes, 2] has the number of each node's
+    incoming edges in the whole graph, and their total weight.
+
+    >>> star = Graph([1, 2, 3, 4], [0, 0, 0, 0], 5)
+    >>> left_out(Sampler(star).around([0], steps=1, fan_out=2)).stands_for  # 2 edges for 4
+    tensor([2., 2.])
+    """
     return graph.derived if isinstance(graph.derived, LeftOut) else None
 
 
 class Sampler:
-    """Draws the nodes around some chosen ones, from a graph that it indexes once.
+    """Draws the nodes around some chosen ones, from a `graph` that it indexes once.
 
     >>> star = Graph([1, 2, 3, 4], [0, 0, 0, 0], 5)
     >>> Sampler(star).around([0], steps=1, fan_out=2)
@@ -46,10 +55,11 @@ class Sampler:
         self.graph = graph.to("cpu")
 
     def around(self, chosen: Indices, steps: int, fan_out: int | None = None) -> Graph:
-        """The `chosen` nodes first, then those that reach them in so many `steps`, with features.
+        """The graph of the `chosen` nodes, and of those that reach them in so many `steps`.
 
-        Each node keeps `fan_out` of its incoming edges, drawn at random, or all of them if that is
-        None. Self-loops are always kept.
+        The nodes keep their features, and are renumbered with the chosen ones first. Each node
+        keeps `fan_out` of its incoming edges, drawn at random, or all of them if that is None.
+        Self-loops are always kept.
         """
         graph = self.graph
         nodes = as_indices("chosen", chosen, below=graph.num_nodes).cpu()

@@ -19,34 +19,45 @@ OWN_FEATURISER = "your own"  # of graphs that someone hands over ready made
 class Features:
     """The inputs. A node has either columns of categories or columns of numbers, as has an edge.
 
-    Nodes or edges with no features count as having one column with one category.
+    Nodes or edges with no features count as having one column with one category. The fields from
+    `words` on say how a model should take the numbers. Data that differs only in those still fits
+    the model.
+
+    >>> load("bace").features.edge_sizes  # a bond's type, stereochemistry and conjugation
+    (5, 6, 2)
+    >>> Features("mine", (), (1,), real_columns=3).describe()
+    'mine features (columns of a node: 3; of an edge: categories [1])'
     """
 
-    featuriser: str  # what made them, such as "ogb-1.3.6"
-    node_sizes: tuple[int, ...]  # how many categories each column has
-    edge_sizes: tuple[int, ...]
-    real_columns: int = 0  # if not 0, a node has this many numbers, and no categories
-    real_edge_columns: int = 0  # the same for an edge
+    featuriser: str  #: what made them, such as "ogb-1.3.6"
+    node_sizes: tuple[int, ...]  #: how many categories each column of a node has
+    edge_sizes: tuple[int, ...]  #: the same for an edge
+    real_columns: int = 0  #: if not 0, a node has this many numbers, and no categories
+    real_edge_columns: int = 0  #: the same for an edge
 
-    # The rest is how a model should take the numbers. Other data of the same form still fits it.
-    # With `words`, a node's numbers are like a paper's words: many, and only their ratios matter.
+    #: A node's numbers are like a paper's words, which are many, and of which only ratios matter.
     words: bool = field(default=False, compare=False)
-    weighted: bool = field(default=False, compare=False)  # an edge has one number, from 0 up
-    # Each edge has its reverse, and two weights from 0 up: along it, and against it.
+    weighted: bool = field(default=False, compare=False)  #: an edge has one number, from 0 up
+    #: Each edge has its reverse, and two weights from 0 up, along it and against it.
     directed: bool = field(default=False, compare=False)
-    # So many of a node's numbers, the last, are not its own: they are random, or averages of such.
+    #: So many of a node's numbers, the last, are not its own, but random or averages of such.
     stand_ins: int = field(default=0, compare=False)
-    # If these are given, a model's `prepare` standardises the numbers with them.
+    #: If given, `Network.prepare` subtracts these from the columns of a node's numbers.
     node_mean: tuple[float, ...] = field(default=(), compare=False, repr=False)
+    #: It then divides by these.
     node_std: tuple[float, ...] = field(default=(), compare=False, repr=False)
+    #: The same as `node_mean`, for an edge.
     edge_mean: tuple[float, ...] = field(default=(), compare=False, repr=False)
+    #: The same as `node_std`, for an edge.
     edge_std: tuple[float, ...] = field(default=(), compare=False, repr=False)
 
     @property
     def only_stand_ins(self) -> bool:
+        """Whether all of a node's numbers are `stand_ins`, so that it has none of its own."""
         return 0 < self.stand_ins == self.real_columns
 
     def describe(self) -> str:
+        """The featuriser and the columns, in one line."""
         nodes = self.real_columns or f"categories {list(self.node_sizes)}"
         edges = self.real_edge_columns or f"categories {list(self.edge_sizes)}"
         return f"{self.featuriser} features (columns of a node: {nodes}; of an edge: {edges})"
@@ -54,15 +65,20 @@ class Features:
 
 @dataclass(frozen=True)
 class Task:
-    """The outputs: one prediction for each of `targets`, scored by `metric`."""
+    """The outputs: one prediction for each of `targets`, scored by `metric`.
 
-    level: Literal["graph", "node", "link"]
-    kind: Kind
-    targets: tuple[str, ...]
-    metric: Metric
-    classes: int = 0  # of a multiclass task, whose one label is the number of the class
-    class_names: tuple[str, ...] = ()  # what the labels 0, 1, ... stand for, if the data said
-    log: bool = False  # training fits log10 of the labels; predictions keep the labels' units
+    >>> task = load("bace").task
+    >>> task.level, task.kind, task.targets, task.metric
+    ('graph', 'binary', ('active',), 'roc_auc')
+    """
+
+    level: Literal["graph", "node", "link"]  #: what one example is
+    kind: Kind  #: "binary", "multiclass" or "regression"
+    targets: tuple[str, ...]  #: the names of the columns of labels
+    metric: Metric  #: a name that `score` knows, or "mrr" for links
+    classes: int = 0  #: the number of classes in a multiclass task, whose label is one of them
+    class_names: tuple[str, ...] = ()  #: what the labels 0, 1, ... stand for, if the data said
+    log: bool = False  #: training fits log10 of the labels; predictions keep the labels' units
 
 
 def check_task(task: Task) -> None:
@@ -78,16 +94,23 @@ def check_task(task: Task) -> None:
 
 @dataclass(frozen=True)
 class Reading:
-    """How a file of molecules was read. A model that is built for it remembers this."""
+    """How `read_molecules` read a file. A model that is built for it remembers this.
 
-    structure: str  # where the molecules came from, in words
-    units: tuple[str, ...]  # of each target; "" where the file names none
-    strip_salts: bool = False
-    split: str = ""  # the column that gave the split; "" for one by scaffold
-    ones: tuple[str, ...] = ()  # of each of several targets: the word that counts as 1, if any
+    >>> task = Task("graph", "regression", ("IC50",), "mae")
+    >>> print(Reading("the column 'smiles'", ("nM",), strip_salts=True).describe(task))
+    Structure: the column 'smiles', without salts
+    Target (regression): IC50
+    Unit: nM
+    """
+
+    structure: str  #: where the molecules came from, in words
+    units: tuple[str, ...]  #: each target's unit; "" where the file names none
+    strip_salts: bool = False  #: whether counter-ions, solvents and charges were removed
+    split: str = ""  #: the column that gave the split; "" for one by scaffold
+    ones: tuple[str, ...] = ()  #: for each of several targets, the word that counts as 1, if any
 
     def describe(self, task: Task) -> str:
-        """What was taken as the structure, the target and the unit, a line each."""
+        """What was taken as the structure, as the target of `task` and as its unit, a line each."""
         lines = [f"Structure: {self.structure}{', without salts' if self.strip_salts else ''}"]
         lines.append(f"Target ({task.kind}): {', '.join(task.targets)}")
         if task.kind == "regression" and task.targets:

@@ -35,22 +35,45 @@ MOST_LINES = 200  # of skipped rows, and of notes
 
 @dataclass(frozen=True)
 class Outcome:
-    """A finished run. Only data of your own, and links, get a `report` against baselines."""
+    """A finished run, as `train_and_score` returns it.
 
-    model: Network
-    dataset: Dataset
-    recipe: Recipe
-    valid: float
-    test: float
+    >>> outcome = train_and_score(load("bace").sample(50, 50, 50), "gcn", epochs=1)
+    >>> outcome.test == evaluate(outcome.model, outcome.dataset, "test")
+    True
+    """
+
+    model: Network  #: the trained model, on the CPU
+    dataset: Dataset  #: what it was trained and scored on
+    recipe: Recipe  #: how it was trained
+    valid: float  #: the data set's metric on the validation part
+    test: float  #: the same on the test part
+    #: the test score beside baselines, only for data of your own and for links
     report: Report | None
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C stopped the training. The message says where the best model so far is saved."""
+    """Ctrl-C stopped `train_and_score`. The message says where the best model so far is saved.
+
+    >>> def press_ctrl_c(progress):
+    ...     if progress.epoch == 2:
+    ...         raise KeyboardInterrupt
+    >>> data, path = load("bace").sample(50, 50, 50), Path(mkdtemp(), "best.safetensors")
+    >>> try:
+    ...     train_and_score(data, "gcn", out=path, callback=press_ctrl_c)
+    ... except Interrupted as stop:
+    ...     print(stop)
+    The best model so far (epoch 1, validation ...) is in ...best.safetensors
+    """
 
 
 def open_dataset(name_or_file: str | Path, **options: Any) -> Dataset:
-    """A data set by its name, or a file of molecules. The `options` are `read_molecules`'s."""
+    """The data set of `name_or_file`: a name for `load`, or a file for `read_molecules`.
+
+    The `options` are `read_molecules`'s, so they need a file.
+
+    >>> open_dataset("BACE")
+    Dataset('bace', graphs=1513, train=1210, valid=152, test=151)
+    """
     if not is_table(name_or_file):
         name = canonical(str(name_or_file))
         for option, value in options.items():
@@ -126,6 +149,13 @@ def train_and_score(
         out: where to save the model. One that is there is kept as NAME-before-1. After Ctrl-C, the
             best so far is saved in any case, and never in the place of another model.
         similarity: keep the training molecules' fingerprints, as `remember_molecules` does.
+
+    Returns:
+        An `Outcome`, with the trained model and its scores.
+
+    >>> outcome = train_and_score(load("bace").sample(50, 50, 50), "gcn", epochs=1)
+    >>> outcome.model.name, outcome.recipe.epochs, outcome.report  # bace is no data of your own
+    ('gcn', 1, None)
     """
     check_place(device, out)
     if isinstance(model, str):

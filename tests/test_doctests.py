@@ -1,4 +1,4 @@
-"""The examples in the docstrings."""
+"""The examples in private docstrings. tests/tools/test_pages.py runs the public ones."""
 
 import doctest
 import importlib
@@ -10,16 +10,26 @@ import pytest
 import gtutor
 from gtutor import attention, models
 from gtutor.models.registry import MODELS
+from tools.pages import api
 
 ROOT = Path(gtutor.__file__).parent.parent
 FILES = [path for path in sorted(ROOT.glob("gtutor/**/*.py")) if ">>> " in path.read_text("utf-8")]
 MODULES = [".".join(path.relative_to(ROOT).with_suffix("").parts) for path in FILES]
 
 
-@pytest.mark.parametrize("name", MODULES)
-def test_examples_give_what_they_show(name):
-    failed, attempted = doctest.testmod(importlib.import_module(name))
-    assert attempted and not failed
+def private_examples():
+    public = {entry.__doc__ for entry in api.entries().values()}
+    for name in MODULES:
+        for test in doctest.DocTestFinder().find(
+            importlib.import_module(name.removesuffix(".__init__"))
+        ):
+            if test.examples and test.docstring not in public:
+                yield test
+
+
+@pytest.mark.parametrize("test", list(private_examples()), ids=lambda test: test.name)
+def test_examples_give_what_they_show(test):
+    assert doctest.DocTestRunner().run(test).failed == 0
 
 
 @pytest.mark.parametrize("name", MODELS)

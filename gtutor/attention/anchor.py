@@ -32,7 +32,6 @@ def anchor_attention(
 
     The plain form is `linear_attention` once for each anchor, and the mean of the results:
 
-    >>> from gtutor.attention import linear_attention, random_features
     >>> q, k, v = torch.randn(3, 5, 2, 4)
     >>> W = random_features(4, 64)
     >>> distances = torch.tensor([[0.0, 4], [1, 3], [2, 2], [3, 1], [4, 0]])  # [nodes, anchors]
@@ -49,8 +48,9 @@ def anchor_attention(
         distances: [nodes, anchors], inf where there is no path, from `anchor_distances`.
         c: a negative number, or a tensor with one for each head.
 
-    The other arguments are as for `linear_attention`. A small graph has fewer pairs than N · K · r,
-    so there the same product is bracketed the other way.
+    The other arguments are as for `linear_attention`, and so is the result,
+    [nodes, heads, dim of v]. N counts the nodes, K the anchors and r the random features. A small
+    graph has fewer pairs than N · K · r, so there the same product is bracketed the other way.
     """
     x, y, sizes = scaled(q, k, v, graph, scale)
     features = checked_features(features, x)

@@ -29,11 +29,14 @@ def dense_attention(
     True
 
     Args:
-        q, k, v: [nodes, heads, dim]; v may have another dim.
+        q, k, v: the queries, keys and values, [nodes, heads, dim]; v may have another dim.
         bias: [queries, keys] or [heads, queries, keys]. Minus infinity forbids a pair, and a
             query with every pair forbidden gets zeros.
         graph: a batch; a node then attends within its own graph. The edges play no part.
         scale: dim ** -0.5 unless given.
+
+    Returns:
+        [nodes, heads, dim of v].
     """
     check_qkv(q, k, v, graph)
     nodes, heads, dim = q.shape

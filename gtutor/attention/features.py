@@ -15,8 +15,15 @@ def random_features(
 ) -> Tensor:
     """W, [num_features, dim], such that exp(Wx - ‖x‖²/2) · exp(Wy - ‖y‖²/2) averages to exp(x·y).
 
-    Each row is standard normal. If `orthogonal`, each block of `dim` rows is at right angles too,
-    which lowers the variance. With no `seed`, torch's own generator is used.
+    x and y have `dim` entries. Each of the `num_features` rows is standard normal. If
+    `orthogonal`, each block of `dim` rows is at right angles too, which lowers the variance. With
+    no `seed`, torch's own generator is used.
+
+    >>> W = random_features(2, 10_000, seed=0)
+    >>> x = torch.tensor([0.3, 0.4])
+    >>> phi = (W @ x - x @ x / 2).exp()  # [num_features]
+    >>> torch.allclose((phi * phi).mean(), (x @ x).exp(), rtol=0.05)
+    True
     """
     dim = as_count("dim", dim, least=1)
     rows = as_count("num_features", num_features, least=1)
@@ -32,10 +39,15 @@ def random_features(
 
 
 def kernel_error(q: Tensor, k: Tensor, num_features: int, *, scale: float | None = None) -> Tensor:
-    """c, [heads, queries, keys]: the relative RMS error of each estimate of exp(q·k × scale).
+    """[heads, queries, keys]: the relative RMS error of each estimate of exp(q·k × scale).
 
-    It is sqrt((exp‖x + y‖² - 1) / r) for r independent features, where x and y are q and k times
-    the root of `scale`. Single draws can be further off than an RMS.
+    `q` and `k` are [nodes, heads, dim]. The error is sqrt((exp‖x + y‖² - 1) / r) for r =
+    `num_features` independent features, where x and y are q and k times the root of `scale`, which
+    is dim ** -0.5 unless given. Single draws can be further off than an RMS.
+
+    >>> q = torch.tensor([[[0.5]]])  # x + y = 1, so the error is sqrt((e - 1) / 100)
+    >>> round(kernel_error(q, q, 100).item(), 3)
+    0.131
     """
     check_qkv(q, k, k, None)
     return _error(q, k, num_features, scale)
@@ -49,7 +61,16 @@ def max_kernel_error(
     graph: Graph | None = None,
     scale: float | None = None,
 ) -> Tensor:
-    """c_max, [graphs, heads]: the largest `kernel_error` over the pairs within each graph."""
+    """[graphs, heads]: the largest `kernel_error` over the pairs within each graph.
+
+    `graph` is a batch; with none, all the nodes are one graph. `q`, `k`, `num_features` and `scale`
+    are as for `kernel_error`.
+
+    >>> q = torch.tensor([[[0.5]], [[1.0]]])  # twice as long, and over five times the error
+    >>> max_kernel_error(q, q, 100, graph=Graph([], [], 2, sizes=[1, 1])).float()
+    tensor([[0.1311],
+            [0.7321]])
+    """
     check_qkv(q, k, k, graph)
     sizes = [len(q)] if graph is None else graph.sizes.tolist()
     largest = torch.zeros(len(sizes), q.shape[1], dtype=torch.float64, device=q.device)

@@ -27,7 +27,6 @@ def linear_attention(
 
     The plain form, which this equals, but which overflows for long q and k:
 
-    >>> from gtutor.attention import random_features
     >>> q, k, v = torch.randn(3, 5, 2, 4)
     >>> W = random_features(4, 64)
     >>> def phi(z):  # [nodes, heads, r]
@@ -43,8 +42,8 @@ def linear_attention(
     exponentially with the length of q and k: see `kernel_error`.
 
     Args:
-        q, k, v: [nodes, heads, dim]; v may have another dim.
-        features: [r, dim + rank], from `random_features`.
+        q, k, v: the queries, keys and values, [nodes, heads, dim]; v may have another dim.
+        features: [r, dim + rank], from `random_features`. With no `bias_q`, the rank is 0.
         graph: a batch; a node then attends within its own graph. The edges play no part.
         scale: dim ** -0.5 unless given.
         centre: handle each graph's mean query and mean key exactly, and estimate only the rest.
@@ -52,6 +51,9 @@ def linear_attention(
             b[i] + b[j].
         bias_q, bias_k: [nodes, heads, rank], the factors of a bias. All heads share those of
             shape [nodes, rank], as from `factor_bias`.
+
+    Returns:
+        [nodes, heads, dim of v].
     """
     x, y, sizes = scaled(q, k, v, graph, scale)
     nodes, heads, _ = q.shape
@@ -94,10 +96,16 @@ def _for_each_head(shared: Tensor, heads: int, axes: int) -> Tensor:
 
 
 def factor_bias(bias: Tensor, rank: int) -> tuple[Tensor, Tensor]:
-    """(bias_q, bias_k), each [nodes, rank], whose product is nearest to a symmetric bias.
+    """(bias_q, bias_k), each [nodes, rank], such that `bias_q @ bias_k.T` is nearest to `bias`.
 
-    Each eigenvalue is split evenly between the two, which keeps them short and the error low.
-    It costs nodes³, so it is for small graphs.
+    `bias` is a symmetric matrix [nodes, nodes]. Its `rank` eigenvalues of largest size are kept.
+    Each is split evenly between the two factors, which keeps them short and the error low. It costs
+    nodes³, so it is for small graphs.
+
+    >>> bias = torch.tensor([[1.0, 2.0], [2.0, 4.0]])  # its rank is 1, so nothing is lost
+    >>> bias_q, bias_k = factor_bias(bias, rank=1)
+    >>> torch.allclose(bias_q @ bias_k.T, bias)
+    True
     """
     check_shape("bias", bias, queries=None, keys=len(bias) if isinstance(bias, Tensor) else None)
     if not bias.isfinite().all() or not torch.allclose(bias, bias.T, atol=1e-5):

@@ -34,7 +34,6 @@ def sparse_attention(
 
     The plain form, which this equals, is three operations of `gtutor.ops`:
 
-    >>> import torch
     >>> graph = Graph([0, 1, 2, 2], [1, 2, 0, 1], 3)
     >>> q, k, v = torch.randn(3, 3, 2, 4)
     >>> scores = sddmm(graph, q, k) / 4**0.5  # [edges, heads]
@@ -48,16 +47,20 @@ def sparse_attention(
     twice counts twice.
 
     Args:
-        q, k, v: [nodes, heads, dim]; v may have another dim.
+        graph: its edges say who attends to whom.
+        q, k, v: the queries, keys and values, [nodes, heads, dim]; v may have another dim.
         backend: "torch", "fused", or with real DGL "dgl.ops" or "dgl.sparse". "auto" is "fused"
             where that can be used and the graph is not tiny, and otherwise "torch".
         scale: dim ** -0.5 unless given.
-        edge_q, edge_k, edge_v: [edges, heads, dim], each optional.
+        edge_q, edge_k, edge_v: the edge terms above, [edges, heads, dim], each optional.
         dropout: the chance that a weight is dropped. Pass 0 in evaluation.
         return_weights: also return the weights before dropout, [edges, heads]. That needs the
             three separate steps, so nothing is fused.
         edge_kinds: [edges]. The three edge terms then have a row for each kind of edge, and edge e
             gets row `edge_kinds[e]`. That is faster if the kinds are few, as with bonds.
+
+    Returns:
+        [nodes, heads, dim of v], or with `return_weights` a pair of that and the weights.
     """
     check_qkv(q, k, v, graph)
     given = Operands(q, k, v, edge_q, edge_k, edge_v)

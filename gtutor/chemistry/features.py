@@ -24,23 +24,38 @@ BOND_SIZES = (5, 6, 2)  # its type, its stereochemistry, and whether it is conju
 
 
 class Arrays(NamedTuple):
-    """Molecules side by side, in small types, since there may be a million."""
+    """Molecules side by side, as `featurise` gives them: in small types, to fit a million.
 
-    sizes: np.ndarray  # [molecules]: the atoms in each
-    counts: np.ndarray  # [molecules]: the bonds in each
-    atoms: np.ndarray  # [atoms, 9]
-    bonds: np.ndarray  # [bonds, 3]
-    ends: np.ndarray  # [bonds, 2]: numbered within their molecule
+    >>> arrays = featurise([parse("CO"), parse("CCN")], ["CO", "CCN"])
+    >>> arrays.ends.tolist()
+    [[0, 1], [0, 1], [1, 2]]
+    >>> arrays.ends_among_all().tolist()
+    [[0, 1], [2, 3], [3, 4]]
+    """
+
+    sizes: np.ndarray  #: [molecules], the number of atoms in each
+    counts: np.ndarray  #: [molecules], the number of bonds in each
+    atoms: np.ndarray  #: [atoms, 9], the categories of `ATOM_SIZES`
+    bonds: np.ndarray  #: [bonds, 3], the categories of `BOND_SIZES`
+    ends: np.ndarray  #: [bonds, 2], each bond's atoms, numbered within their molecule
 
     def first_atoms(self) -> np.ndarray:
+        """[molecules]: the row of `atoms` at which each molecule starts."""
         return self.sizes.cumsum() - self.sizes
 
     def ends_among_all(self) -> np.ndarray:
+        """[bonds, 2]: each bond's atoms, as rows of `atoms`."""
         return self.ends + self.first_atoms().repeat(self.counts)[:, None]
 
 
 def featurise(molecules: Sequence[Mol], smiles: Sequence[str]) -> Arrays:
-    """Atoms and bonds keep their order. The molecules' SMILES only say where to look for stereo."""
+    """The `Arrays` of `molecules` from `parse`. Atoms and bonds keep their order.
+
+    `smiles` has each molecule's text, which only says where to look for stereochemistry.
+
+    >>> featurise([parse("CCO")], ["CCO"]).atoms[:, 0].tolist()  # the atomic numbers, less 1
+    [5, 5, 7]
+    """
     from rdkit.Chem import Atom, Bond
 
     # Asking RDKit is the slow part, so it is done with `map`, and the rest for all atoms at once.

@@ -17,15 +17,27 @@ _MAP_NUMBER = re.compile(r":\d+(?=])")
 
 
 def parse(text: str, max_atoms: int | None = None) -> Mol:
-    """RDKit's molecule for a SMILES or a CXSMILES, without hydrogens, isotopes or map numbers.
+    """RDKit's molecule for a SMILES or CXSMILES `text`, with no hydrogens, isotopes or map numbers.
 
     Those go before RDKit reads it, or they would keep a hydrogen, and rank a stereocentre's groups.
+    A text that cannot be read raises a ValueError that says why. So does one of over `max_atoms`
+    atoms, if that is given.
+
+    >>> [atom.GetSymbol() for atom in parse("[2H]OC").GetAtoms()]
+    ['O', 'C']
     """
     return _parse(_MAP_NUMBER.sub("", _ISOTOPE.sub("", ordinary(text, max_atoms))), max_atoms)
 
 
 def ordinary(text: str, max_atoms: int | None = None) -> str:
-    """A SMILES as it is, and for a CXSMILES an ordinary one."""
+    """A SMILES `text` as it is, and for a CXSMILES an ordinary one.
+
+    A CXSMILES has notes between bars at its end. Only that is parsed, with `max_atoms` as for
+    `parse`.
+
+    >>> ordinary("C[C@H](N)CC |&1:1|")  # a mixture of both mirror images loses its @
+    'CC(N)CC'
+    """
     if not isinstance(text, str):
         raise ValueError(f"A SMILES must be a string such as 'CCO', not {type(text).__name__}.")
     text = text.strip()

@@ -61,7 +61,21 @@ def _wanted_instead(answer: object, entry: dict[str, Any]) -> str:
 
 
 class Handout:
-    """Stands for the `Assignment` in a student's notebook. `gtutor assign` writes the call."""
+    """Stands for the `Assignment` in a student's notebook. `gtutor assign` writes the call.
+
+    `name` is the assignment's, and `student` is the id that decides what `Handout.draw` gives.
+    `edition` tells the grader which version of the master this came from. `checks` has the visible
+    tests and the hints, packed into text.
+
+    >>> checks = (
+    ...     "eNqrVkrLL8pNLIkvSy0qzszPU7Iy0lFKzkhNzi5WsqpWSskvTcpJBbEyMvNKgELRSr6lOSWZBTmVekqxtbW1"
+    ...     "AOVcFsk="
+    ... )
+    >>> assignment = Handout("mine", student="40101", edition="", checks=checks)
+    >>> assignment.hint("double")
+    Hint 1 of 1
+    Multiply.
+    """
 
     _grading = False  # the grader runs its own tests, so there a check only notes its answer
     _checked: ClassVar[dict[str, object]] = {}
@@ -80,7 +94,7 @@ class Handout:
 
     @staticmethod
     def write_files(files: str) -> None:
-        """Put the assignment's data files beside the notebook. None is ever overwritten."""
+        """Put the packed data `files` beside the notebook. None is ever overwritten."""
         if Handout._grading:  # the grader has put them there
             return
         for name, text in _unpacked(files)["files"].items():
@@ -95,7 +109,7 @@ class Handout:
                 show_note("warning", f"Your `{name}` differs from the assignment's", advice)
 
     def check(self, name: str, answer: object) -> None:
-        """Run a problem's visible tests on your answer. Grading uses other cases, and more."""
+        """Run the visible tests of the problem `name` on your `answer`. Grading has other cases."""
         if self._grading:
             self._checked[name] = answer
             return
@@ -136,7 +150,7 @@ class Handout:
             show_note("good", f"{name}: answered", "Only the grading checks its value.")
 
     def hint(self, name: str) -> None:
-        """Show a hint. Each call shows one more."""
+        """Show a hint for the problem `name`. Each call shows one more."""
         if self._grading:
             return
         hints = self._find(name).get("hints", [])
@@ -145,11 +159,11 @@ class Handout:
         show_note("neutral", title, *hints[:given])
 
     def draw(self, label: str) -> Draw:
-        """Random data of your own. The same label always gives the same."""
+        """A `Draw` of your own data. The same `label` always gives the same."""
         return own_draw(self._name, self._student, label)
 
     def passed(self, *names: str) -> bool:
-        """Whether the checks of these problems have passed."""
+        """Whether the checks of the problems with these `names` have passed."""
         waiting = [name for name in names if self._states.get(name) != "passed"]
         if self._grading:
             return True

@@ -25,7 +25,14 @@ __all__ = ["main"]
 
 
 def main(argv: list[str] | None = None) -> int:
-    """Returns 0 on success, and 2 after one message on a user's mistake."""
+    """Run the command whose words after `gtutor` are `argv`. By default they are `sys.argv`'s.
+
+    Returns 0 on success, 2 after one message on a user's mistake, and 130 after Ctrl-C. Words that
+    cannot be parsed raise SystemExit, as does `--help`.
+
+    >>> main(["train", "no-such-data"])  # the message, on stderr, lists the data sets
+    2
+    """
     parser = argparse.ArgumentParser(prog="gtutor", description="A course on graph transformers.")
     parser.add_argument("--version", action="version", version=f"gtutor {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")

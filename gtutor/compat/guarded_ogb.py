@@ -28,5 +28,12 @@ def import_ogb(name: str) -> ModuleType:
 
 
 def ogb_evaluator(name: str) -> "Evaluator":
-    """The Open Graph Benchmark's own scorer for a data set such as "ogbg-molhiv"."""
+    """The Open Graph Benchmark's own scorer for the data set of this `name`, such as "ogbg-molhiv".
+
+    Its `eval` takes labels and scores, each [graphs, targets], and gives a dict.
+
+    >>> answers = {"y_true": torch.tensor([[0], [1]]), "y_pred": torch.tensor([[0.2], [0.9]])}
+    >>> float(ogb_evaluator("ogbg-molhiv").eval(answers)["rocauc"])
+    1.0
+    """
     return import_ogb("ogb.graphproppred").Evaluator(name)

@@ -10,7 +10,11 @@ from gtutor.task import Task
 
 
 def example_table() -> Path:
-    """The path of BACE's table, to try `read_molecules` on."""
+    """The path of BACE's table, to try `read_molecules` on.
+
+    >>> pd.read_csv(example_table()).columns.tolist()
+    ['smiles', 'active']
+    """
     return shipped("data") / "bace.csv"
 
 

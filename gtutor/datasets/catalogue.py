@@ -22,7 +22,15 @@ DOWNLOADED = {source.name: source for source in SOURCES}
 
 
 def load(name: str) -> Dataset:
-    """The data set of this name, in any letter case. Raises DataUnavailable, never substitutes."""
+    """The data set of this `name`, in any letter case.
+
+    "bace" and "flights" ship with gtutor. The others, such as "molhiv" and "cora", are downloaded
+    at their first use. If that fails it raises `DataUnavailable`, and never gives another data set.
+    An unknown name gets an error that lists them all.
+
+    >>> load("bace")
+    Dataset('bace', graphs=1513, train=1210, valid=152, test=151)
+    """
     key = canonical(name)
     return EMBEDDED[key]() if key in EMBEDDED else DOWNLOADED[key].load()
 

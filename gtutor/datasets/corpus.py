@@ -37,18 +37,24 @@ Piece = dict[str, np.ndarray]  # as `with_targets` gives it
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Corpus:
-    """What `read_corpus` gives. `build_model` takes it as it takes a Dataset."""
+    """Molecules with no labels, from `read_corpus`. `build_model` takes it in place of a `Dataset`.
 
-    graph: Graph
-    descriptors: np.ndarray  # [molecules, descriptors], in their own units; NaN for none
-    bits: np.ndarray  # [molecules, BITS / 8], packed
-    mean: np.ndarray  # [descriptors]
-    std: np.ndarray
-    split: dict[str, Tensor]  # "train" and "valid". A molecule's later copies are in neither
-    features: Features
-    task: Task
-    skipped: tuple[str, ...]  # where each faulty molecule is, and what is wrong with it
-    digest: str  # the same for the same molecules in the same order
+    >>> corpus = read_corpus(["C" * n + "O" for n in range(20)])
+    >>> corpus.task.targets[0], round(float(corpus.descriptors[0, 0]))  # of water
+    ('MolWt', 18)
+    """
+
+    graph: Graph  #: all the molecules, in one batch
+    descriptors: np.ndarray  #: [molecules, descriptors], in their own units; NaN for none
+    bits: np.ndarray  #: [molecules, 256], the 2,048 bits of each fingerprint, packed into bytes
+    mean: np.ndarray  #: [descriptors], the mean of each in the training part
+    std: np.ndarray  #: [descriptors], the standard deviation of each in the training part
+    #: the molecules' numbers for "train" and "valid", without later copies
+    split: dict[str, Tensor]
+    features: Features  #: what a model reads, as for any molecules
+    task: Task  #: a regression, with a target for each descriptor and each bit
+    skipped: tuple[str, ...]  #: where each faulty molecule is, and what is wrong with it
+    digest: str  #: a hash, the same for the same molecules in the same order
 
     def __len__(self) -> int:
         return sum(map(len, self.split.values()))
@@ -57,7 +63,10 @@ class Corpus:
         return f"Corpus(molecules={len(self)}, descriptors={len(self.mean)}, bits={BITS})"
 
     def targets(self, ids: Tensor) -> Tensor:
-        """[molecules, descriptors + BITS]: the standardised descriptors, and then 0s and 1s."""
+        """[ids, descriptors + 2048]: what `pretrain` fits, for the molecules numbered `ids`.
+
+        The standardised descriptors come first, and then the fingerprint's 0s and 1s.
+        """
         rows = ids.numpy()
         numbers = np.nan_to_num((self.descriptors[rows] - self.mean) / self.std)
         bits = np.unpackbits(self.bits[rows], axis=1)
@@ -65,7 +74,7 @@ class Corpus:
 
 
 def read_corpus(*sources: Source, cache: Path | None = None, **options: str | None) -> Corpus:
-    """Compute the descriptors and the fingerprint of each molecule, in a few milliseconds each.
+    """A `Corpus` with each molecule's descriptors and fingerprint, at a few milliseconds each.
 
     Args:
         sources: each is a file of molecules, a data set or its name, or a list of SMILES.

@@ -25,21 +25,30 @@ class Skipped(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """Graphs packed in one batch, with labels and a split. An example is a graph, node or link."""
+    """Graphs packed in one batch, with labels and a split. An example is a graph, node or link.
 
-    name: str
-    graph: Graph
-    labels: Tensor  # [examples, targets], floats; NaN where a label is missing
-    split: Mapping[str, Tensor]  # "train", "valid" and "test" to example numbers, or to masks
-    features: Features
-    task: Task
-    smiles: tuple[str, ...] = ()  # one for each example, if they are molecules
-    skipped: tuple[Skipped, ...] = ()
-    notes: tuple[str, ...] = ()  # what else the reading of a table found, such as conflicts
-    reading: Reading | None = None  # if it is someone's file of molecules
-    layout: Layout | None = None  # if it is someone's files of a network
-    ids: tuple[str, ...] = ()  # what a network's nodes are called
-    pairs: Tensor | None = None  # [examples, 2], in a link task
+    `load`, `from_graphs` and `read_molecules` make one. Its `len` is the number of examples.
+
+    >>> data = load("bace")
+    >>> test = data.split["test"]  # the numbers of its molecules
+    >>> data.graph.select(test).num_graphs, data.labels[test].shape
+    (151, torch.Size([151, 1]))
+    """
+
+    name: str  #: what messages and tables of results call it
+    graph: Graph  #: all the graphs, or the one network
+    labels: Tensor  #: [examples, targets], floats; NaN where a label is missing
+    #: the examples' numbers for "train", "valid" and "test", which may be given as masks
+    split: Mapping[str, Tensor]
+    features: Features  #: what a model reads
+    task: Task  #: what it predicts, and how that is scored
+    smiles: tuple[str, ...] = ()  #: each example's SMILES, if they are molecules
+    skipped: tuple[Skipped, ...] = ()  #: the `line`, `text` and `reason` of each row left out
+    notes: tuple[str, ...] = ()  #: what else the reading of a table found, such as conflicts
+    reading: Reading | None = None  #: how it was read, if it is someone's file of molecules
+    layout: Layout | None = None  #: the same for a network's files; `describe()` puts it in words
+    ids: tuple[str, ...] = ()  #: what a network's nodes are called
+    pairs: Tensor | None = None  #: [examples, 2], the two nodes of each link in a link task
 
     def __post_init__(self) -> None:
         check_task(self.task)
@@ -68,7 +77,13 @@ class Dataset:
         return f"Dataset({self.name!r}, {self.task.level}s={len(self)}, {parts})"
 
     def sample(self, train: int, valid: int, test: int, *, seed: int = 0) -> Dataset:
-        """A smaller data set with at most so many graphs drawn from each part of the split."""
+        """A smaller data set, with at most `train`, `valid` and `test` graphs from those parts.
+
+        They are drawn at random, by `seed`.
+
+        >>> load("bace").sample(100, 20, 20)
+        Dataset('bace', graphs=140, train=100, valid=20, test=20)
+        """
         if (level := self.task.level) != "graph":
             raise ValueError(f"{self.name} is a {level} task, so it has no graphs to sample.")
         generator = torch.Generator().manual_seed(seed)
@@ -90,9 +105,9 @@ class Dataset:
     def keep_columns(self, *, nodes: Indices, edges: Indices) -> Dataset:
         """The same graphs with only these columns of their categories, as for an ablation.
 
-        They are then plain graphs, so a model that is trained on them takes no SMILES.
+        `nodes` and `edges` are the numbers of the columns to keep. The results are plain graphs, so
+        a model that is trained on them takes no SMILES.
 
-        >>> from gtutor.datasets import load
         >>> load("bace").keep_columns(nodes=[0, 3], edges=[0]).features.node_sizes
         (119, 12)
         """

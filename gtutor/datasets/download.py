@@ -34,7 +34,14 @@ _DAMAGE = (
 
 
 class DataUnavailable(ValueError):
-    """A data set's files are missing or damaged. The message says what to put where."""
+    """A data set's files are missing or damaged. The message says what to put where.
+
+    >>> try:
+    ...     print(load("bace").name)  # this one ships with gtutor, but "molhiv" needs a download
+    ... except DataUnavailable as error:
+    ...     print(error)
+    bace
+    """
 
 
 @dataclass(frozen=True)

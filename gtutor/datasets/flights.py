@@ -12,7 +12,11 @@ from gtutor.datasets.nodes import node_dataset
 
 
 def example_network() -> tuple[Path, Path]:
-    """The paths of the routes' table and the airports', to try `read_network` on."""
+    """The paths of the routes' table and the airports', to try `read_network` on.
+
+    >>> [path.name for path in example_network()]
+    ['routes.csv', 'airports.csv']
+    """
     folder = shipped("data") / "flights"
     return folder / "routes.csv", folder / "airports.csv"
 

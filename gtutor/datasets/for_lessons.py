@@ -13,7 +13,13 @@ IN_LESSONS = ("molhiv", "proteins", "nci1", "peptides_func")  # the outputs were
 
 
 def load_results(name: str) -> pd.DataFrame:
-    """A table of experiments that take too long to run in a lesson, such as "lesson03_runs"."""
+    """The table of this `name`, with experiments that take too long to run in a lesson.
+
+    An unknown name gets an error that lists them all.
+
+    >>> load_results("lesson03_runs").columns.tolist()
+    ['dataset', 'experiment', 'seed', 'valid', 'test', 'cpu_seconds']
+    """
     tables = {path.stem: path for path in sorted((shipped("data") / "results").glob("*.csv"))}
     if name not in tables:
         raise ValueError(f"There is no result table {name!r}. Choose {', '.join(tables)}.")
@@ -24,7 +30,11 @@ def load_results(name: str) -> pd.DataFrame:
 
 
 def load_or_fall_back(name: str) -> Dataset:
-    """For lessons: `load(name)`, or if its files cannot be had, BACE and a banner that says so."""
+    """For lessons: `load` this `name`, or if its files cannot be had, BACE with a banner.
+
+    >>> load_or_fall_back("bace").name  # this says which data set you got
+    'bace'
+    """
     try:
         return load(name)
     except DataUnavailable as error:

@@ -15,13 +15,12 @@ LINKS = Task("link", "binary", ("link",), "mrr")
 
 
 def link_task(source: Graph | Dataset, *, seed: int = 0) -> Dataset:
-    """Predict a network's missing links. They are split 85 / 5 / 10 at random.
+    """A data set for predicting the missing links of `source`, which is one network.
 
-    A link is a pair of nodes with an edge either way, so an edge and its reverse are one example.
-    `.pairs` [links, 2] has them all, and `.labels` each one's weight, or 1. `.graph` has only the
-    training links, with an edge each way.
+    The links are split 85 / 5 / 10 at random, by `seed`. A link is a pair of nodes with an edge
+    either way, so an edge and its reverse are one example. `.pairs` [links, 2] has them all, and
+    `.labels` each one's weight, or 1. `.graph` has only the training links, with an edge each way.
 
-    >>> from gtutor.datasets import load
     >>> link_task(load("flights"))
     Dataset('flights', links=18858, train=16029, valid=943, test=1886)
     """

@@ -30,13 +30,12 @@ def from_networkx(
     weight: str | None = "weight",
     seed: int = 0,
 ) -> Dataset:
-    """Predict the class in each node's attribute `label`, which some nodes may lack.
+    """A node task on `g`: predict the class in the attribute `label`, which some nodes may lack.
 
     `features` names attributes that hold a number or a vector, which are standardised. With none,
     each node gets a vector of its own to learn. Edges keep their directions, and the attribute
-    `weight` is their feature. The labelled nodes are split 50 / 20 / 30 at random.
+    `weight` is their feature. The labelled nodes are split 50 / 20 / 30 at random, by `seed`.
 
-    >>> import networkx
     >>> from_networkx(networkx.karate_club_graph(), "club").task.class_names
     ('Mr. Hi', 'Officer')
     """

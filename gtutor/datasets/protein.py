@@ -8,7 +8,13 @@ from gtutor.graph import Graph
 
 
 def load_ubiquitin() -> Graph:
-    """Ubiquitin (PDB entry 1UBI): its 76 amino acids, with edges between those within 6 Å."""
+    """Ubiquitin (PDB entry 1UBI): its 76 amino acids, with edges between those within 6 Å.
+
+    The graph has no features.
+
+    >>> load_ubiquitin()
+    Graph(nodes=76, edges=368)
+    """
     table = pd.read_csv(shipped("data") / "ubiquitin.csv")
     places = torch.tensor(table[["x", "y", "z"]].to_numpy())
     src, dst = (torch.cdist(places, places) < 6).fill_diagonal_(False).nonzero().T

@@ -29,11 +29,12 @@ def from_pyg(
     split: Mapping[str, Indices] | None = None,
     kind: Kind | None = None,
 ) -> Dataset:
-    """A list or data set of PyG's `Data` is a graph task. One `Data` with masks is a node task.
+    """A data set from PyG's `Data` objects.
 
-    `x`, `edge_attr` and `edge_weight` are the features, `pos` the coordinates, and `y` the labels.
-    `.notes` names any other attribute. The split is `split`, or else the masks, or else the data
-    set's `get_idx_split()`, or else random. See also `from_graphs`.
+    If `data_or_dataset` is a list or data set of them, it is a graph task. One `Data` with masks is
+    a node task. `x`, `edge_attr` and `edge_weight` are the features, `pos` the coordinates, and `y`
+    the labels. `.notes` names any other attribute. The split is `split`, or else the masks, or else
+    the data set's `get_idx_split()`, or else random. `split` and `kind` are as for `from_graphs`.
 
     >>> from torch_geometric.data import Data
     >>> edge = torch.tensor([[0], [1]])

@@ -14,7 +14,16 @@ __all__ = ["check", "hint", "quiz", "solution", "tally"]
 
 
 def check(key: str, answer: Callable[..., object]) -> None:
-    """Run your function on edge cases and fresh random ones, and say how it did."""
+    """Run your function `answer` on edge cases and fresh random ones, and show how it did.
+
+    `key` is the lesson's number and the exercise's name. The verdict is kept in
+    gtutor-progress.json, in the working directory.
+
+    >>> with chdir(mkdtemp()):  # to leave your own progress as it is
+    ...     check("00.all_dots", lambda a, b: b @ a.T)
+    All dot products: not yet right
+    Your result is transposed...
+    """
     exercise = find_exercise(key)
     verdict = judge(exercise, answer)
     help_ = f'For help, run `hint("{key}")` or `solution("{key}")` in a new cell.'
@@ -28,7 +37,13 @@ def check(key: str, answer: Callable[..., object]) -> None:
 
 
 def hint(key: str) -> None:
-    """Show a hint. Each call shows one more."""
+    """Show a hint for the exercise with this `key`. Each call shows one more.
+
+    >>> with chdir(mkdtemp()):  # to leave your own progress as it is
+    ...     hint("00.all_dots")
+    Hint 1 of 2
+    Give each axis a letter...
+    """
     hints = find_exercise(key).hints
     with progress.editing() as record:
         given = min(record.hints.get(key, 0) + 1, len(hints))
@@ -40,13 +55,24 @@ def hint(key: str) -> None:
 
 
 def solution(key: str) -> None:
-    """Show one correct answer."""
+    """Show one correct answer to the exercise with this `key`.
+
+    >>> solution("00.all_dots")
+    One solution: All dot products
+    def all_dots(...
+    """
     exercise = find_exercise(key)
     show_note("neutral", f"One solution: {exercise.title}", code=exercise.solution_code())
 
 
 def quiz(key: str) -> None:
-    """Ask a question. Every answer, right or wrong, is explained."""
+    """Ask the question with this `key`. In a notebook, a click on any answer explains it.
+
+    >>> quiz("00.batch")
+    You batch a molecule of 5 atoms with one of 20...
+    B. Nothing.
+    ...
+    """
     question = find_quiz(key)
 
     def answered(choice: int) -> None:
@@ -59,7 +85,13 @@ def quiz(key: str) -> None:
 
 
 def tally(lesson: str | None = None) -> None:
-    """Show how you stand in a lesson, such as "01", or with no lesson in the whole course."""
+    """Show how you stand in a `lesson`, such as "01", or with none in the whole course.
+
+    >>> with chdir(mkdtemp()):  # a folder in which nothing is done yet
+    ...     tally("00")
+    Lesson 00: 0 of ... done
+    ...
+    """
     record = progress.current()
     if lesson is None:
         whole = standing(record)

@@ -19,7 +19,15 @@ Case = tuple[Any, ...]  # the arguments of one call
 
 
 class Draw:
-    """Random inputs, from a generator of their own so that a check leaves torch's untouched."""
+    """Random inputs, from a generator of their own so that a check leaves torch's untouched.
+
+    The same `seed` gives the same inputs. With none, they are new each time.
+
+    >>> Draw("a").floats(3).equal(Draw("a").floats(3))
+    True
+    >>> next(Draw(0).graphs())  # src, dst and the number of nodes
+    (tensor([0]), tensor([1]), 2)
+    """
 
     def __init__(self, seed: int | str | None = None) -> None:
         self._random = random.Random(seed)
@@ -29,17 +37,22 @@ class Draw:
         return self._random.randint(low, high)
 
     def integers(self, below: int, *shape: int) -> Tensor:
+        """A tensor of this `shape`, with whole numbers from 0 to `below` - 1."""
         return torch.randint(below, shape, generator=self._generator())
 
     def floats(self, *shape: int) -> Tensor:
-        """Numbers with one decimal, which a learner can follow by hand."""
+        """A tensor of this `shape`, from -2 to 2 with one decimal, to be followed by hand."""
         return torch.randint(-20, 21, shape, generator=self._generator()) / 10
 
     def permutation(self, n: int) -> Tensor:
+        """[n]: the numbers from 0 to `n` - 1, in a random order."""
         return torch.randperm(n, generator=self._generator())
 
     def graphs(self, *, repeats: bool = True) -> Iterator[tuple[Tensor, Tensor, int]]:
-        """(src, dst, num_nodes): the awkward ones first, then random directed ones."""
+        """Small graphs as (src, dst, num_nodes): awkward ones first, then random directed ones.
+
+        With `repeats`, one of them lists an edge twice.
+        """
         awkward: list[tuple[list[int], list[int], int]] = [
             ([0], [1], 2),  # one way only
             ([1, 2], [0, 0], 3),  # two edges meet, and the last nodes receive nothing
@@ -57,7 +70,10 @@ class Draw:
             yield pairs // n, pairs % n, n
 
     def connected_graph(self, nodes: int, rings: int) -> Graph:
-        """An undirected graph, long and thin like a molecule: a tree and `rings` more bonds."""
+        """An undirected graph, long and thin like a molecule.
+
+        It is a tree on so many `nodes`, and `rings` more bonds.
+        """
         bonds = {(self.integer(max(0, i - 4), i - 1), i) for i in range(1, nodes)}
         others = [
             (i, j) for j in range(nodes) for i in range(max(0, j - 8), j) if (i, j) not in bonds

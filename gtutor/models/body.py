@@ -10,7 +10,15 @@ from gtutor.graph import Graph
 
 
 class TooLarge(ValueError):
-    """A model refuses a graph whose size it cannot afford. The message names one that can."""
+    """A model refuses a graph whose size it cannot afford. The message names one that can.
+
+    >>> model = build_model("grit", load("bace"), max_nodes=2)
+    >>> try:
+    ...     model.prepare(Graph.from_smiles("CCO"))
+    ... except TooLarge as error:
+    ...     print(error)
+    grit scores all 9 pairs in a graph of 3 nodes, and its limit is 2 nodes. Use exphormer...
+    """
 
 
 @runtime_checkable
@@ -50,10 +58,10 @@ class Body(Protocol):
     - `blend_in(task, graph, out)`, which mixes another answer into the raw outputs.
     """
 
-    width: int
+    width: int  #: the number of entries in a node's vector
 
     def forward(self, graph: Graph, h: Tensor) -> Tensor:
-        """[nodes, width] to [nodes, width], on a prepared graph or a batch of them."""
+        """From `h` [nodes, width] to new vectors [nodes, width], on a prepared `graph` or batch."""
         ...
 
 
@@ -65,9 +73,9 @@ class Readout:
     ('mean', 'max')
     """
 
-    pooling: tuple[str, ...] = ("mean",)  # of "sum", "mean" and "max"; the results are joined
-    hidden: tuple[int, ...] = ()  # the widths of the layers after pooling
-    dropout: float = 0.0
+    pooling: tuple[str, ...] = ("mean",)  #: some of "sum", "mean" and "max", side by side
+    hidden: tuple[int, ...] = ()  #: the widths of the layers after pooling
+    dropout: float = 0.0  #: the chance that training drops an entry of the head's input
 
     def __post_init__(self) -> None:
         pooling = (self.pooling,) if isinstance(self.pooling, str) else tuple(self.pooling)

@@ -27,11 +27,12 @@ LIKE_MOLECULES = SimpleNamespace(
 def check_model(
     model: str | Callable[..., nn.Module], dataset: Described | None = None, **options: object
 ) -> dict[str, str]:
-    """Try a `Body`, by its class or its name, on small made-up graphs. It takes a second or so.
+    """Try a `Body` on small made-up graphs, and return each check's result.
 
-    The graphs have the features of `dataset`, or else those of molecules. If a check fails, a
-    ValueError lists each failure and its usual cause. A body whose `excused` maps a check's name to
-    a reason may fail that one.
+    `model` is its class or its name, and `options` are its own. The graphs have the features of
+    `dataset`, or else those of molecules. If a check fails, a ValueError lists each failure and its
+    usual cause. A body whose `excused` maps a check's name to a reason may fail that one. It takes
+    a second.
 
     >>> check_model("gcn")  # doctest: +NORMALIZE_WHITESPACE
     {'repeating': 'passed', 'renumbering': 'passed', 'batch mates': 'passed',

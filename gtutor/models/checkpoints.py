@@ -25,9 +25,15 @@ Header = dict[str, Any]  # as JSON has it
 
 
 def save_model(model: Network, path: str | Path) -> None:
-    """Write the weights and all that is needed to rebuild the model, whole or not at all.
+    """Write `model` to `path`, with all that `load_model` needs to rebuild it, whole or not at all.
 
     The code of a model of your own is not saved. Register it again before you load the file.
+
+    >>> model, path = load_pretrained("bace"), Path(mkdtemp(), "model.safetensors")
+    >>> save_model(model, path)
+    >>> ethanol = Graph.from_smiles("CCO")
+    >>> torch.allclose(predict(load_model(path), ethanol), predict(model, ethanol))
+    True
     """
     network = check_network(model)
     check_destination(Path(path))
@@ -150,9 +156,14 @@ def check_destination(path: Path) -> None:
 
 
 def load_model(path: str | Path) -> Network:
-    """The model that `save_model` wrote, on the CPU and in evaluation mode.
+    """The model that `save_model` wrote to `path`, on the CPU and in evaluation mode.
 
     A model of your own must be registered first. The file never makes gtutor import anything.
+
+    >>> path = Path(mkdtemp(), "model.safetensors")
+    >>> save_model(build_model("gcn", load("bace"), width=8), path)
+    >>> load_model(path).options["width"]  # the file holds the options too
+    8
     """
     path = Path(path)
     header = read_header(path)
@@ -209,7 +220,14 @@ def read_header(path: Path) -> Header:
 
 
 def load_pretrained(dataset: str) -> Network:
-    """The `gt` that ships with the course for "molhiv" or "bace": default recipe, seed 0."""
+    """The `gt` that ships with the course for the `dataset` "molhiv" or "bace".
+
+    It was trained with the default recipe and seed 0.
+
+    >>> model = load_pretrained("bace")
+    >>> model.name, model.task.targets
+    ('gt', ('active',))
+    """
     found = sorted((shipped("data") / "checkpoints").glob("gt-*.safetensors"))
     paths = {path.stem.removeprefix("gt-"): path for path in found if path.stem not in SHIPPED}
     if str(dataset).lower() not in paths:

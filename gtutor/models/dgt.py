@@ -54,7 +54,9 @@ class DGT(nn.Module):
         weight[i] = softmax(Linear(h[i]))                   the same
         out[i] = Σ weight[i] × (v, read at place[i] of i's list)     [nodes, heads, dim]
 
-    >>> import torch
+    Its positional encoding is the Katz encoding, with `encoding_size` columns. It is a `Body`, and
+    its other arguments are as for `build_model`.
+
     >>> body = DGT(Features("plain", (1,), (1,)), width=16)
     >>> path = Graph([0, 1, 1, 2], [1, 0, 2, 1], 3, node_features=torch.zeros(3, 1).long())
     >>> body(body.prepare(path), torch.randn(3, 16)).shape

@@ -67,9 +67,8 @@ class Exphormer(nn.Module):
         h = BatchNorm(h + FeedForward(h))
 
     A virtual node's next vector is just its `far`. `degree=0` leaves the expander out. All graphs
-    of one size get the same one.
+    of one size get the same one. It is a `Body`, and its other arguments are as for `build_model`.
 
-    >>> import torch
     >>> body = Exphormer(Features("plain", (1,), (1,)), width=16)
     >>> path = Graph([0, 1, 1, 2], [1, 0, 2, 1], 3, edge_features=torch.zeros(4, 1).long())
     >>> body(body.prepare(path), torch.randn(3, 16)).shape
@@ -113,7 +112,7 @@ class Exphormer(nn.Module):
         )
 
     def places(self, graph: Graph) -> Tensor:
-        """[nodes]: each node's new number, once every graph has its virtual nodes at its end."""
+        """[nodes]: the nodes' new numbers, once each graph in `graph` ends in its virtual nodes."""
         nodes = torch.arange(graph.num_nodes, device=graph.src.device)
         return nodes + len(self.virtual) * graph.graph_id
 
@@ -141,7 +140,10 @@ class Exphormer(nn.Module):
         return self.position.prepare(graph).replace(derived=longer).to(device)
 
     def first_vectors(self, graph: Graph, h: Tensor) -> Tensor:
-        """[nodes of the longer list, width]: h in its `places`, and the virtual nodes' vectors."""
+        """[nodes and virtual nodes, width]: the vectors with which the first layer starts.
+
+        `h` [nodes, width] goes to the `places` of `graph`, and the virtual nodes have their own.
+        """
         count = len(h) + graph.num_graphs * len(self.virtual)
         place = self.places(graph)
         everyone = h.new_zeros(count, self.width).index_copy(0, place, h)

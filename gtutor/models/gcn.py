@@ -22,9 +22,9 @@ class GCN(nn.Module):
 
     The first layer's W is the shared embedding, with no ReLU. Whole graphs are learned far faster
     with `batch_norm`, which the paper does not have. If the edges have weights, each term is
-    multiplied by its edge's, and a degree is a sum of weights.
+    multiplied by its edge's, and a degree is a sum of weights. It is a `Body`, and its other
+    arguments are as for `build_model`.
 
-    >>> import torch
     >>> body = GCN(Features("plain", (1,), (1,)), width=16)
     >>> path = Graph([0, 1, 1, 2], [1, 0, 2, 1], 3, edge_features=torch.zeros(4, 1).long())
     >>> body(body.prepare(path), torch.randn(3, 16)).shape

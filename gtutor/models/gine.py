@@ -37,9 +37,9 @@ class GINE(nn.Module):
         h = BatchNorm(h + ReLU(BatchNorm(W heard)))     [nodes, width]
         h = BatchNorm(h + FeedForward(h))
 
-    With `virtual_node`, each node hears a summary of its whole graph between two layers.
+    With `virtual_node`, each node hears a summary of its whole graph between two layers. It is a
+    `Body`, and its other arguments are as for `build_model`.
 
-    >>> import torch
     >>> body = GINE(Features("plain", (1,), (1,)), width=16)
     >>> path = Graph([0, 1, 1, 2], [1, 0, 2, 1], 3, edge_features=torch.zeros(4, 1).long())
     >>> body(body.prepare(path), torch.randn(3, 16)).shape

@@ -52,7 +52,8 @@ class GKAT(nn.Module):
         weight[i, j] ∝ mask[i, j] × φ(q[i]) · φ(k[j])
         out[i] = Σ_j weight[i, j] v[j]                      [nodes, heads, dim]
 
-    >>> import torch
+    It is a `Body`, and its other arguments are as for `build_model`.
+
     >>> body = GKAT(Features("plain", (1,), (1,)), width=16)
     >>> path = Graph([0, 1, 1, 2], [1, 0, 2, 1], 3, edge_features=torch.zeros(4, 1).long())
     >>> body(body.prepare(path), torch.randn(3, 16)).shape
@@ -91,6 +92,10 @@ class GKAT(nn.Module):
         return graph
 
     def mask(self, graph: Graph, dtype: torch.dtype) -> Mask:
+        """A function from z [nodes, columns] to `mask @ z` on this `graph`.
+
+        It computes in `dtype`, or in float32 if that is more precise.
+        """
         dtype = torch.promote_types(dtype, torch.float32)  # sparse products have no half precision
         chance = self.discount / graph.src.bincount()[graph.src].to(dtype)
         step = sparse_matrix(graph.src, graph.dst, chance, (graph.num_nodes,) * 2)

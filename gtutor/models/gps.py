@@ -50,9 +50,9 @@ class GPS(nn.Module):
         h = BatchNorm(near + far + FeedForward(near + far))     [nodes, width]
 
     Without its `gnn`, only the positional encoding sees the edges. As in the authors' code, a
-    random-walk encoding goes through a BatchNorm. `encoding_norm=False` is lesson 7's ablation.
+    random-walk encoding goes through a BatchNorm. `encoding_norm=False` is lesson 7's ablation. It
+    is a `Body`, and its other arguments are as for `build_model`.
 
-    >>> import torch
     >>> body = GPS(Features("plain", (1,), (1,)), width=16)
     >>> path = Graph([0, 1, 1, 2], [1, 0, 2, 1], 3, edge_features=torch.zeros(4, 1).long())
     >>> body(body.prepare(path), torch.randn(3, 16)).shape

@@ -39,8 +39,9 @@ class Graphormer(nn.Module):
     All distances from `max_distance` on, and no path at all, share one bias. The edge encoding
     reads a path's first `path_edges` edges: all their numbers, or their first column of categories.
     At first each head prefers what is near. Without `local_start`, the table starts at random.
+    Degrees from `max_degree` on share one vector. It is a `Body`, and its other arguments are as
+    for `build_model`.
 
-    >>> import torch
     >>> body = Graphormer(Features("plain", (1,), (1,)), width=16)
     >>> path = Graph([0, 1, 1, 2], [1, 0, 2, 1], 3, edge_features=torch.zeros(4, 1).long())
     >>> body(body.prepare(path), torch.randn(3, 16)).shape

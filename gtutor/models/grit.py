@@ -82,7 +82,8 @@ class GRIT(nn.Module):
         out[i] = Σ_j weight[i, j] (v[j] + W₃ u)                     [nodes, heads, dim]
 
     A mean forgets how many neighbours a node has, so out is multiplied by t₁ + t₂ log(1 + degree).
-    It then updates h as in any transformer layer, and u updates e.
+    It then updates h as in any transformer layer, and u updates e. `encoding_size` is the number of
+    steps of the walks. It is a `Body`, and its other arguments are as for `build_model`.
 
     >>> body = GRIT(Features("plain", (1,), (1,)), width=16)
     >>> path = Graph([0, 1, 1, 2], [1, 0, 2, 1], 3, edge_features=torch.zeros(4, 1).long())
@@ -123,7 +124,7 @@ class GRIT(nn.Module):
         return self.position.prepare(graph)
 
     def pair_vectors(self, graph: Graph) -> Tensor:
-        """e [pairs, width] before the first layer, in the order of `all_pairs`."""
+        """e [pairs, width] of `graph` before the first layer, in the order of `all_pairs`."""
         e = self.walks(random_walk_pairs(graph, self.walks.in_features))
         first_pair = starts(graph.sizes[graph.graph_id])  # [nodes]: of each query
         first_node = starts(graph.sizes)[graph.graph_id]  # [nodes]: of its graph

@@ -29,11 +29,11 @@ class GT(nn.Module):
         weight[i, j] = softmax over j of  q[i] · (k[j] + e) / √dim     [edges, heads]
         out[i] = Σ_j weight[i, j] (v[j] + e)                           [nodes, heads, dim]
 
-    That attention is Shi et al.'s (2021), in the layer of Dwivedi and Bresson (2020).
-    The positional `encoding`, and with `rings` the ring encoding, is added to h at the start. With
-    `virtual_node`, each node hears a summary of its whole graph between two layers.
+    That attention is Shi et al.'s (2021), in the layer of Dwivedi and Bresson (2020). The
+    positional `encoding`, and with `rings` the ring encoding, is added to h at the start. With
+    `virtual_node`, each node hears a summary of its whole graph between two layers. It is a `Body`,
+    and its other arguments are as for `build_model`.
 
-    >>> import torch
     >>> body = GT(Features("plain", (1,), (1,)), width=16)
     >>> path = Graph([0, 1, 1, 2], [1, 0, 2, 1], 3, edge_features=torch.zeros(4, 1).long())
     >>> body(body.prepare(path), torch.randn(3, 16)).shape
@@ -118,7 +118,8 @@ class LargeGT(GT):
         h = GT(graph, h)                           [nodes, width]
         z = ReLU(Linear(mean(h), sum(h)))          [graphs, hidden]
 
-    Unless you give the number of `heads`, each has 32 entries.
+    Unless you give the number of `heads`, each has 32 entries. `hidden` is the width of z. It is a
+    `Body`, and its other arguments are as for `build_model`.
 
     >>> body = LargeGT(Features("plain", (1,), (1,)))
     >>> body.width, body.readout.hidden

@@ -32,11 +32,11 @@ class DistilledGT(GT):
 
         h = GT(graph, h + fragment[its kind])     [nodes, width]
 
-    Both use only fragments that several training graphs share. Otherwise the weights would list
-    the fragments of every training molecule, and so give it away.
+    Both use only fragments that several training graphs share. Otherwise the weights would list the
+    fragments of every training molecule, and so give it away. `teacher` is a share from 0 to 1. It
+    is a `Body`, and its other arguments are as for `build_model`.
 
-    >>> from gtutor.datasets.molecules import molecule_features
-    >>> body = DistilledGT(molecule_features(), width=16)
+    >>> body = DistilledGT(Features(FEATURISER, ATOM_SIZES, BOND_SIZES), width=16)
     >>> body(body.prepare(Graph.from_smiles("CCO")), torch.randn(3, 16)).shape
     torch.Size([3, 16])
     """
@@ -103,10 +103,10 @@ class DistilledGT(GT):
         return Teacher(torch.cat(answers), self.teacher)
 
     def keep(self, forest: Forest) -> None:
-        """This model has no more use for it."""
+        """Gets the `forest` that training has grown. This model has no more use for it."""
 
     def forest_inputs(self, graph: Graph) -> Tensor:
-        """[graphs, columns] for a prepared graph: its fingerprint, and its categories' counts."""
+        """[graphs, columns] for a prepared `graph`: its fingerprint, and its categories' counts."""
         assert graph.node_features is not None
         sizes = graph.sizes.new_tensor(self.features.node_sizes)
         categories = graph.node_features + starts(sizes)
@@ -125,9 +125,10 @@ class BlendedGT(DistilledGT):
 
     With `descriptors`, the forest also reads RDKit's estimates of a molecule's physical properties.
     They take about a millisecond a molecule, so `build_model` turns them off for a large data set.
+    `blend` is the forest's share, from 0 to 1, and `teacher` is as for `DistilledGT`. It is a
+    `Body`, and its other arguments are as for `build_model`.
 
-    >>> from gtutor.datasets.molecules import molecule_features
-    >>> body = BlendedGT(molecule_features(), descriptors=False)
+    >>> body = BlendedGT(Features(FEATURISER, ATOM_SIZES, BOND_SIZES), descriptors=False)
     >>> body.forest_inputs(body.prepare(Graph.from_smiles("CCO"))).shape
     torch.Size([1, 2222])
     """
@@ -161,10 +162,11 @@ class BlendedGT(DistilledGT):
         self.forest = Forest()
 
     def keep(self, forest: Forest) -> None:
+        """Store the `forest` that training has grown, to predict with it."""
         self.forest = forest.to(self.fragment.device)
 
     def forget_forest(self) -> None:
-        """For `from_pretrained`, since it answers the earlier task."""
+        """Drop the forest. `from_pretrained` calls this, since it answers the earlier task."""
         self.keep(Forest())
 
     def blend_in(self, task: Task, graph: Graph, out: Tensor) -> Tensor:
@@ -183,6 +185,7 @@ class BlendedGT(DistilledGT):
         return prepared.replace(derived=each.to(graph.src.device))
 
     def forest_inputs(self, graph: Graph) -> Tensor:
+        """[graphs, columns] for a prepared `graph`: `DistilledGT`'s, then any descriptors."""
         counts = super().forest_inputs(graph)
         if graph.derived is None or graph.derived.node_features is None:
             return counts

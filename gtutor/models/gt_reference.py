@@ -19,7 +19,8 @@ class GTReference(nn.Module):
         weight[i, j] = softmax over j of  q[i] · k[j] / √dim     [edges, heads]
         out[i] = Σ_j weight[i, j] v[j]                           [nodes, heads, dim]
 
-    >>> import torch
+    It is a `Body`, and its other arguments are as for `build_model`.
+
     >>> body = GTReference(Features("plain", (1,), (1,)), width=16)
     >>> path = Graph([0, 1, 1, 2], [1, 0, 2, 1], 3, edge_features=torch.zeros(4, 1).long())
     >>> body(body.prepare(path), torch.randn(3, 16)).shape

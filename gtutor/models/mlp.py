@@ -9,12 +9,14 @@ from gtutor.task import Features
 
 
 class MLP(nn.Module):
-    """A multi-layer perceptron on each node alone. What another model scores above it, the graph
-    has earned. The first layer's W is the shared embedding, and each layer is::
+    """A multi-layer perceptron on each node alone: a baseline that sees no edges.
+
+    The first layer's W is the shared embedding, and each layer is::
 
         h[i] = ReLU(W h[i] + b)     [nodes, width]
 
-    >>> import torch
+    It is a `Body`, and its other arguments are as for `build_model`.
+
     >>> body = MLP(Features("plain", (1,), (1,)), width=16)
     >>> body(Graph([0, 1], [1, 2], 3), torch.randn(3, 16)).shape
     torch.Size([3, 16])

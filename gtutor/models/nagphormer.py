@@ -36,14 +36,15 @@ class TokenLayer(nn.Module):
 class NAGphormer(nn.Module):
     """A transformer over each node's hop tokens (Chen et al. 2023, arXiv 2206.04910).
 
-    `prepare` averages the features X over 1 to `hops` steps, with a GCN's weights Â::
+    `Network.prepare` averages the features X over 1 to `hops` steps, with a GCN's weights Â::
 
         tokens[i] = X[i], (Â X)[i], (Â² X)[i], ...       [nodes, 1 + hops, width], embedded
         z = Transformer(tokens)
         h[i] = z[i, 0] + Σ_k weight[i, k] z[i, k]        softmax over the hops k
 
     We add a learned vector for each hop, and leave out the paper's Laplacian encoding. In a
-    directed network from `read_network`, each direction has its own tokens.
+    directed network from `read_network`, each direction has its own tokens. It is a `Body`, and its
+    other arguments are as for `build_model`.
 
     >>> body = NAGphormer(Features("plain", (1,), (1,)), width=16)
     >>> path = Graph([0, 1, 1, 2], [1, 0, 2, 1], 3, node_features=torch.zeros(3, 1).long())

@@ -36,6 +36,18 @@ class Network(nn.Module):
     `model(model.prepare(graph))` gives the raw outputs that training fits.
     `gtutor.training.predict` gives probabilities, or numbers in the targets' units.
     The `state_dict` holds all that training finds, with the targets' scale and the smoothing.
+
+    >>> model = build_model("gcn", load("bace"))
+    >>> graph = model.prepare(batch([Graph.from_smiles("CCO"), Graph.from_smiles("CN")]))
+    >>> model(graph).shape, model.represent(graph).shape
+    (torch.Size([2, 1]), torch.Size([2, 32]))
+
+    Args:
+        name: the model's name, such as "gt".
+        options: the arguments with which the body was made.
+        features: what goes in.
+        task: what comes out.
+        body: the model's own layers. All five arguments are kept as attributes.
     """
 
     def __init__(
@@ -68,14 +80,14 @@ class Network(nn.Module):
             self.expect_steps(whole=True)
         self.scale = Scale(features, task)
         self.edition: int | None = None  # of a model that an earlier gtutor made; see earlier.py
-        self.pretrained = False  # if so, `train` only fine-tunes it
-        self.reading: Reading | None = None  # for a model of someone's file of molecules
-        self.layout: Layout | None = None  # for a model of someone's files of a network
-        self.fingerprints: Tensor | None = None  # see `training.remember_molecules`
+        self.pretrained = False  #: whether `train` should only fine-tune it
+        self.reading: Reading | None = None  #: how its file of molecules was read, if it had one
+        self.layout: Layout | None = None  #: how its network's files were read, if it had any
+        self.fingerprints: Tensor | None = None  #: what `remember_molecules` kept
 
     @property
     def features(self) -> Features:
-        """What goes in."""
+        """What goes in, as a `Features`."""
         return self.scale.applied_to(self._features)
 
     @property
@@ -96,7 +108,12 @@ class Network(nn.Module):
                 module.momentum = 1.0 if whole else 0.1
 
     def prepare(self, graph: Graph) -> Graph:
-        """Compute what needs no weights, such as positions. Call it once, on a raw graph."""
+        """The raw `graph` with what needs no weights, such as positions. Call it only once.
+
+        >>> model = build_model("gt", load("bace"))
+        >>> model.prepare(Graph.from_smiles("CCO"))  # gt adds 3 self-loops to the 4 edges
+        Graph(nodes=3, edges=7)
+        """
         check_graph(graph)
         if graph.positions is not None:
             raise ValueError(
@@ -119,7 +136,10 @@ class Network(nn.Module):
         return ready
 
     def forward(self, graph: Graph, smoothed: bool = True) -> Tensor:
-        """The raw outputs for a prepared graph. Those of a sample of it cannot be `smoothed`."""
+        """The raw outputs [graphs or nodes, outputs] for a prepared `graph`.
+
+        `smoothed=False` leaves out a node task's `smooth`, as a sample from `Sampler` requires.
+        """
         out = self.head(self._head_input(graph))  # [graphs or nodes, outputs]
         if self.task.level == "node" and self.smoothing and smoothed:
             return smooth(graph, out, self.smoothing)
@@ -128,14 +148,14 @@ class Network(nn.Module):
         return out
 
     def score_links(self, graph: Graph) -> Scorer:
-        """For a prepared graph, a function from sources to their scores [sources, nodes]."""
+        """For a prepared `graph`, a function from node numbers to scores [sources, nodes]."""
         if (own := getattr(self.body, "score_links", None)) is not None:
             return own(graph)
         z = self(graph)  # [nodes, width]
         return lambda sources: z[sources] @ z.T / self.width**0.5
 
     def represent(self, graph: Graph) -> Tensor:
-        """What the last layer reads: a vector for each graph, or for each node in a node task."""
+        """[graphs or nodes, width]: what the last layer reads, for a prepared `graph`."""
         return self.head[:-1](self._head_input(graph))
 
     def _head_input(self, graph: Graph) -> Tensor:
@@ -156,7 +176,11 @@ class Network(nn.Module):
         return torch.cat([pool(graph, h, how) for how in self.readout.pooling], dim=1)
 
     def in_units(self, raw: Tensor) -> Tensor:
-        """From raw outputs to probabilities, or to numbers in the targets' units."""
+        """From `raw` outputs [rows, outputs] to probabilities, or numbers in the targets' units.
+
+        >>> build_model("gcn", load("bace")).in_units(torch.zeros(1, 1))  # a logit of 0
+        tensor([[0.5000]])
+        """
         raw = raw.to(torch.promote_types(raw.dtype, torch.float32))
         scaled = raw * self.scale.gain.to(raw) + self.scale.shift.to(raw)
         if self.task.kind == "multiclass":
@@ -171,12 +195,23 @@ class Network(nn.Module):
         target_std: Sequence[float],
         logit_correction: float = 0.0,
     ) -> None:
-        """Say what `in_units` must undo: the targets' standardising, and a shift of the logits."""
+        """Say what `in_units` must undo. `train` calls this.
+
+        A raw output is then multiplied by its `target_std`, and its `target_mean` and the
+        `logit_correction` are added.
+        """
         self.scale.gain = torch.tensor(target_std, dtype=torch.float64)
         self.scale.shift = torch.tensor(target_mean, dtype=torch.float64) + logit_correction
 
     def attention_weights(self, graph: Graph) -> Tensor:
-        """[layers, edges, heads]: the weights on the edges of a prepared graph, in evaluation."""
+        """[layers, edges, heads]: the weights on the edges of a prepared `graph`, in evaluation.
+
+        >>> model = build_model("gt", load("bace"), layers=1, heads=1)
+        >>> graph = model.prepare(Graph.from_smiles("CCO"))
+        >>> weights = model.attention_weights(graph)[0, :, 0]  # [edges]
+        >>> round(weights[graph.dst == 1].sum().item(), 3)  # over the edges into node 1
+        1.0
+        """
         layers = [module for module in self.modules() if isinstance(module, SelfAttention)]
         if not layers:
             raise ValueError(f"{self.name} never forms attention weights on edges, so it has none.")

@@ -30,7 +30,7 @@ class PairAttention(nn.Module):
         score[u, v] = Linear(z[u, v]) + MLP(z[u, v], heard[u, v])
 
     The idea is LPFormer's (Shomer et al. 2024, arXiv 2310.11009). Without `attention`, a pair hears
-    only itself.
+    only itself. It is a `Body`, and its other arguments are as for `build_model`.
 
     >>> body = PairAttention(Features("plain", (1,), (1,)))
     >>> path = Graph([0, 1, 1, 2], [1, 0, 2, 1], 3, node_features=torch.zeros(3, 1).long())

@@ -64,9 +64,19 @@ REGISTERED: dict[str, Callable[..., nn.Module]] = {}
 
 
 def register_model(name: str, body: Callable[..., nn.Module]) -> None:
-    """Let `build_model`, `load_model` and `run_cell` know a `Body` of your own by this name.
+    """Let `build_model`, `load_model` and `run_cell` know a `Body` of your own by this `name`.
 
-    Registering a name again replaces its class, as running a cell again does.
+    `body` is its class. Registering a name again replaces it, as running a cell again does.
+
+    >>> class Unchanged(nn.Module):
+    ...     def __init__(self, features, *, width=8):
+    ...         super().__init__()
+    ...         self.width = width
+    ...     def forward(self, graph, h):
+    ...         return h
+    >>> register_model("unchanged", Unchanged)
+    >>> build_model("unchanged", load("bace")).options
+    {'width': 8}
     """
     if not isinstance(name, str) or not name.strip():
         raise ValueError(f'The name comes first, as in register_model("mine", Mine). Got {name!r}.')

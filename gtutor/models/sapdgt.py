@@ -57,11 +57,11 @@ class SAPDGT(nn.Module):
         out[i] = the mean over a of Σ_j softmax(score[a, i])[j] v[j]    [nodes, heads, dim]
 
     With `softmin`, one softmax runs over a and j together. `radius` is the k of the dominating set;
-    it is raised in a graph that would need more than `max_anchors`. As in Graphormer, a vector
-    for each node's degree is added to h at the start. `distance_bias=False` is the control, which
-    sees only a bag of nodes with their degrees.
+    it is raised in a graph that would need more than `max_anchors`. As in Graphormer, a vector for
+    each node's degree is added to h at the start. `distance_bias=False` is the control, which sees
+    only a bag of nodes with their degrees. It is a `Body`, and its other arguments are as for
+    `build_model`.
 
-    >>> import torch
     >>> body = SAPDGT(Features("plain", (1,), (1,)), width=16, softmin=True)
     >>> path = Graph([0, 1, 1, 2], [1, 0, 2, 1], 3, edge_features=torch.zeros(4, 1).long())
     >>> body(body.prepare(path), torch.randn(3, 16)).shape

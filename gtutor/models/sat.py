@@ -91,9 +91,10 @@ class SAT(nn.Module):
 
     The score is one dot product of two joined vectors, so `linear_attention` can estimate it.
     `length`, if given, is the length to which those are scaled, which bounds the estimate's error.
-    `max_nodes` limits the exact form only.
+    `max_nodes` limits the exact form only. The `extractor` "subtree" runs the GNN on the whole
+    graph, and "subgraph" on each node's own subgraph. It is a `Body`, and its other arguments are
+    as for `build_model`.
 
-    >>> import torch
     >>> body = SAT(Features("plain", (1,), (1,)), width=16, linear=True)
     >>> path = Graph([0, 1, 1, 2], [1, 0, 2, 1], 3, edge_features=torch.zeros(4, 1).long())
     >>> body(body.prepare(path), torch.randn(3, 16)).shape
@@ -164,9 +165,15 @@ class SAT(nn.Module):
 
 
 def queries_and_keys(model: Network, graph: Graph) -> list[tuple[Tensor, Tensor]]:
-    """For each layer of a SAT or LSAT, x and y [nodes, heads, 2 dim] on a prepared graph.
+    """For each layer of a `model` with a `SAT` body, x and y [nodes, heads, 2 dim].
 
-    They are scaled, with the structure's part appended, so that x[i]·y[j] is the whole score.
+    They are the queries and the keys on a prepared `graph`. Both are scaled, with the structure's
+    part appended, so that x[i]·y[j] is the whole score.
+
+    >>> model = build_model("lsat", load("bace"), layers=1, width=32, heads=4)
+    >>> [(x, y)] = queries_and_keys(model, model.prepare(Graph.from_smiles("CCO")))
+    >>> x.shape  # 8 entries for the node, and 8 for its structure
+    torch.Size([3, 4, 16])
     """
     layers = [module for module in model.modules() if isinstance(module, Projections)]
     if not layers:

@@ -35,14 +35,14 @@ class Described(Protocol):
 class Settings:
     """Changes to a model's default options, and to the fields of a plain `Recipe`.
 
-    An option that the model does not have is passed over.
+    An option that the model does not have is passed over. In `a | b`, b's changes win.
 
     >>> Settings(options={"layers": 1}) | Settings(recipe={"epochs": 5})
     Settings(options={'layers': 1}, recipe={'epochs': 5})
     """
 
-    options: dict[str, Any] = field(default_factory=dict)
-    recipe: dict[str, Any] = field(default_factory=dict)
+    options: dict[str, Any] = field(default_factory=dict)  #: options for `build_model`, by name
+    recipe: dict[str, Any] = field(default_factory=dict)  #: fields of `Recipe`, by name
 
     def __or__(self, later: "Settings") -> "Settings":
         return Settings(self.options | later.options, self.recipe | later.recipe)

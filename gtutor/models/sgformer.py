@@ -20,12 +20,12 @@ ATTENTIONS = ("matrix", "node", "none")
 
 
 def simple_attention(graph: Graph, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-    """SGFormer's attention within each graph, of N nodes. All four tensors are [nodes, width].
+    """[nodes, width]: `SGFormer`'s attention within each graph of the batch `graph`.
 
-    No softmax stands between q and k, so the brackets move with no approximation. The plain form
-    is this. With queries and keys of length 1 at most, no total is negative.
+    `q`, `k` and `v` are [nodes, width] too. No softmax stands between q and k, so the brackets move
+    with no approximation. The plain form is this. With queries and keys of length 1 at most, no
+    total is negative.
 
-    >>> import torch
     >>> q, k, v = F.normalize(torch.randn(3, 5, 8), dim=2)
     >>> weights = 5 * torch.eye(5) + q @ k.T
     >>> plain = weights @ v / weights.sum(1, keepdim=True)
@@ -57,9 +57,9 @@ class SGFormer(nn.Module):
 
     Each branch starts from h, with a norm and a ReLU. `attention` says what is scaled to length 1:
     a graph's whole "matrix" of queries and of keys, as in the authors' code, or each "node"'s, as
-    in PyG. "none" is the ablation z = v.
+    in PyG. "none" is the ablation z = v. It is a `Body`, and its other arguments are as for
+    `build_model`.
 
-    >>> import torch
     >>> body = SGFormer(Features("plain", (1,), (1,)), width=16)
     >>> path = Graph([0, 1, 1, 2], [1, 0, 2, 1], 3, edge_features=torch.zeros(4, 1).long())
     >>> body(body.prepare(path), torch.randn(3, 16)).shape
@@ -107,7 +107,7 @@ class SGFormer(nn.Module):
         return self.position.prepare(graph).add_self_loops()
 
     def attend(self, graph: Graph, h: Tensor) -> Tensor:
-        """z [nodes, width]."""
+        """z [nodes, width], from `h` [nodes, width], within each graph of the batch `graph`."""
         q, k, v = self.qkv(h).chunk(3, dim=1)
         if self.attention == "none":
             return v

@@ -22,9 +22,11 @@ def _choose(backend: str) -> ModuleType:
 
 
 def sddmm(graph: Graph, q: Tensor, k: Tensor, *, backend: str = "auto") -> Tensor:
-    """A score for each edge j -> i, q[i] · k[j], unscaled. [edges, heads].
+    """[edges, heads]: the score q[i] · k[j] for each edge j -> i of `graph`, unscaled.
 
-    In plain torch it is `(q[graph.dst] * k[graph.src]).sum(-1)`.
+    `q` and `k` are [nodes, heads, dim]. In plain torch it is
+    `(q[graph.dst] * k[graph.src]).sum(-1)`. `backend` is "torch", or with real DGL "dgl.ops" or
+    "dgl.sparse". "auto" and "fused" mean "torch" here.
 
     >>> x = torch.tensor([[[2.0]], [[3.0]]])  # [nodes, heads, dim]
     >>> sddmm(Graph([0, 1], [1, 1], 2), x, x).tolist()
@@ -38,9 +40,10 @@ def sddmm(graph: Graph, q: Tensor, k: Tensor, *, backend: str = "auto") -> Tenso
 
 
 def edge_softmax(graph: Graph, scores: Tensor, *, backend: str = "auto") -> Tensor:
-    """Weights that sum to 1 over each node's incoming edges. [edges, heads].
+    """[edges, heads]: weights that sum to 1 over the edges into each node of `graph`.
 
-    An edge whose score is minus infinity gets 0, even if all the edges into its node do.
+    They are the softmax of `scores` [edges, heads]. An edge whose score is minus infinity gets 0,
+    even if all the edges into its node do. `backend` is as for `sddmm`.
 
     >>> edge_softmax(Graph([0, 1, 2], [2, 2, 0], 3), torch.zeros(3, 1)).tolist()
     [[0.5], [0.5], [1.0]]
@@ -56,7 +59,10 @@ def edge_softmax(graph: Graph, scores: Tensor, *, backend: str = "auto") -> Tens
 
 
 def spmm(graph: Graph, weights: Tensor, v: Tensor, *, backend: str = "auto") -> Tensor:
-    """For each node i, the sum of weight × v[j] over the edges j -> i. [nodes, heads, dim].
+    """[nodes, heads, dim]: for each node i, the sum of weight × v[j] over the edges j -> i.
+
+    `weights` [edges, heads] has a row for each edge of `graph`, and `v` is [nodes, heads, dim]. A
+    node with no incoming edge gets zeros. `backend` is as for `sddmm`.
 
     >>> v = torch.tensor([[[2.0]], [[4.0]]])
     >>> spmm(Graph([0, 1], [1, 1], 2), torch.full((2, 1), 0.5), v).flatten().tolist()

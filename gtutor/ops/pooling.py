@@ -8,7 +8,14 @@ from gtutor.ops.checks import check_graph, check_shape, working_dtype
 
 
 def pool(graph: Graph, h: Tensor, how: str = "mean") -> Tensor:
-    """The "sum", "mean" or "max" of h [nodes, width] over each graph. [graphs, width]."""
+    """[graphs, width]: `h` [nodes, width] reduced over each graph of the batch `graph`.
+
+    `how` is "sum", "mean" or "max".
+
+    >>> two = Graph([], [], 3, sizes=[2, 1])  # nodes 0 and 1, and node 2
+    >>> pool(two, torch.tensor([[1.0], [3.0], [5.0]])).tolist()
+    [[2.0], [5.0]]
+    """
     check_graph(graph)
     check_shape("h", h, nodes=graph.num_nodes, width=None)
     if how not in ("sum", "mean", "max"):

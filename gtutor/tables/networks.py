@@ -58,18 +58,20 @@ def read_network(
     taken as what, and `.notes` what was left out. Where a file is ambiguous, the error names the
     argument that settles it.
 
-    >>> from gtutor.datasets import example_network
     >>> read_network(*example_network(), target="region").task.class_names
     ('Africa', 'America', 'Asia', 'Europe', 'Oceania')
 
     Args:
+        edges: the file with a row for each edge, which names its two nodes.
+        nodes: the file with a row for each node. With none, the nodes are those that the edges
+            name.
         target: the nodes' column of labels, which may have gaps. Their other columns are features.
         id: the nodes' column of ids. By default it is the one that has the edges' ids.
         ends: the edges' two columns, such as ("caller", "callee") or ("column 3", "column 5").
         header: whether the edges' first row holds names.
         weight: the edges' column of weights. By default it is one named weight, or the third of
             three with no names.
-        directed: by default, what the file says or shows.
+        directed: whether an edge runs one way only. By default, what the file says or shows.
         ignore: the names of columns to leave out, in either table.
         split: the nodes' column that says train, valid or test. By default it is 70 / 15 / 15.
         kind, decimal, censored, log, encoding: as for `read_molecules`.

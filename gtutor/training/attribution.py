@@ -14,11 +14,16 @@ from gtutor.training.inference import PAIRS_TO_RUN
 def attribute(
     model: Network, graph: Graph, *, column: int = 0, node: int | None = None, steps: int = 32
 ) -> Tensor:
-    """[nodes]: integrated gradients (Sundararajan and others, 2017) for one raw graph.
+    """[nodes]: integrated gradients (Sundararajan and others, 2017) for one raw `graph`.
 
-    They share out how the raw output in `column` changes as the nodes' embeddings are faded in from
-    zero. Edges and positions stay. In a node task, `node` says whose output is meant.
-    Of `gt+forest` they explain the transformer's share alone, since the forest reads no embedding.
+    They share out how the raw output of `model` in `column` changes as the nodes' embeddings are
+    faded in from zero, in so many `steps`. Edges and positions stay. In a node task, `node` says
+    whose output is meant. Of `gt+forest` they explain the transformer's share alone, since the
+    forest reads no embedding.
+
+    >>> shares = attribute(load_pretrained("bace"), Graph.from_smiles("OCCO"))
+    >>> torch.allclose(shares, shares.flip(0), atol=1e-4)  # the molecule is symmetric
+    True
     """
     check_network(model)
     check_graph(graph)

@@ -27,7 +27,14 @@ def morgan() -> "FingerprintGenerator64":
 
 
 def fingerprints(smiles: Sequence[str]) -> Tensor:
-    """[molecules, 2048], as bytes: Morgan counts of the fragments within two bonds of each atom."""
+    """[molecules, 2048], as bytes: Morgan counts of the fragments within two bonds of each atom.
+
+    `smiles` has a text for each molecule.
+
+    >>> counts = fingerprints(["CC"])[0]
+    >>> sorted(counts[counts > 0].tolist())  # ethane is one fragment, and has two equal atoms
+    [1, 2]
+    """
     counts = np.zeros((len(smiles), 2048), dtype=np.uint8)
     for i, molecule in enumerate(map(leniently, smiles)):
         counts[i] = morgan().GetCountFingerprintAsNumPy(molecule).clip(max=255)
@@ -50,7 +57,16 @@ def leniently(text: str) -> "Mol":
 def forest_scores(
     dataset: Dataset, ids: Tensor | None = None, *, trees: int = 500, seed: int = 0
 ) -> Tensor:
-    """As `predict` gives them, for these molecules or all, from a forest on the training part."""
+    """[molecules, targets or classes]: as `predict` gives them, but from a random forest.
+
+    So many `trees` are grown, by `seed`, on the `fingerprints` of the training part of `dataset`.
+    `ids` are the numbers of the molecules to predict for; by default, all.
+
+    >>> data = load("bace").sample(200, 50, 50)
+    >>> test = data.split["test"]
+    >>> roc_auc(data.labels[test], forest_scores(data, test, trees=20)) > 0.6  # guessing gets 0.5
+    True
+    """
     from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
     check_dataset(dataset)

@@ -29,11 +29,19 @@ def check_budget(budget: float) -> None:
 def run_cell(
     dataset: Dataset, model: str, seed: int, *, budget: float = 1.0, device: str = "auto"
 ) -> dict[str, Any]:
-    """Train and score one model as `gtutor compare` does. `budget` multiplies the steps.
+    """Train and score the `model` of this name on `dataset`, as `gtutor compare` does.
 
     On a graph task every model gets 400 steps of 32 graphs, and on a node task its usual recipe.
-    Gives `metric`, `valid`, `test`, `trivial`, `parameters`, `steps`, `device`, `seconds` and
-    `cpu_seconds`. It uses one thread, because the order of a sum depends on the threads.
+    `budget` multiplies the steps. `seed` also decides the starting weights, and it and `device` are
+    as for `train`.
+
+    The result is a dict of `metric`, `valid`, `test`, `trivial`, `parameters`, `steps`, `device`,
+    `seconds` and `cpu_seconds`. It uses one thread, because the order of a sum depends on the
+    threads.
+
+    >>> result = run_cell(load("bace").sample(50, 50, 50), "gcn", seed=0, budget=0.01)
+    >>> result["steps"], result["metric"], result["trivial"]  # what guessing scores
+    (4, 'roc_auc', 0.5)
     """
     check_dataset(dataset)
     check_budget(budget)

@@ -10,10 +10,17 @@ from gtutor.training.losses import usual_loss
 
 
 def calibrate(model: Network, dataset: Dataset) -> None:
-    """Scale and shift the logits to fit the validation part (Platt, 1999), in place.
+    """Scale and shift the logits of `model` to fit the validation part of `dataset`, in place.
 
-    The ranking, and the likeliest class, stay as they were. A regression is left alone. On data of
-    your own, `train` has done this already, unless you gave it a recipe that does not say so.
+    This is Platt scaling (1999). The ranking, and the likeliest class, stay as they were. A
+    regression is left alone. On data of your own, `train` has done this already, unless you gave it
+    a recipe that does not say so.
+
+    >>> model, data = load_pretrained("bace"), load("bace").sample(50, 50, 50)
+    >>> before = evaluate(model, data, "test")
+    >>> calibrate(model, data)
+    >>> round(evaluate(model, data, "test") - before, 2)  # ROC-AUC depends only on the ranking
+    0.0
     """
     check_can_train(model, dataset)
     if model.task.kind != "regression" and model.task.level != "link":

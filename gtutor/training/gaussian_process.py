@@ -23,6 +23,8 @@ PIECE = 2_000  # molecules that are predicted at a time
 def similarities(a: Sequence[str], b: Sequence[str]) -> Tensor:
     """[a, b]: Σ min / Σ max of two molecules' Morgan counts, of radius 2 and with chirality.
 
+    `a` and `b` are lists of SMILES. 1 means the same fragments, and 0 none in common.
+
     >>> similarities(["CCO"], ["OCC", "c1ccccc1"])
     tensor([[1., 0.]])
     """
@@ -53,14 +55,14 @@ def _kernel(a: scipy.sparse.csr_array, b: scipy.sparse.csr_array) -> np.ndarray:
 def gaussian_process_scores(
     dataset: Dataset, molecules: Tensor | Sequence[str] | None = None, *, seed: int = 0
 ) -> Tensor:
-    """As `predict` gives them, from a Gaussian process on the training part.
+    """[molecules, targets or classes]: as `predict` gives them, but from a Gaussian process.
 
-    `molecules` are numbers in the data set, or new SMILES; by default, all of the data set's.
-    Classes are fitted as 0s and 1s, so their scores rank well, but are only rough probabilities.
-    Of over 5,000 training molecules it takes that many, by `seed`.
+    It is fitted to the training part of `dataset`. `molecules` are numbers in the data set, or new
+    SMILES; by default, all of the data set's. Classes are fitted as 0s and 1s, so their scores rank
+    well, but are only rough probabilities. Of over 5,000 training molecules it takes that many, by
+    `seed`.
 
-    >>> from gtutor.datasets import load
-    >>> gaussian_process_scores(load("bace"), ["CCO", "c1ccccc1"]).shape
+    >>> gaussian_process_scores(load("bace").sample(200, 50, 50), ["CCO", "c1ccccc1"]).shape
     torch.Size([2, 1])
     """
     check_dataset(dataset)

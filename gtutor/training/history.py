@@ -10,15 +10,26 @@ from gtutor.task import ERRORS
 
 @dataclass(frozen=True)
 class Progress:
-    """What the callback gets after each step. It counts on through each smoothing tried."""
+    """What the callback of `train` gets after each step. It counts on through each smoothing tried.
 
-    epoch: int  # from 1
-    epochs: int
-    step: int  # from 1, over the whole run
-    steps: int  # equal to `step` in the last report, also if `patience` ends the run early
-    loss: float  # the mean over this epoch so far
-    valid: float | None  # the validation score, if it was measured after this step
-    metric: str
+    >>> data = load("bace").sample(50, 50, 50)
+    >>> def show(progress):
+    ...     print(progress.step, "of", progress.steps, "validated:", progress.valid is not None)
+    >>> recipe = Recipe(epochs=1, batch_size=25)
+    >>> history = train(build_model("gcn", data), data, recipe, callback=show)
+    1 of 2 validated: False
+    2 of 2 validated: True
+    """
+
+    epoch: int  #: the current epoch, from 1
+    epochs: int  #: the number of epochs in the run
+    step: int  #: the batches so far, from 1, over the whole run
+    #: The number of steps in the run. It equals `step` in the last report, also if
+    #: `Recipe.patience` ends the run early.
+    steps: int
+    loss: float  #: the mean training loss over this epoch so far
+    valid: float | None  #: the validation score, if it was measured after this step
+    metric: str  #: the name of that score, such as "roc_auc"
 
 
 def _merit(report: Progress) -> float:

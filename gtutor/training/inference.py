@@ -34,9 +34,15 @@ class Part(NamedTuple):
 
 
 def predict(model: Network, graph: Graph) -> Tensor:
-    """Probabilities, or numbers in the targets' units, for a raw graph.
+    """The probabilities that `model` gives for a raw `graph`, or numbers in the targets' units.
 
-    There is a row for each graph, or node in a node task, and a column for each target or class.
+    The result is [graphs, targets or classes], and in a node task has a row for each node. A raw
+    graph is one that has not been through `Network.prepare`.
+
+    >>> molecules = batch([Graph.from_smiles("CCO"), Graph.from_smiles("OCC")])
+    >>> chances = predict(load_pretrained("bace"), molecules)
+    >>> chances.shape, torch.allclose(chances[0], chances[1], atol=1e-5)  # both are ethanol
+    (torch.Size([2, 1]), True)
     """
     if check_network(model).task.level == "link":
         raise ValueError("This model predicts links. Use top_links or score_pairs.")
@@ -46,7 +52,7 @@ def predict(model: Network, graph: Graph) -> Tensor:
 
 
 def embed(model: Network | str | Path, graph: Graph) -> Tensor:
-    """[graphs, width]: the vectors that the model's last layer reads, for a raw graph.
+    """[graphs, width]: the vectors that the model's last layer reads, for a raw `graph`.
 
     In a node task there is a row for each node. `model` may also be a file, or "gt-pretrained".
 
@@ -61,7 +67,11 @@ def embed(model: Network | str | Path, graph: Graph) -> Tensor:
 
 
 def evaluate(model: Network, dataset: Dataset, part: str) -> float:
-    """The data set's own metric on its "train", "valid" or "test" part."""
+    """The score of `model` by the metric of `dataset`, on its "train", "valid" or "test" `part`.
+
+    >>> round(evaluate(load_pretrained("bace"), load("bace"), "test"), 1)  # guessing gets 0.5
+    0.8
+    """
     if check_network(model).task.level == "link":
         return mrr(link_ranks(model, dataset, part))
     labels, predictions = predict_part(model, dataset, part)

@@ -35,7 +35,7 @@ def train(
     loss: Loss | None = None,
     callback: Callable[[Progress], None] | None = None,
 ) -> list[Progress]:
-    """Train `model` in place, and return the reports that have a validation score.
+    """Train `model` in place on `dataset`, and return each `Progress` that has a validation score.
 
     The model is left on the CPU and in evaluation mode. After an interruption, it has the weights
     that validated best so far.
@@ -49,6 +49,12 @@ def train(
             standardised numbers of that shape, or else the classes' numbers [examples]. In a
             link task, the classes are the nodes.
         callback: gets a `Progress` after each step.
+
+    >>> data = from_networkx(networkx.karate_club_graph(), "club")  # who joins which faction?
+    >>> model = build_model("gcn", data)
+    >>> history = train(model, data, Recipe(epochs=20, learning_rate=0.02))
+    >>> len(history), evaluate(model, data, "test") > 0.7
+    (20, True)
     """
     where = choose_device(device)
     check_can_train(model, dataset)

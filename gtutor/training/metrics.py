@@ -16,7 +16,12 @@ Numbers = Tensor | ArrayLike
 def roc_auc(labels: Numbers, scores: Numbers) -> float:
     """The chance that a random positive outscores a random negative, with ties as one half.
 
-    Several targets are averaged, leaving out any that has only one class, as ogb does.
+    `labels` are 0 or 1, or NaN to leave one out. They and the `scores` are [examples] or
+    [examples, targets]. Several targets are averaged, leaving out any that has only one class, as
+    ogb does.
+
+    >>> roc_auc([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9])  # the positive wins 3 of the 4 pairs
+    0.75
     """
     results = []
     for y, s in _two_classes("ROC-AUC", labels, scores):
@@ -29,7 +34,7 @@ def roc_auc(labels: Numbers, scores: Numbers) -> float:
 def average_precision(labels: Numbers, scores: Numbers) -> float:
     """For each positive, the share of positives among all that score at least as high; their mean.
 
-    Guessing scores about the share of positives. Several targets are averaged, as in `roc_auc`.
+    Guessing scores about the share of positives. `labels` and `scores` are as for `roc_auc`.
 
     >>> average_precision([1, 0, 0, 1], [0.9, 0.8, 0.7, 0.6])  # (1/1 + 2/4) / 2
     0.75
@@ -106,7 +111,14 @@ METRICS: dict[str, Callable[[Tensor, Tensor], float]] = {
 
 
 def score(metric: str, labels: Tensor, predictions: Tensor) -> float:
-    """A task's metric, such as "roc_auc" or "mae", for predictions as `predict` gives them."""
+    """How well `predictions`, as `predict` gives them, match `labels` [examples, targets].
+
+    `metric` is "roc_auc", "average_precision" or "accuracy", of which more is better, or one of the
+    errors "mae", "log_mae" and "rmse". A NaN label is left out.
+
+    >>> score("mae", torch.tensor([[1.0], [2.0]]), torch.tensor([[1.0], [3.0]]))
+    0.5
+    """
     if metric not in METRICS:
         raise ValueError(f"There is no metric {metric!r}. Choose {', '.join(METRICS)}.")
     return METRICS[metric](labels, predictions)
@@ -115,7 +127,14 @@ def score(metric: str, labels: Tensor, predictions: Tensor) -> float:
 def bootstrap_interval(
     labels: Numbers, scores: Numbers, *, draws: int = 1000, seed: int = 0
 ) -> tuple[float, float]:
-    """A 95% interval for ROC-AUC: how far it would move with another test set of this size."""
+    """(low, high), a 95% interval for ROC-AUC: how far another test set of this size would move it.
+
+    `labels` and `scores` are as for `roc_auc`. The examples are resampled `draws` times, by `seed`.
+
+    >>> labels, scores = [0, 0, 1, 1] * 10, [0.1, 0.6, 0.4, 0.9] * 10  # the ROC-AUC is 0.75
+    >>> [round(end, 1) for end in bootstrap_interval(labels, scores)]
+    [0.6, 0.9]
+    """
     roc_auc(labels, scores)  # says what is wrong with the input, if anything is
     labels, scores = map(torch.from_numpy, _tables(labels, scores))
     low, high = np.quantile(resampled("roc_auc", labels, [scores], draws, seed)[0], [0.025, 0.975])

@@ -35,9 +35,14 @@ def without_edges(dataset: Dataset, seed: int) -> Tensor:
 
 
 def label_propagation(dataset: Dataset) -> Tensor:
-    """For each node, a weighted mean of the training labels near it (Zhou et al. 2004).
+    """[nodes, targets or classes]: a weighted mean of the training labels near each node.
 
-    It reads no features, and ignores directions. Validation chooses how far the labels spread.
+    `dataset` is a node task. The method (Zhou et al. 2004) reads no features, and ignores
+    directions. Validation chooses how far the labels spread.
+
+    >>> data = from_networkx(networkx.karate_club_graph(), "club")
+    >>> label_propagation(data)[[0, 33]].argmax(1)  # the leaders of the club's two factions
+    tensor([0, 1])
     """
     task, graph, features = dataset.task, dataset.graph, dataset.features
     e = graph.edge_features if features.weighted or features.directed else None

@@ -34,7 +34,14 @@ BITS_WEIGHT = 10.0  # most bits are 0 and soon known, so their mean loss is smal
 
 
 def pretraining_loss(outputs: Tensor, targets: Tensor) -> Tensor:
-    """Squared error on the descriptors, and cross-entropy on the last `BITS` columns."""
+    """One number: the descriptors' mean squared error, plus 10 times the bits' cross-entropy.
+
+    `outputs` and `targets` are [molecules, descriptors + 2048], and the last 2,048 are the bits.
+
+    >>> zeros = torch.zeros(1, 3 + 2048)
+    >>> round(pretraining_loss(zeros, zeros).item(), 2)  # a logit of 0 costs log 2
+    6.93
+    """
     numbers = F.mse_loss(outputs[:, :-BITS], targets[:, :-BITS])
     bits = F.binary_cross_entropy_with_logits(outputs[:, -BITS:], targets[:, -BITS:])
     return numbers + BITS_WEIGHT * bits
@@ -58,6 +65,7 @@ def pretrain(
     Args:
         molecules: what `read_corpus` gives, or takes; or a list of files.
         model: a name, or a model from `build_model(name, corpus)`, which is trained in place.
+        recipe: by default 10 epochs of batches of 256, with Muon.
         loss: of the outputs and `corpus.targets`, both [molecules, descriptors + 2048].
         out: where to save the model. The run is then also saved each minute, in OUT.pretraining,
             and the same call goes on from there.

@@ -51,6 +51,15 @@ def link_ranks(method: Method, dataset: Dataset, part: str) -> Tensor:
     Args:
         method: a model; or a `heuristic`'s name; or your own function, which like `heuristic`
             takes the graph, and gives a function from sources to scores [sources, nodes].
+        dataset: from `link_task`.
+        part: "valid" or "test".
+
+    >>> triangles = networkx.caveman_graph(10, 3)  # ten, with no edge between them
+    >>> data = link_task(Graph.from_networkx(triangles))
+    >>> link_ranks("common neighbours", data, "test")  # closing a triangle comes first
+    tensor([[1., 1.],
+            [1., 1.],
+            [1., 1.]])
     """
     pairs = _pairs_of(dataset)
     if part == "train":
@@ -65,12 +74,27 @@ def link_ranks(method: Method, dataset: Dataset, part: str) -> Tensor:
 
 
 def mrr(ranks: Tensor) -> float:
-    """The mean reciprocal rank: 1 if every link comes first, and 0.1 if every link comes tenth."""
+    """The mean of 1 / `ranks`, of any shape: the mean reciprocal rank. 1 is the best.
+
+    >>> mrr(torch.tensor([1.0, 2.0]))  # one link comes first, and one second
+    0.75
+    """
     return float((1 / ranks).mean())
 
 
 def top_links(model: Network, dataset: Dataset, k: int = 10) -> Links:
-    """Each node's `k` likeliest new links, given all the links of a data set from `link_task`."""
+    """Each node's `k` likeliest new links according to `model`, given all the links of `dataset`.
+
+    `dataset` is from `link_task`. The result has three fields:
+
+    - `pairs` [pairs, 2] has the source and the other node.
+    - `chance` [pairs] is the chance that this is the source's missing link, if it has exactly one.
+    - `rank` [pairs] is its place among the nodes that the source has no link to, from 1.
+
+    >>> data = link_task(Graph.from_networkx(networkx.cycle_graph(20)))
+    >>> top_links(build_model("gcn", data), data, k=2).pairs[:4, 0]  # two for each source
+    tensor([0, 0, 1, 1])
+    """
     graph = with_links(dataset, torch.arange(len(_pairs_of(dataset))))
     k = min(as_count("k", k, least=1), graph.num_nodes)
     found = []
@@ -86,9 +110,15 @@ def top_links(model: Network, dataset: Dataset, k: int = 10) -> Links:
 
 
 def score_pairs(model: Network, dataset: Dataset, pairs: Indices) -> Links:
-    """For these `pairs` [pairs, 2], given all the links of a data set from `link_task`.
+    """How likely `model` finds these `pairs` [pairs, 2] of nodes, given all the links of `dataset`.
 
-    A pair that has a link already, or is one node twice, gets NaN.
+    `dataset` and the result are as for `top_links`. A pair that has a link already, or is one node
+    twice, gets NaN.
+
+    >>> data = link_task(Graph.from_networkx(networkx.cycle_graph(20)))
+    >>> found = score_pairs(build_model("gcn", data), data, [[0, 1], [0, 2]])
+    >>> found.chance.isnan()  # 0 and 1 are linked already
+    tensor([ True, False])
     """
     graph = with_links(dataset, torch.arange(len(_pairs_of(dataset))))
     asked = torch.as_tensor(pairs)

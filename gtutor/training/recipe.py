@@ -15,38 +15,45 @@ from gtutor.task import Task
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """How to train.
+    """The settings of `train`.
 
     A recipe that you write out is the same for any data. To change one setting and keep the
-    others that suit your data, use `dataclasses.replace(recipe_for(data, model), epochs=5)`.
+    others that suit your data, start from `recipe_for`.
+
+    >>> Recipe(epochs=5).examples_in_step
+    128
+    >>> replace(recipe_for(load("bace")), epochs=5).examples_in_step  # small data, small batches
+    32
     """
 
-    epochs: int = 20
-    batch_size: int | None = None  # None is 128 graphs or links, or in a node task all the nodes
-    learning_rate: float = 2e-3
-    weight_decay: float = 0.01
-    decoupled: bool = True  # AdamW; if not, Adam with the decay as a penalty in the loss
-    one_cycle: bool = True  # raise the rate to `learning_rate`, then lower it to almost zero
-    # With one binary target, an epoch is every positive and at most this many negatives for each,
-    # drawn afresh. None makes it the whole training set.
+    epochs: int = 20  #: the number of passes through the training part
+    #: The examples in a step. None is 128 graphs or links, or in a node task all the nodes.
+    batch_size: int | None = None
+    learning_rate: float = 2e-3  #: the optimiser's step size
+    weight_decay: float = 0.01  #: how strongly the weights are pulled toward 0
+    decoupled: bool = True  #: use AdamW; if not, Adam with the decay as a penalty in the loss
+    one_cycle: bool = True  #: raise the rate to `learning_rate`, then lower it to almost zero
+    #: With one binary target, an epoch is every positive and at most this many negatives for each,
+    #: drawn afresh. None makes it the whole training set.
     negatives_per_positive: int | None = 3
-    steps: int | None = None  # if given, train for so many batches, and ignore `epochs`
-    validate_every: int = 1  # epochs, counted from the first; the last is always validated
-    # None keeps the last weights. A number ignores `validate_every`, validates so many times,
-    # evenly spaced, and keeps the best.
+    steps: int | None = None  #: if given, train for so many batches, and ignore `epochs`
+    #: Validate after every so many epochs, counted from the first, and always after the last.
+    validate_every: int = 1
+    #: None keeps the last weights. A number ignores `validate_every`, validates so many times,
+    #: evenly spaced, and keeps the best.
     keep_best_of: int | None = None
-    average_last: float = 0.0  # end with the mean of the weights over this share of the steps
-    muon: bool = False  # step matrices of 32 × 32 or more with Muon, and only the rest with Adam
-    patience: int | None = None  # stop after so many validations with no gain, and keep the best
-    # In a node task: train once with each of these rounds of smoothing, and keep the best. With
-    # none, the model's own `smoothing` stands.
+    average_last: float = 0.0  #: end with the mean of the weights over this share of the steps
+    muon: bool = False  #: step matrices of 32 × 32 or more with Muon, and only the rest with Adam
+    patience: int | None = None  #: stop after so many validations with no gain, and keep the best
+    #: In a node task, train once with each of these rounds of `smooth`, and keep the best. With
+    #: none, the model's own `Network.smoothing` stands.
     smoothing: tuple[int, ...] = ()
-    # In batches of nodes: how many of its edges each node keeps in a step. None keeps all.
+    #: In batches of nodes, how many of its edges each node keeps in a step. None keeps all.
     fan_out: int | None = 10
-    calibrate: bool = False  # end by fitting the probabilities to the validation part
-    squared_error: bool = False  # for numbers, in place of the absolute error
-    # For numbers, on molecules: make so many relatives of each training molecule, label them with a
-    # Gaussian process, and add as many of them to each epoch as it has real molecules.
+    calibrate: bool = False  #: end by fitting the probabilities to the validation part
+    squared_error: bool = False  #: in a regression, minimise the squared error, not the absolute
+    #: In a regression on molecules, make so many relatives of each training molecule, label them
+    #: with a Gaussian process, and add as many of them to each epoch as it has real molecules.
     analogues: int = 0
 
     def __post_init__(self) -> None:
@@ -68,6 +75,7 @@ class Recipe:
 
     @property
     def examples_in_step(self) -> int:
+        """The `batch_size`, or 128 if that is None."""
         return self.batch_size or 128
 
     @property
@@ -84,11 +92,15 @@ MOST_SHOWN = 50_000  # graphs in all the epochs of fine-tuning
 
 
 def recipe_for(dataset: Dataset, model: Network | None = None) -> Recipe:
-    """What `train` uses when it is given no recipe. It suits the data's size and task.
+    """What `train` uses when it is given no recipe. It suits the size and task of `dataset`.
 
     A small table gets smaller batches and more epochs, and a pre-trained model is fine-tuned. A
     node task is trained without and with smoothing, unless the `model` has its own. On data of
     your own, probabilities are calibrated.
+
+    >>> recipe = recipe_for(load("bace"))
+    >>> recipe.epochs, recipe.batch_size
+    (29, 32)
     """
     check_dataset(dataset)
     body = None if model is None else check_network(model).body

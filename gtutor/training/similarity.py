@@ -18,9 +18,15 @@ PIECE = 10_000  # molecules
 
 
 def remember_molecules(model: Network, dataset: Dataset) -> None:
-    """Keep the fingerprints of the labelled training molecules in the model, and in its file.
+    """Keep the fingerprints of the labelled training molecules of `dataset` in `model`.
 
-    A fingerprint reveals much of its molecule. `model.fingerprints = None` takes them out again.
+    They are for `nearest_similarity`, and are saved in the model's file. A fingerprint reveals much
+    of its molecule. `model.fingerprints = None` takes them out again.
+
+    >>> model = load_pretrained("bace")
+    >>> remember_molecules(model, load("bace").sample(10, 10, 10))
+    >>> len(model.fingerprints)
+    10
     """
     check_can_score(model, dataset)
     if not dataset.smiles:
@@ -36,7 +42,15 @@ def remember_molecules(model: Network, dataset: Dataset) -> None:
 
 
 def nearest_similarity(model: Network, smiles: Sequence[str]) -> Tensor:
-    """[molecules]: each one's Tanimoto similarity to the most alike of the remembered molecules."""
+    """[molecules]: how alike each of `smiles` is to the nearest molecule that `model` remembers.
+
+    It is the Tanimoto similarity, from 0 to 1. Call `remember_molecules` first.
+
+    >>> model, data = load_pretrained("bace"), load("bace").sample(50, 50, 50)
+    >>> remember_molecules(model, data)
+    >>> nearest_similarity(model, [data.smiles[0], "[Na+]"])  # a training molecule, and an ion
+    tensor([1., 0.])
+    """
     neighbours = Neighbours(check_network(model))
     texts = [smiles] if isinstance(smiles, str) else smiles
     if model.reading and model.reading.strip_salts:

@@ -35,14 +35,22 @@ FEW = 30  # test examples; and a third as many of the rarer class
 
 @dataclass(frozen=True)
 class Report:
-    """`scores` has (score, low, high), a 95% interval, for the model and then each baseline."""
+    """Test scores beside those of baselines, from `report`. Print it to get a table.
 
-    metric: str
+    >>> print(Report("mae", {"gt": (0.5, 0.4, 0.6), "the median": (0.9, 0.8, 1.0)}, ()))
+    Test mae (lower is better), with 95% bootstrap intervals:
+      gt                         0.500  (0.400 to 0.600)
+      the median                 0.900  (0.800 to 1.000)
+    """
+
+    metric: str  #: the name of the score, such as "roc_auc"
+    #: For the model and then each baseline, (score, low, high), with a 95% interval.
     scores: dict[str, tuple[float, float, float]]
-    verdicts: tuple[str, ...]
-    advice: str = ""  # what did better on the validation part, if anything did
-    rival: str = ""  # of the baselines for molecules or links, the one that validated best
-    hits: dict[str, float] = field(default_factory=dict)  # the share of links among the first 10
+    verdicts: tuple[str, ...]  #: sentences on how the model compares with the baselines
+    advice: str = ""  #: what did better on the validation part, if anything did
+    rival: str = ""  #: of the baselines for molecules or links, the one that validated best
+    #: for links, each method's share of ranks up to 10
+    hits: dict[str, float] = field(default_factory=dict)
 
     def __str__(self) -> str:
         better = "lower" if self.metric in ERRORS else "higher"
@@ -55,11 +63,15 @@ class Report:
 
 
 def report(model: Network, dataset: Dataset, *, seed: int = 0) -> Report:
-    """Score the model on the test part, beside a trivial answer.
+    """A `Report` of `model` on the test part of `dataset`, beside a trivial answer.
 
     For molecules there are also a random forest and a Gaussian process. The verdict is against the
     one that does better on the validation part. For nodes there are a model with no edges and label
-    propagation. For links there is only the heuristic that does best on the validation part.
+    propagation. For links there is only the heuristic that does best on the validation part. `seed`
+    is for the baselines' random choices.
+
+    >>> list(report(load_pretrained("bace"), load("bace").sample(50, 50, 50)).scores)
+    ['gt', 'guessing', 'fingerprints and a forest', 'a Gaussian process']
     """
     if check_network(model).task.level == "link":
         return _on_links(model, dataset, seed)

@@ -11,7 +11,14 @@ __all__ = ["LiveCurve", "TableUpload", "widget"]
 
 
 def widget(key: str, /, *args: object, **kwargs: object) -> None:
-    """Show the widget with this key. A saved notebook keeps a still picture of it."""
+    """Show the widget with this `key`. A saved notebook keeps a still picture of it.
+
+    The key is a lesson's number and a name. `args` and `kwargs` are that widget's inputs, as its
+    lesson shows them. Outside a notebook it prints a line of text.
+
+    >>> widget("11.walks", Graph.from_smiles("CCO"))
+    <Widget 11.walks...>
+    """
     make = keys.find("widgets", key)
     if make is None:
         choices = ", ".join(keys.functions("widgets"))

@@ -13,7 +13,15 @@ PAUSE = 0.2  # seconds between two updates of the bar
 
 
 class LiveCurve:
-    """A callback for one run: `train(model, dataset, callback=LiveCurve("gt on molhiv"))`."""
+    """A callback for one run of `train`, which draws the loss and the validation score as it goes.
+
+    `name` goes into the title. Outside a notebook it prints a line of text.
+
+    >>> data = load("bace").sample(50, 50, 50)
+    >>> model = build_model("gcn", data)
+    >>> history = train(model, data, Recipe(epochs=2), callback=LiveCurve("gcn on bace"))
+    Training gcn on bace
+    """
 
     def __init__(self, name: str = "the model") -> None:
         self._name = name

@@ -17,13 +17,18 @@ MAX_BYTES = 200_000_000
 
 
 class TableUpload:
-    """Shows the button. An upload is saved in `uploads/`, replacing nothing, and `path` is set.
+    """Shows a button. An upload is saved in `uploads/`, replacing nothing, and `path` is set.
 
     It stays in use when the cell is run again, or the kernel restarts, until you choose otherwise.
+
+    >>> upload = TableUpload()
+    An upload button. Run this cell in JupyterLab or Colab to get it.
+    >>> print(upload.path)  # after an upload, give this to read_molecules
+    None
     """
 
     def __init__(self) -> None:
-        self.path: Path | None = _remembered()
+        self.path: Path | None = _remembered()  #: the table that is in use, if any
         self._received = bytearray()
         self._view = View("widgets/js/upload.js", self._data(), self._receive)
         text = "An upload button. Run this cell in JupyterLab or Colab to get it."

@@ -33,7 +33,22 @@ class Written(NamedTuple):
 
 
 class Problem:
-    """A function or a module for students to write. `Assignment.problem` makes one."""
+    """A function or a module for students to write. `Assignment.problem` makes one.
+
+    `solution`, `hints` and `forbid` are as for `Assignment.problem`.
+
+    >>> def double(x):
+    ...     return 2 * x
+    >>> problem = Assignment("mine").problem(double)
+    >>> @problem.test(1, hidden=True)
+    ... def negative(draw):
+    ...     "negative numbers"
+    ...     yield (-1 - draw.floats(5).abs(),)
+    >>> @problem.mistake
+    ... def squares(x):
+    ...     "You multiplied x by itself, not by 2."
+    ...     return x**2
+    """
 
     def __init__(self, solution: Function, hints: Sequence[str], forbid: Sequence[str]) -> None:
         self._solution = solution
@@ -48,7 +63,7 @@ class Problem:
     ) -> Callable[[Function], Function]:
         """Decorates a function from a `Draw` to tuples of arguments. Its docstring is its title.
 
-        An answer earns the points if it equals the solution on every tuple, and if on the last
+        An answer earns the `points` if it equals the solution on every tuple, and if on the last
         one its tensors stay within `max_megabytes`. Students can run a test that is not `hidden`,
         on other random cases than those of the grading. A test worth 0 points only gives feedback.
         """
@@ -61,7 +76,7 @@ class Problem:
         return register
 
     def mistake(self, function: Function) -> Function:
-        """Decorates a wrong answer. A student whose results are the same is shown its docstring."""
+        """Decorates a wrong `function`. A student with the same results is shown its docstring."""
         if not message_of(function):
             raise ValueError(f"Give the mistake {function.__name__} a docstring, as its message.")
         self._mistakes.append(function)
@@ -122,9 +137,19 @@ class Problem:
 
 
 class Assignment:
-    """The problems of a master, which must call it `assignment`.
+    """The problems of a master, which is the instructor's notebook. There, name it `assignment`.
 
-    Files that the students' cells read travel with the handout. `files` names any others.
+    `name` is of letters, digits, - and _. Files that the students' cells read travel with the
+    handout, and `files` names any others.
+
+    >>> def double(x):
+    ...     return 2 * x
+    >>> assignment = Assignment("mine")
+    >>> @assignment.problem(double, hints=["Multiply."]).test(points=2)
+    ... def vectors(draw):
+    ...     yield (draw.floats(5),)  # the arguments of one call
+    >>> assignment.choice("linear", 1, options=["x + 1", "2 x"], right="b")
+    >>> assignment.verify()  # silent, since all is well
     """
 
     def __init__(self, name: str, *, files: Sequence[str] = ()) -> None:
@@ -144,12 +169,13 @@ class Assignment:
         forbid: Sequence[str] = (),
         init: Sequence[object] | None = None,
     ) -> Problem:
-        """A function or an `nn.Module` class to write, using no name in `forbid`.
+        """Add a function or an `nn.Module` class to write, and return its `Problem`.
 
-        It returns numbers, tensors, text, or lists, tuples, sets and dicts of those. A class is
-        built from the arguments `init`, gets the solution's weights by name, and is called on each
-        case. With no `init`, a class that needs one argument gets the width of the case's first
-        float tensor.
+        Students can ask for the `hints` one by one, and may use no name in `forbid`. Your
+        `solution` returns numbers, tensors, text, or lists, tuples, sets and dicts of those. A
+        class is built from the arguments `init`, gets the solution's weights by name, and is called
+        on each case. With no `init`, a class that needs one argument gets the width of the case's
+        first float tensor.
         """
         if not inspect.isfunction(solution) and not is_module_class(solution):
             raise ValueError(
@@ -171,7 +197,11 @@ class Assignment:
         tolerance: float = 0.001,
         mistakes: Mapping[str, object] | None = None,
     ) -> None:
-        """A variable to compute from the student's own data. `mistakes` maps messages to values."""
+        """Add a variable of this `name`, for students to compute from their own data.
+
+        It earns the `points` if no number differs from `value` by more than `tolerance`. `mistakes`
+        maps messages to wrong values.
+        """
         if (expected := as_result(value)) is None or isinstance(expected, Failure):
             raise ValueError(f"The result {name}: {expected}")
         wrong = {text: [as_result(x)] for text, x in (mistakes or {}).items()}
@@ -190,10 +220,10 @@ class Assignment:
         right: str,
         mistakes: Mapping[str, str] | None = None,
     ) -> None:
-        """A multiple choice. Students get the options, lettered from a, and a cell to answer in.
+        """Add a multiple choice of this `name`, worth so many `points`.
 
-        `right` is a letter, or several that must all be chosen. `mistakes` maps messages to
-        letters.
+        Students get the `options`, lettered from a, and a cell to answer in. `right` is a letter,
+        or several that must all be chosen. `mistakes` maps messages to letters.
         """
         if isinstance(options, str | Mapping) or not 2 <= len(options) <= 26:
             raise ValueError(f"The choice {name} needs a list of 2 to 26 options.")
@@ -210,15 +240,18 @@ class Assignment:
         self._add(name, trial)
 
     def written(self, name: str, points: float, *, rubric: Sequence[str]) -> None:
-        """A question for the instructor to mark. Students get a cell for it, and not the rubric."""
+        """Add a question of this `name`, for the instructor to mark out of so many `points`.
+
+        Students get a cell for it. They do not see the `rubric`, which says what earns points.
+        """
         self._add(name, Written(_checked_points(points), list(rubric)))
 
     def draw(self, label: str) -> Draw:
-        """Random data of the student's own. The same label always gives the same."""
+        """A `Draw` of the student's own data. The same `label` always gives the same."""
         return own_draw(self._name, self._student, label)
 
     def passed(self, *names: str) -> bool:
-        """Whether these problems' checks have passed: a guard for cells that use the answers."""
+        """Whether the checks of these `names` have passed: a guard for cells that use answers."""
         if unknown := [name for name in names if name not in self._items]:
             raise ValueError(f"There is no problem {unknown[0]!r} above this cell.")
         return self._explore

@@ -60,6 +60,7 @@ def read_molecules(
     ambiguous, the error names the argument that settles it.
 
     Args:
+        path: the file.
         smiles: the name of the SMILES column. By default it is found by its content.
         targets: the names of the label columns. `*` in a name stands for anything.
         kind: "binary", "multiclass" or "regression". By default the labels decide.
@@ -74,6 +75,13 @@ def read_molecules(
         log: train on the logarithm. Labels and predictions stay in the target's units.
         strip_salts: keep only each molecule's parent, without counter-ions, solvents and charges.
         split: the name of a column that says train, valid or test. By default it is by scaffold.
+
+    >>> path = Path(mkdtemp(), "table.csv")
+    >>> table = {"smiles": ["CCO", "c1ccccc1", "C1CC", "CCN"], "logp": [-0.3, 2.1, 1.0, -0.1]}
+    >>> pd.DataFrame(table).to_csv(path, index=False)
+    >>> data = read_molecules(path)
+    >>> len(data), data.task.kind, data.skipped[0].text  # that ring is never closed
+    (3, 'regression', 'C1CC')
     """
     check_choices(kind, decimal, censored, log)
     table = read_table(Path(path).expanduser(), smiles, encoding, sheet)

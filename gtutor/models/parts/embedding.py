@@ -13,7 +13,8 @@ from gtutor.task import Features
 class FeatureEmbedding(nn.Module):
     """A learned vector for each category of each column, summed over the columns.
 
-    This is ogb's AtomEncoder and BondEncoder, with the columns' tables stacked into one.
+    `sizes` has the number of categories in each column, and `width` is the length of a vector. This
+    is ogb's AtomEncoder and BondEncoder, with the columns' tables stacked into one.
 
     >>> FeatureEmbedding([5, 2], width=8)(torch.tensor([[4, 0], [1, 1], [1, 0]])).shape
     torch.Size([3, 8])
@@ -28,7 +29,7 @@ class FeatureEmbedding(nn.Module):
         self.register_buffer("sizes", torch.tensor(sizes), persistent=False)
 
     def forward(self, features: Tensor | None) -> Tensor:
-        """[rows, columns] of category numbers to [rows, width]."""
+        """From `features` [rows, columns] of category numbers to [rows, width]."""
         rows = categories(features, self.sizes) + starts(self.sizes)  # [rows, columns]: of `weight`
         # One product with a matrix of 0s and 1s picks them and sums them. Most never occur.
         occurs = rows.flatten().bincount(minlength=len(self.weight)) > 0
@@ -38,6 +39,8 @@ class FeatureEmbedding(nn.Module):
 
     def by_kind(self, features: Tensor | None) -> tuple[Tensor, Tensor]:
         """A vector for each combination of categories, and which of those each row is.
+
+        For `features` [rows, columns], the results are [combinations, width] and [rows].
 
         >>> embedding = FeatureEmbedding([5, 2], width=8)
         >>> rows = torch.tensor([[4, 0], [1, 1]])
@@ -137,6 +140,8 @@ def edge_inputs(values: Tensor | None, features: Features) -> Tensor:
 class EdgeEmbedding(nn.Module):
     """A vector for each edge, whether the data set's edges have categories, numbers or neither.
 
+    `features` is the data set's, and `width` is the length of a vector.
+
     >>> features = Features("lengths", (1,), (), real_edge_columns=1)
     >>> EdgeEmbedding(features, width=8)(torch.tensor([[1.5], [1.2]])).shape
     torch.Size([2, 8])
@@ -148,5 +153,5 @@ class EdgeEmbedding(nn.Module):
         self.linear = NumberEmbedding(edge_columns(features), width, bias=False)
 
     def forward(self, edge_features: Tensor | None) -> Tensor:
-        """A prepared graph's `edge_features` to [edges, width]."""
+        """A prepared graph's `edge_features` [edges, columns] to [edges, width]."""
         return self.linear(edge_inputs(edge_features, self.features))

@@ -96,11 +96,11 @@ def feed_forward(width: int, hidden: int, dropout: float) -> nn.Sequential:
 class TransformerLayer(nn.Module):
     """The encoder layer of Vaswani et al. (2017), with attention along a graph's edges.
 
-    It uses LayerNorm and no bias in the attention's projections. `heads * dim` need not equal
-    `width`. `dropout` acts on the attention weights, on the attention's output, and inside the
-    feed-forward network.
+    It uses LayerNorm and no bias in the attention's projections. Each of the `heads` has `dim`
+    entries, which need not add up to `width`, the length of a node's vector. `hidden` is the width
+    of the feed-forward network, and `backend` is as for `sparse_attention`. `dropout` acts on the
+    attention weights, on the attention's output, and inside the feed-forward network.
 
-    >>> import torch
     >>> TransformerLayer(16, 2, 8, 32)(Graph.from_smiles("CCO"), torch.randn(3, 16)).shape
     torch.Size([3, 16])
     """
@@ -125,14 +125,17 @@ class TransformerLayer(nn.Module):
         self.norm2 = nn.LayerNorm(width)
 
     def forward(self, graph: Graph, h: Tensor, p: Tensor | None = None) -> Tensor:
-        """h is [nodes, width]; p, a relative position for each edge, is [edges, heads, dim]."""
+        """New vectors [nodes, width] from `h` [nodes, width], along the edges of `graph`.
+
+        `p` [edges, heads, dim] is a relative position for each edge, added to its query and key.
+        """
         update = self.attention(graph, h, p=p)
         h = self.norm1(h + self.dropout(update))
         return self.norm2(h + self.ffn(h))
 
 
 class GraphTransformerLayer(nn.Module):
-    """The layer of Dwivedi and Bresson (2020): BatchNorm, and `width` shared out among the heads.
+    """The layer of Dwivedi and Bresson (2020): BatchNorm, and `width` shared out among the `heads`.
 
     ::
 
@@ -143,10 +146,10 @@ class GraphTransformerLayer(nn.Module):
     and the value. Dwivedi and Bresson multiply the score's terms by them, and update them.
 
     `dropout` acts on the output of the attention and of the feed-forward network. The attention
-    runs along the edges, unless you give your own: a module from `(graph, h)` to the heads'
-    results [nodes, heads, dim], which the layer joins and projects.
+    runs along the edges, with `backend` as for `sparse_attention`, unless you give your own
+    `attention`: a module from `(graph, h)` to the heads' results [nodes, heads, dim], which the
+    layer joins and projects.
 
-    >>> import torch
     >>> GraphTransformerLayer(16, 2)(Graph.from_smiles("CCO"), torch.randn(3, 16)).shape
     torch.Size([3, 16])
     """
@@ -180,9 +183,10 @@ class GraphTransformerLayer(nn.Module):
     def forward(
         self, graph: Graph, h: Tensor, e: Tensor | None = None, **context: object
     ) -> Tensor:
-        """h is [nodes, width]; e [edges, width] is added to the key and value on each edge.
+        """New vectors [nodes, width] from `h` [nodes, width], on `graph`.
 
-        An attention of your own is handed `e`, if there is one, and the `context`, by name.
+        `e` [edges, width] is added to the key and the value on each edge. An attention of your own
+        is handed `e`, if there is one, and the `context`, by name.
         """
         if e is not None:
             context["e"] = e

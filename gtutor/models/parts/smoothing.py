@@ -27,10 +27,10 @@ def gcn_matrix(
 
 
 def smooth(graph: Graph, z: Tensor, rounds: int = 10) -> Tensor:
-    """So many rounds of `z ← 0.9 Â z + 0.1 z₀` on z [nodes, outputs]. It has no weights.
+    """`z` [nodes, outputs] after so many `rounds` of `z ← 0.9 Â z + 0.1 z₀`. It has no weights.
 
-    Â is the GCN's weighted sum over a node and its neighbours. Each node counts itself once,
-    whatever self-loops the graph has.
+    Â is the GCN's weighted sum over a node and its neighbours in `graph`. Each node counts itself
+    once, whatever self-loops the graph has.
 
     >>> pair_and_loner = Graph([0, 1], [1, 0], 3)
     >>> smooth(pair_and_loner, torch.tensor([[1.0], [0.0], [1.0]]), rounds=1)[:, 0]
