@@ -10,6 +10,7 @@ import psutil
 from playwright.sync_api import expect
 
 PATIENCE = 180  # seconds
+IDLE = "Python 3 (ipykernel) | Idle"
 
 
 @contextlib.contextmanager
@@ -47,7 +48,7 @@ def running_lab(python, home, course, env):
 
 def open_notebook(page, address, name):
     page.goto(re.sub(r"/lab[^?]*\?", f"/lab/tree/{name}?reset&", address))
-    expect(page.get_by_text("Python 3 (ipykernel) | Idle")).to_be_visible(timeout=1000 * PATIENCE)
+    expect(page.get_by_text(IDLE)).to_be_visible(timeout=1000 * PATIENCE)
 
 
 def command(page, menu, name):
@@ -71,6 +72,36 @@ def run_cell(cell, code):
     cell.locator(".cm-content").press("Control+Enter")
 
 
+def run_in_turn(*cells):
+    """Run each cell, and wait for its output to be made anew. None may raise an error."""
+    for cell in cells:
+        prompt = cell.locator(".jp-InputPrompt")
+        prompt.evaluate("prompt => { prompt.textContent = '' }")  # a new kernel repeats a number
+        cell.locator(".cm-content").press("Control+Enter")
+        expect(prompt).to_have_text(re.compile(r"\d"), timeout=1000 * PATIENCE)
+        expect(cell).not_to_contain_text("Traceback")
+
+
+def restart_kernel(page):
+    command(page, "Kernel", "kernelmenu:restart")
+    with page.expect_response(lambda r: "/restart" in r.url, timeout=1000 * PATIENCE):
+        page.locator(".jp-Dialog .jp-mod-accept").click()
+    expect(page.get_by_text(IDLE)).to_be_visible(timeout=1000 * PATIENCE)
+
+
+def wait_until(is_so, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not is_so():
+        assert time.monotonic() < deadline, f"It was still not so after {seconds} seconds."
+        time.sleep(0.1)
+
+
 def save(page):
     with page.expect_response(lambda r: r.request.method == "PUT" and "/contents/" in r.url):
         command(page, "File", "docmanager:save")
+
+
+def reopen(page):
+    save(page)
+    page.reload()
+    expect(page.get_by_text(IDLE)).to_be_visible(timeout=1000 * PATIENCE)

@@ -11,8 +11,20 @@ from nbformat.v4 import new_code_cell, new_notebook
 from playwright.sync_api import expect
 
 from gtutor.classroom.authoring.notebooks import KERNEL
+from gtutor.exercises import progress
+from gtutor.exercises.lookup import find_quiz
 from tests.journeys.hands import Keyboard, Pointer
-from tests.journeys.lab import open_notebook, run_all, run_cell, running_lab
+from tests.journeys.lab import (
+    command,
+    open_notebook,
+    reopen,
+    restart_kernel,
+    run_all,
+    run_cell,
+    run_in_turn,
+    running_lab,
+    wait_until,
+)
 from tests.journeys.walks import WALKS
 from tools.browser import every_widget
 
@@ -30,6 +42,7 @@ from gtutor.widgets import LiveCurve, TableUpload, widget
 from gtutor.widgets.explorable import View
 DATA = json.loads(Path("data.json").read_text())
 """
+QUIZZES = ["01.one_neighbour", "01.symmetry", "01.cost"]
 ASKING = {
     "smiles": """
 def explain(graph):
@@ -89,7 +102,8 @@ def course(tmp_path_factory):
 def lab_page(browser, course, errors):
     course.mkdir()
     (course / "data.json").write_text(json.dumps(DATA))
-    shown = [f'View("{m}", DATA["{m}"]).show({{"text/plain": ""}})' for m in WALKS]
+    shown = [f'quiz("{key}")' for key in QUIZZES]
+    shown += [f'View("{m}", DATA["{m}"]).show({{"text/plain": ""}})' for m in WALKS]
     cells = [new_code_cell(code.strip()) for code in [GALLERY, *shown, *ASKING.values()]]
     nbformat.write(new_notebook(cells=cells, metadata={"kernelspec": KERNEL}), course / "all.ipynb")
     with running_lab(sys.executable, course.parent, "course", dict(os.environ)) as (address, _):
@@ -102,7 +116,7 @@ def lab_page(browser, course, errors):
 
 
 def cell_of(page, name):
-    return page.locator(".jp-CodeCell").nth(1 + [*WALKS, *ASKING].index(name))
+    return page.locator(".jp-CodeCell").nth(1 + [*QUIZZES, *WALKS, *ASKING].index(name))
 
 
 @pytest.fixture(scope="module")
@@ -187,7 +201,7 @@ def test_quiz_whose_kernel_no_longer_knows_it_says_that_it_was_not_counted(in_la
     forget = (
         "import comm; kept = dict(m := comm.get_comm_manager().comms); m.clear(); print('gone')"
     )
-    run_cell(cell_of(lab_page, "scratch"), forget)  # as a restart does, but for the other tests
+    run_cell(cell_of(lab_page, "scratch"), forget)  # so an answer is sent, and gets no reply
     expect(cell_of(lab_page, "scratch").locator(".jp-RenderedText")).to_contain_text("gone")
     root.get_by_role("button").first.press("Enter")
     expect(root).to_contain_text("has not been counted")
@@ -221,3 +235,43 @@ def test_widgets_follow_a_change_of_theme(lab_page, in_lab):
     for name in ("Theme", "JupyterLab Dark"):
         lab_page.locator(".lm-Menu").get_by_text(name, exact=True).click()
     expect(root).to_have_class("gt gt-dark", timeout=20_000)
+
+
+def test_quiz_says_when_it_is_not_counted_and_its_advice_works(lab_page, course):
+    """It stays last in this file, since it ends the kernel that the other tests share."""
+    page, cells = lab_page, lab_page.locator(".jp-CodeCell")
+    imports, first, second, third = (cells.nth(i) for i in range(4))
+
+    def answer(key):
+        cell_of(page, key).locator(".gt-option button").nth(find_quiz(key).right).click()
+        expect(cell_of(page, key)).to_contain_text("is right")
+
+    def passed():
+        states = progress.read(course).states
+        return [key for key in QUIZZES if states.get(key) == "passed"]
+
+    answer(QUIZZES[0])
+    wait_until(lambda: passed() == QUIZZES[:1])
+
+    restart_kernel(page)
+    answer(QUIZZES[1])
+    expect(second).to_contain_text(re.compile("not been counted.*this cell and those above it"))
+    assert passed() == QUIZZES[:1] and "not been counted" not in first.inner_text()
+    run_in_turn(imports, first, second)
+    answer(QUIZZES[1])
+    wait_until(lambda: passed() == QUIZZES[:2])
+    expect(second).not_to_contain_text("not been counted")
+
+    command(page, "Kernel", "kernelmenu:shutdown")
+    expect(page.get_by_text("No Kernel").first).to_be_visible(timeout=20_000)
+    answer(QUIZZES[0])
+    expect(first).to_contain_text("not been counted")
+
+    reopen(page)
+    third.locator("summary").nth(find_quiz(QUIZZES[2]).right).click()
+    expect(third.get_by_text("Right. ")).to_be_visible()
+    expect(third.get_by_text(re.compile("not counted.*this cell and those above"))).to_be_visible()
+    assert passed() == QUIZZES[:2]
+    run_in_turn(imports, first, second, third)
+    answer(QUIZZES[2])
+    wait_until(lambda: passed() == QUIZZES)
