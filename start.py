@@ -33,6 +33,9 @@ RECIPES = ("environment.yml", "pyproject.toml", "constraints.txt")
 PIP_PYTHONS = ((3, 11), (3, 12), (3, 13), (3, 14))
 # Windows allows a path 259 characters. torch's longest takes 167, and .venv/'s own folders 25.
 LONGEST_ROOT = 66
+HAS_TESTS = (ROOT / "tests").is_dir()  # the learners' zip has none
+# Many systems have a python3 and no python, so advice names the one that is running.
+COMMAND = f"{Path(sys.executable).name} start.py"
 TORCH_PAGE = "https://pytorch.org/get-started/locally/"
 CHECKS = (
     ["-m", "ruff", "check", "."],
@@ -197,7 +200,7 @@ def warn_of_cuda() -> None:
         f"pip's torch for Linux may bring CUDA libraries, which are of no use without an NVIDIA "
         f"GPU: about 3 GB to download, and 6 GB on disk. For the far smaller CPU build, choose "
         f"Linux, Pip and CPU on {TORCH_PAGE}, copy the address after --index-url, and run\n"
-        f"    PIP_EXTRA_INDEX_URL=ADDRESS python start.py"
+        f"    PIP_EXTRA_INDEX_URL=ADDRESS {COMMAND}"
     )
     if sys.stdin and sys.stdin.isatty():
         say("press Enter to go on with the large download, or Ctrl-C to stop")
@@ -254,7 +257,10 @@ def build(conda: str | None) -> str:
         say("that did not work here, so on to pip; the lessons run just as well without DGL")
     check_pip_can_work()
     warn_of_cuda()
-    say("setting up .venv/ with pip (a few minutes)")
+    say(
+        "setting up .venv/ with pip (2 GB or more, and up to ten minutes). pip prints nothing for "
+        "some minutes after 'Installing collected packages'; it has not hung."
+    )
     start_afresh()
     if not install_with_pip():
         raise SetupError("pip failed; see above. Check your connection and disk, and try again.")
@@ -271,6 +277,8 @@ def main(argv: list[str] | None = None) -> int:
     args = parser.parse_args(argv)
     if args.all and args.action != "test":
         parser.error("--all goes with test")
+    if args.action == "test" and not HAS_TESTS:
+        parser.error("this copy of the course has no tests. They are in gtutor's repository.")
     for name in ("GTUTOR_DATA", "GTUTOR_CACHE"):  # the commands below run in another folder
         if os.environ.get(name):
             os.environ[name] = str(Path(os.environ[name]).expanduser().resolve())
@@ -279,6 +287,11 @@ def main(argv: list[str] | None = None) -> int:
         with only_one_at_a_time():
             set_up(args.pip)
         if args.action == "lab":
+            say(
+                f"starting JupyterLab. If no browser opens, copy the address below that begins "
+                f"with http://127.0.0.1 into one. Keep this terminal open while you work. To stop, "
+                f"press Ctrl-C twice. To come back, run `{COMMAND}` again."
+            )
             return run(python(), "-m", "gtutor", "lab", "my-course")
         if args.action == "test":
             checks = [*CHECKS, *WITH_JOURNEYS] if args.all else [*CHECKS, TESTS]

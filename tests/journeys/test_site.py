@@ -117,6 +117,9 @@ def test_sites_zip_is_a_course_that_runs_and_its_wheel_is_linked(site, tmp_path)
         [sys.executable, "-c", code], cwd=folder, capture_output=True, text=True
     ).stdout
     assert "passed" in said and str(folder) in said
+    refused = subprocess.run([sys.executable, "start.py", "test"], cwd=folder, capture_output=True)
+    assert refused.returncode == 2 and b"no tests" in refused.stderr
+    assert not (folder / ".venv").exists()
     (wheel,) = site.glob("take/*.whl")
     assert f'href="../take/{wheel.name}"' in (site / "docs" / "installing.html").read_text("utf-8")
 
