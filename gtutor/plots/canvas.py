@@ -23,6 +23,9 @@ AMOUNTS, SIGNED = "Blues", "RdBu"  # colour maps; blue is positive in both
 Numbers = torch.Tensor | ArrayLike  # whatever `to_numpy` takes
 Style = dict[str, Any]  # keyword arguments for matplotlib
 
+# Text is never under matplotlib's 10 points, and a figure is at most 9.6 by 5.2 inches. On a slide
+# that makes 18 pixels.
+LETTER = 6.5  # about the width of a character, in points
 DPI = 120
 SCREEN_DPI = 90  # shown smaller than drawn, which keeps it sharp
 
@@ -36,7 +39,7 @@ class Picture(Figure):
     def add_footnote(self, text: str) -> None:
         """Add a line of small print below the finished figure."""
         width, height = self.get_size_inches()
-        style: Style = {"color": GREY, "fontsize": 9, "fontstyle": "italic", "in_layout": False}
+        style: Style = {"color": GREY, "fontstyle": "italic", "in_layout": False}
         self.text(0.5, -0.2 / height, text, ha="center", **style)
         self._area = Bbox([[0, -0.3], [width, height]])
 
@@ -68,6 +71,12 @@ def canvas(
     for ax in axes:
         ax.spines[["top", "right"]].set_visible(False)
     return picture, axes
+
+
+def size_in_points(ax: Axes) -> np.ndarray:
+    """About how wide and high a panel will be."""
+    shares = ax.get_position(original=True).size
+    return np.multiply(shares, ax.figure.bbox.size) / ax.figure.dpi * 72
 
 
 def to_numpy(values: Numbers) -> np.ndarray:

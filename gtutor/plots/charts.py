@@ -70,7 +70,7 @@ def bars(
     for i, ((name, y), colour) in enumerate(zip(series.items(), cycle(SERIES))):
         places = np.arange(len(groups)) + (i - (len(series) - 1) / 2) * width
         drawn = ax.bar(places, to_numpy(y), width * 0.92, color=colour, label=name)
-        ax.bar_label(drawn, [number(value, decimals) for value in to_numpy(y)], fontsize=9)
+        ax.bar_label(drawn, [number(value, decimals) for value in to_numpy(y)])
     ax.set_xticks(range(len(groups)), groups)
     ax.margins(y=0.12)
     finish(ax, "", ylabel)
@@ -120,10 +120,10 @@ def dots(
         ax.scatter(values, [y] * len(values), color=colour, alpha=0.55, clip_on=False)
         ax.vlines(values.mean(), y - 0.3, y + 0.3, color=INK)
         note = f"{number(values.mean(), 3)} {(notes or {}).get(name, '')}"
-        ax.text(1.02, y, note, transform=ax.get_yaxis_transform(), va="center", fontsize=9)
+        ax.text(1.02, y, note, transform=ax.get_yaxis_transform(), va="center")
     if baseline:
         ax.axvline(baseline[1], color=GREY, linestyle="--", label=baseline[0])
-        ax.legend(frameon=False, fontsize=9, loc="lower right", bbox_to_anchor=(1, 0.97))
+        ax.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 0.97))
     ax.set_yticks(range(len(scores)), list(scores))
     ax.set(xlabel=f"{xlabel} (a dot for each seed, a bar at their mean)", axisbelow=True)
     ax.set_ylim(len(scores) - 0.5, -0.5)
@@ -134,7 +134,7 @@ def dots(
 def finish(ax: Axes, xlabel: str, ylabel: str) -> None:
     ax.set(xlabel=xlabel, ylabel=ylabel, axisbelow=True)
     ax.grid(axis="y", color="#EAEAEA")
-    ax.legend(frameon=False, fontsize=9, loc="upper left", bbox_to_anchor=(1, 1))
+    ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
 
 
 def training_curve(

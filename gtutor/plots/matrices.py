@@ -1,5 +1,6 @@
 """Matrices as heat maps, with their numbers written in when they are small."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -10,6 +11,7 @@ from matplotlib.patches import Rectangle
 
 from gtutor.graph import Graph
 from gtutor.plots.canvas import (
+    LETTER,
     QUERY,
     Numbers,
     Picture,
@@ -18,6 +20,7 @@ from gtutor.plots.canvas import (
     colour_scale,
     ink_on,
     number,
+    size_in_points,
     to_numpy,
 )
 from gtutor.plots.layout import node_names
@@ -49,7 +52,7 @@ def matrices(
     names = None if graph is None else node_names(graph)
     for ax, name, array in zip(places, panels, arrays, strict=True):
         scale = colour_scale(arrays if shared else [array])
-        image = draw_matrix(ax, array, scale, names=names, row=row, small=len(arrays) > 3)
+        image = draw_matrix(ax, array, scale, names=names, row=row)
         ax.set_title(name, fontsize=10)
         ax.set(xlabel=axes[0], ylabel=axes[1] if ax is places[0] else "")
         if label and not shared:
@@ -66,18 +69,19 @@ def draw_matrix(
     *,
     names: Sequence[str] | None = None,
     row: int | None = None,
-    small: bool = False,
     write: bool = True,
 ) -> AxesImage:
     rows, cols = matrix.shape
     colours = colormaps[scale["cmap"]].with_extremes(bad="#E4E4E4")
     image = ax.imshow(np.ma.masked_invalid(matrix), colours, vmin=scale["vmin"], vmax=scale["vmax"])
     if rows <= 24 and cols <= 24:
-        size = 7 if small or rows > 8 else 9
+        cell = min(size_in_points(ax) / (cols, rows))
+        every = math.ceil(2 * LETTER / cell)  # or the names would overlap
         down = names or [str(i) for i in range(rows)]
         across = down if rows == cols else [str(j) for j in range(cols)]
-        ax.set_yticks(range(rows), down, fontsize=size)
-        ax.set_xticks(range(cols), across, fontsize=size, rotation=90 * (len(across[-1]) > 2))
+        ax.set_yticks(range(0, rows, every), down[::every])
+        is_tight = LETTER * (len(across[-1]) + 0.5) > cell * every
+        ax.set_xticks(range(0, cols, every), across[::every], rotation=90 * is_tight)
         ax.hlines(np.arange(rows - 1) + 0.5, -0.5, cols - 0.5, colors="white", linewidths=0.8)
         ax.vlines(np.arange(cols - 1) + 0.5, -0.5, rows - 0.5, colors="white", linewidths=0.8)
     ax.tick_params(length=0)
@@ -88,12 +92,9 @@ def draw_matrix(
         cells = image.to_rgba(np.ma.masked_invalid(matrix))
         for (i, j), value in np.ndenumerate(matrix):
             if not np.isnan(value):
-                style: Style = {
-                    "color": ink_on(tuple(cells[i, j])),
-                    "fontsize": 7.5 if small else 9,
-                }
+                ink = ink_on(tuple(cells[i, j]))
                 text = number(value, decimals) if value else "0"
-                ax.text(j, i, text, ha="center", va="center", in_layout=False, **style)
+                ax.text(j, i, text, ha="center", va="center", color=ink, in_layout=False)
     if row is not None:
         frame(ax, row, 0, cols=cols)
     return image

@@ -15,6 +15,7 @@ from gtutor.plots.canvas import (
     GREY,
     INK,
     KEY,
+    LETTER,
     QUERY,
     RED,
     Numbers,
@@ -24,6 +25,7 @@ from gtutor.plots.canvas import (
     colour_scale,
     ink_on,
     number,
+    size_in_points,
     to_numpy,
 )
 from gtutor.plots.layout import RADIUS, layout, node_names
@@ -96,7 +98,7 @@ def draw_molecule(
 
     `span` is the width and height to show, in bonds, so that several panels can share a scale.
     """
-    xy, symbols, groups, bonds, radius = layout(graph)
+    xy, _, groups, bonds, radius = layout(graph)
     span = np.ptp(xy, axis=0) + 1 if span is None else span
     low = (xy.min(0) + xy.max(0) - span) / 2
     high = low + span
@@ -104,10 +106,7 @@ def draw_molecule(
     ax.set_axis_off()
     for axis in (ax.xaxis, ax.yaxis):  # or the layout would measure ticks that are never drawn
         axis.set_visible(False)
-    room = (
-        np.multiply(ax.get_position(original=True).size, ax.figure.bbox.size) / ax.figure.dpi * 72
-    )
-    points = float((room / (high - low)).min())  # about how long a bond will be on the page
+    points = float((size_in_points(ax) / (high - low)).min())  # about how long a bond will be
 
     lines = []
     for u, v, order in bonds:
@@ -133,15 +132,20 @@ def draw_molecule(
                 in_layout=False,
             )
         )
-    size = float(np.clip(points * (0.23 if numbered or texts else 0.5), 6.5, 11))
-    if not symbols[0] and not texts:  # plain numbers, which must fit into smaller discs
-        size = float(np.clip(1.15 * points * radius, 4.5, 10))
     backing = None if discs else {"facecolor": "white", "edgecolor": "none", "pad": 0.3}
-    names = texts or (node_names(graph) if numbered else groups)
+    letters = 2.5 * radius * points / LETTER  # that fit on a disc, with a little overhang
+    names = texts or ([_shortened(x, letters) for x in node_names(graph)] if numbered else groups)
     for (x, y), name, colour in zip(xy, names, fill, strict=True):
         if name:
-            style: Style = {"color": ink_on(colour), "fontsize": size, "bbox": backing, "zorder": 4}
+            style: Style = {"color": ink_on(colour), "bbox": backing, "zorder": 4}
             ax.text(x, y, name, ha="center", va="center", in_layout=False, **style)
+
+
+def _shortened(name: str, letters: float) -> str:
+    """A name such as C12, or else its number, or else its element, if one of them is so short."""
+    element = name.rstrip("0123456789")
+    choices = (name, name.removeprefix(element), element)
+    return next((choice for choice in choices if len(choice) <= letters), "")
 
 
 def draw_arrow(
@@ -180,7 +184,7 @@ def draw_arrow(
     )
     if text:
         x, y = (start + end) / 2 + side * (bend * 0.65 + 0.19 / np.linalg.norm(side))
-        ax.text(x, y, text, color=INK, fontsize=9.5, ha="center", va="center", in_layout=False)
+        ax.text(x, y, text, color=INK, ha="center", va="center", in_layout=False)
 
 
 def _clearest_bend(xy: np.ndarray, src: int, dst: int) -> float:

@@ -43,6 +43,30 @@ def test_claims_questions_and_long_tables_are_cut_as_the_manual_says():
     assert [table.text.count("\n| ") for table in tables] == [5, 5]
 
 
+CELL = "def helper():\n    return 1\n\nclass Model:\n    def forward(self):\n        return 2"
+
+
+@pytest.mark.parametrize(
+    ("comment", "shown"),
+    [
+        ("", ["Look.\n\n```python\ndef helper():\n    return 1\n```"]),
+        (
+            "<!-- slide: The step. -->\n\n<!-- slide code: forward -->",
+            ["The step.\n\n```python\ndef forward(self):\n    return 2\n```"],
+        ),
+        ("<!-- slide: Only this. -->\n\n<!-- slide code: none -->", ["Only this."]),
+    ],
+)
+def test_source_chooses_a_slides_text_and_code(comment, shown):
+    cells = [new_markdown_cell(f"Look.\n\n{comment}"), new_code_cell(CELL)]
+    assert [slide.text for slide in outline(cells)] == shown
+
+
+def test_code_that_the_cell_does_not_define_is_refused():
+    with pytest.raises(ValueError, match="defines no backward"):
+        outline([new_markdown_cell("<!-- slide code: backward -->"), new_code_cell(CELL)])
+
+
 def test_lecture_writes_both_files_and_replaces_neither(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     assert main(["lecture", "0"]) == main(["lecture", "0"]) == 0

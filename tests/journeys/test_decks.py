@@ -7,25 +7,43 @@ from playwright.sync_api import expect
 
 from tests.journeys.audit import Visit
 from tests.journeys.hands import Pointer
-from tests.journeys.machines import LESSONS
+from tests.journeys.machines import LESSONS, ROOT
 from tests.journeys.walks import WALKS
+from tools.build_lessons import stored_widgets
 
-PAGE_THROUGH = """async () => {
+SLIDE_FAULTS = """() => {
+  const TEN_POINTS = (10 / 72) * 120; // a figure's smallest text, in the pixels of its file
   const faults = [];
-  const frame = () => new Promise(requestAnimationFrame);
-  for (let i = 0; i < Reveal.getTotalSlides(); i++) {
-    Reveal.slide(i);
-    const slide = Reveal.getCurrentSlide();
-    const frames = slide.querySelector("[data-module]") ? 4 : 2;
-    for (let wait = 0; wait < frames; wait++) await frame();
-    const idea = slide.querySelector(".idea");
-    const [inner, outer] = [idea, slide].map((x) => x.getBoundingClientRect());
-    if (inner.top < outer.top || inner.bottom > outer.bottom) faults.push(`${i} overflows`);
-    if (inner.height === 0) faults.push(`${i} is empty`);
-    if (Number(idea.style.scale) < 0.55) faults.push(`${i} is shrunk to ${idea.style.scale}`);
+  const slide = Reveal.getCurrentSlide();
+  const idea = slide.querySelector(".idea");
+  const content = slide.querySelector(".gtutor-host") ?? idea;
+  const [inner, outer] = [content, slide].map((x) => x.getBoundingClientRect());
+  if (inner.top < outer.top || inner.bottom > outer.bottom) faults.push("overflows");
+  if (inner.height === 0) faults.push("is empty");
+  for (const { width, height, naturalWidth, naturalHeight } of slide.querySelectorAll("img")) {
+    const size = Math.min(width / naturalWidth, height / naturalHeight) * TEN_POINTS;
+    if (!(size >= 18)) faults.push(`has a figure with text of ${size.toFixed(1)} px`);
   }
-  return faults;
+  const texts = document.createTreeWalker(slide, NodeFilter.SHOW_TEXT);
+  while (texts.nextNode()) {
+    const { data, parentElement: parent } = texts.currentNode;
+    if (!data.trim() || !parent.checkVisibility()) continue;
+    const scale = idea.contains(parent) ? Number(idea.style.scale || 1) : 1;
+    const size = parseFloat(getComputedStyle(parent).fontSize) * parent.currentCSSZoom * scale;
+    if (!(size >= 18)) faults.push(`has text of ${size.toFixed(1)} px`);
+  }
+  return [...new Set(faults)].map((fault) => `slide ${Reveal.getIndices().h} ${fault}`);
 }"""
+PAGE_THROUGH = f"""async () => {{
+  const faults = [];
+  for (let i = 0; i < Reveal.getTotalSlides(); i++) {{
+    Reveal.slide(i);
+    const frames = Reveal.getCurrentSlide().querySelector("[data-module]") ? 4 : 2;
+    for (let wait = 0; wait < frames; wait++) await new Promise(requestAnimationFrame);
+    faults.push(...({SLIDE_FAULTS})());
+  }}
+  return faults;
+}}"""
 # axe skips what is hidden, so all the slides are laid out one under another.
 SHOW_ALL = """async () => {
   for (const slide of document.querySelectorAll(".slides > section")) {
@@ -55,16 +73,42 @@ def test_deck_has_no_fault(browser, site, tmp_path, only_some_lessons, lesson, w
         assert not found, "\n".join(found)
 
 
+def go_to(page, module):
+    page.evaluate(
+        "(host) => Reveal.slide(Reveal.getIndices("
+        "document.querySelector(host).closest('section')).h)",
+        f'[data-module="{module}"]',
+    )
+    return page.locator(".present .gt")
+
+
+@pytest.mark.parametrize("lesson", LESSONS)
+def test_explorables_and_quizzes_still_fit_their_slides_after_use(browser, site, lesson, request):
+    if lesson != LESSONS[0] and not request.config.option.every_lesson:
+        pytest.skip("needs --every-lesson")
+    with Visit(browser, site / "slides" / lesson.replace(".ipynb", ".html"), 1280, 720) as visit:
+        page, found = visit.page, []
+        for module, data in stored_widgets(ROOT / "notebooks" / lesson).items():
+            if module in WALKS:
+                WALKS[module](Pointer(go_to(page, module)), data)
+                found += page.evaluate(SLIDE_FAULTS)
+        for slide in page.locator('section:has([data-module$="quiz.js"])').all():
+            slide.evaluate("(slide) => Reveal.slide(Reveal.getIndices(slide).h)")
+            expect(slide.locator(".gt")).to_be_visible()
+            for option in slide.get_by_role("button").all():
+                option.click()
+            found += page.evaluate(SLIDE_FAULTS)
+            here = page.evaluate("Reveal.getIndices().h")
+            page.keyboard.press("ArrowRight")
+            assert page.evaluate("Reveal.getIndices().h") == here + 1
+        assert not found + visit.faults
+
+
 def test_speaker_uses_an_explorable_moves_on_and_opens_the_notes(browser, site, tmp_path):
     module = "lessons/l01/plane.js"
     with Visit(browser, alone(site, LESSONS[1], tmp_path), 1920, 1080) as visit:
         page = visit.page
-        page.evaluate(
-            "(host) => Reveal.slide(Reveal.getIndices("
-            "document.querySelector(host).closest('section')).h)",
-            f'[data-module="{module}"]',
-        )
-        WALKS[module](Pointer(page.locator(".present .gt")), None)
+        WALKS[module](Pointer(go_to(page, module)), None)
         here = page.evaluate("Reveal.getIndices().h")
         page.keyboard.press("ArrowRight")  # after the clicks
         page.keyboard.press("ArrowLeft")

@@ -228,3 +228,20 @@ def test_refinement_shows_each_nodes_colour_and_number_up_to_ten_nodes(opened, w
         shown = you.root.locator("svg:has(.gt-node)").first.locator(".gt-node text")
         assert shown.all_text_contents() == wanted and len(wanted) == last + 2
     assert you.root.evaluate(FAULTS) == []
+
+
+@pytest.mark.parametrize("module", ["lessons/l00/draw.js", "lessons/l01/plane.js"])
+def test_in_jupyterlab_on_a_small_screen_the_result_is_beside_what_is_handled(opened, module):
+    root = opened(module, 580).root  # what 1,024 px leave, beside the list of files
+    first, second = (panel.bounding_box() for panel in root.locator(".gt-panel").all()[:2])
+    assert first["y"] == second["y"] and first["y"] + first["height"] < 560
+
+
+@pytest.mark.parametrize("width", [390, 700, 1100])
+@pytest.mark.parametrize(("graph", "name"), [("zidovudine", "N3"), ("grid", "3")])
+def test_node_that_greedys_text_names_is_labelled(opened, width, graph, name):
+    you = opened("lessons/l05/greedy.js", width)
+    you.press(graph)
+    you.point_at(3)
+    assert f"{name} holds" in you.text()
+    assert name in you.root.locator("svg").first.locator("text").all_text_contents()

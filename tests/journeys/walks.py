@@ -63,12 +63,15 @@ def l00_rounds(you, data):
 @walk
 def l01_plane(you, data):
     assert not you.reached()
-    you.drag("query", 20, 10)  # to (3, 2)
+    you.drag("query", 20, 20)  # straight outwards, as the lesson says
+    assert you.reached()
+    you.drag("query", 0, -10)  # to (3, 2)
     c1, o3, o4 = softmax(2 / 2**0.5, 5 / 2**0.5, -3 / 2**0.5)
     assert you.values() == approx([0, c1, 0, o3, o4])
     you.drag("key of O3", 10, 0)
     assert you.values()[3] == approx(softmax(2 / 2**0.5, 8 / 2**0.5, -3 / 2**0.5)[1])
-    assert you.reached()
+    you.drag("query", -50, 0)
+    assert "score of C2 for C1" in you.text()  # the key with most weight, not the last one dragged
     you.pick(4)
     you.press("multiplied by A")
     assert you.values() == approx(softmax(0, 0, -1 / 2**0.5, 0, 0))
@@ -129,7 +132,7 @@ def l02_patterns(you, data):
     assert you.values() == [0] * 9 + [1, 1] and you.stat("layers until all atoms meet") == 10
     you.press("complete")
     you.cell("the pattern", 3, 3)
-    assert you.stat("edges") == 121 and "What N3 hears" in you.text()
+    assert you.stat("edges") == 121 and "What N3 attends to" in you.text()
 
 
 @walk
@@ -204,7 +207,7 @@ def l04_bumps(you, data):
     you.slide("features r", 0)
     you.drag("key y", -30, 10)
     you.press("Draw W again")
-    assert you.stat("off by") == approx(0, abs=1e-9) and you.reached()
+    assert you.stat("relative error") == approx(0, abs=1e-9) and you.reached()
 
 
 @walk
@@ -415,9 +418,9 @@ def l11_walks(you, data):
 
 @walk
 def l11_shortcuts(you, data):
-    assert you.stat("layers until all hear all") == 31 and you.stat("nodes heard") == 3
+    assert you.stat("layers until all reach all") == 31 and you.stat("nodes reached") == 3
     you.press("to the next but one")
-    assert you.stat("layers until all hear all") == 16 and not you.reached()
+    assert you.stat("layers until all reach all") == 16 and not you.reached()
     you.press("a random ring")
     you.pick(7)
     reached = []
@@ -425,7 +428,7 @@ def l11_shortcuts(you, data):
         g = nx.Graph(expander(32, 2, seed=seed).adjacency().numpy())
         nx.add_path(g, range(32))
         assert you.values() == [nx.shortest_path_length(g, 7, node) for node in range(32)]
-        assert you.stat("layers until all hear all") == nx.diameter(g)
+        assert you.stat("layers until all reach all") == nx.diameter(g)
         reached.append(you.reached())
         you.press("Draw again")
     assert any(reached)

@@ -12,7 +12,8 @@ function fit(idea) {
 const watcher = new ResizeObserver((entries) => {
   for (const { target } of entries) fit(/** @type {HTMLElement} */ (target));
 });
-for (const idea of document.querySelectorAll(".idea")) watcher.observe(idea);
+for (const idea of document.querySelectorAll(".idea:not(.gt-slide, :has(img))"))
+  watcher.observe(idea);
 
 const { Reveal, RevealNotes } = /** @type {Record<string, any>} */ (window);
 

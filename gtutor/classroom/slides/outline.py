@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
+from textwrap import dedent
 from typing import Literal
 
 from nbformat import NotebookNode
@@ -18,6 +19,7 @@ MOST_LINES = 16  # of code
 LONGEST_LEAD = 240  # characters
 _FORMULA = re.compile(r"(?s)\$\$.+?\$\$")
 _FOR_SLIDE = re.compile(r"(?s)<!-- *slide:(.*?)-->")
+_WHICH_CODE = re.compile(r"<!-- *slide code: *(\S+) *-->")
 _SENTENCE_END = re.compile(r"(?:(?<=[.?!])|(?<=[.?!]\*\*)) (?=[A-Z*$`])")
 _ITEM = re.compile(r"^(?=- |\d+\. )", re.M)
 
@@ -50,6 +52,7 @@ class _Cutter:
         self.waiting: list[str] = []  # prose that has no slide yet
         self.before = ""  # the paragraph that came last, if nothing has come since
         self.given: str | None = None  # what the source says should be on the next slide
+        self.named = ""  # and which function of the next cell, or "none"
 
     def add(self, kind: Kind, text: str = "", output: NotebookNode | None = None) -> None:
         self.slides.append(Slide(kind, self.heading, text, output, self.waiting))
@@ -86,6 +89,8 @@ class _Cutter:
             if found := _FOR_SLIDE.fullmatch(block):
                 self.show_given()
                 self.given = found[1].strip()
+            elif found := _WHICH_CODE.fullmatch(block):
+                self.named = found[1]
             elif found := re.match(r"(#+) (.*)", block):
                 self.show_given()
                 self.explain_last_slide()
@@ -124,10 +129,11 @@ class _Cutter:
 
     def read_code(self, cell: NotebookNode) -> None:
         before, self.before = self.before, ""
+        named, self.named = self.named, ""
         if re.search(r"^check\(", cell.source, re.M):  # an exercise is for afterwards
             self.waiting = [text for text in self.waiting if not text.startswith("**Exercise")]
             return
-        if code := _idea_in(cell):
+        if code := _named_in(cell, named) if named else _idea_in(cell):
             lead = self.take_given("" if _question(before) else _lead(before))
             self.add("code", f"{lead}\n\n```python\n{code}\n```")
         for output in cell.outputs:
@@ -150,7 +156,7 @@ class _Cutter:
 def _blocks(source: str) -> Iterator[str]:
     """Paragraphs, headings, lists, tables, and formulas and code that stand on their own."""
     for place, part in enumerate(
-        re.split(r"(?s)(<!-- *slide:.*?-->|```.*?```|\$\$.+?\$\$)", source)
+        re.split(r"(?s)(<!-- *slide(?: code)?:.*?-->|```.*?```|\$\$.+?\$\$)", source)
     ):
         blocks = [part] if place % 2 else re.split(r"\n\s*\n", part)
         yield from filter(None, map(str.strip, blocks))
@@ -194,6 +200,20 @@ def _parts(block: str) -> list[str]:
     count = -(-len(rows) // MOST_ROWS)
     cuts = [len(rows) * i // count for i in range(count + 1)] if rows else [0, 0]
     return [head + "".join(rows[a:b]) for a, b in pairwise(cuts)]
+
+
+def _named_in(cell: NotebookNode, name: str) -> str:
+    """The function, method or class of that name."""
+    if name == "none":
+        return ""
+    code = re.sub(r"(?m)^[%!].*", "", cell.source)  # without the lines of IPython's own
+    for node in ast.walk(ast.parse(code)):
+        if isinstance(node, ast.FunctionDef | ast.ClassDef) and node.name == name:
+            return dedent("\n".join(cell.source.splitlines()[node.lineno - 1 : node.end_lineno]))
+    raise ValueError(
+        f"The cell after <!-- slide code: {name} --> defines no {name}. "
+        'Name one of its functions or classes, or write "none".'
+    )
 
 
 def _idea_in(cell: NotebookNode) -> str:

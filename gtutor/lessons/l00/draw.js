@@ -42,7 +42,7 @@ export default explorable(
     const after = heard.map((sources) => sum(sources.map((j) => before[j])));
     const [dst, src] = state.cell.map((node) => Math.min(node, names.length - 1));
     const edit = editor(state, set, MOST_NODES);
-    const [left, right] = split(width, [0.6, 0.4]);
+    const [left, right] = split(width, [0.6, 0.4], 190);
 
     const graph = graphView(drawing, {
       label: "The graph. Each node shows its number after one round.",

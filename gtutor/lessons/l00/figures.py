@@ -7,7 +7,6 @@ from gtutor.graph import Graph
 from gtutor.keys import keyed
 from gtutor.plots.canvas import (
     BLUE,
-    GREEN,
     GREY,
     SERIES,
     Numbers,
@@ -23,54 +22,54 @@ from gtutor.plots.layout import node_names
 from gtutor.plots.matrices import draw_matrix, frame
 from gtutor.plots.molecules import colour_map, draw_arrow, draw_molecule
 
-LESSONS = (
-    ("0  Start here", "edge lists\nmessage passing\nbatches", "a graph as\ntwo tensors"),
-    (
-        "1  Attention",
-        "masking\nthree operations\nmany heads",
-        "attention that\nfollows bonds",
+# For each row of the map, its lessons: the name, the ideas, and what the reader builds.
+LESSONS = {
+    "along\nthe edges": (
+        ("0  Start here", "edge lists, batches\nmessage passing", "a graph as two tensors"),
+        ("1  Attention", "masking, heads\nthree sparse operations", "attention along bonds"),
+        ("2  The layer", "DGL's operators\nrelative positions", "a transformer layer"),
+        ("3  A model", "positional encodings\ntraining, baselines", "a model of HIV inhibition"),
     ),
-    ("2  The layer", "DGL's operators\nrelative positions\nnormalisation", "a transformer\nlayer"),
-    (
-        "3  A model",
-        "positions\nhonest training\nbaselines",
-        "a model of\nHIV inhibition",
+    "over\nall pairs": (
+        ("4  Kernels", "random features\nkinds of bias", "linear attention"),
+        ("5  Anchors", "dominating sets\nsoft minimum", "distances without a table"),
+        ("6  Structure", "subtrees, subgraphs\nSAT and LSAT", "a model for huge graphs"),
+        ("7  Evidence", "five baselines\nnoise in a table", "a verdict on a paper"),
     ),
-    ("4  Kernels", "random features\ntheir error\nkinds of bias", "all pairs in\nlinear time"),
-    ("5  Anchors", "dominating sets\ndetours\nsoft minimum", "distances\nwithout a table"),
-    ("6  Structure", "subtrees, subgraphs\nSAT and LSAT\nfair timing", "a model for\nhuge graphs"),
-    ("7  Evidence", "five baselines\nnoise in a table\nten claims", "a verdict\non a paper"),
-    ("8  Your data", "real tables\nsplits, calibration\nattribution", "a model\nof your table"),
-    ("9  Speed", "the roofline\nonline softmax\nAmdahl's law", "a fused\nkernel"),
-    ("10  When?", "colour refinement\nreach\nover-squashing", "probes that\nneed attention"),
-    ("11  The field", "walks between pairs\nexpanders\nablations", "three of\ntoday's models"),
-    ("12  Your model", "testing a layer\na fair comparison\nerror bars", "a layer\nand a report"),
-)
+    "in practice,\nand today": (
+        ("8  Your data", "splits, calibration\nattribution", "a model of your table"),
+        ("9  Speed", "the roofline\nonline softmax", "a fused kernel"),
+        ("10  When?", "colour refinement\nover-squashing", "tasks that need attention"),
+        ("11  The field", "walks between pairs\nexpanders", "three of today's models"),
+    ),
+    "going\nfurther": (
+        ("12  Your model", "testing a layer\na fair comparison", "a layer and a report"),
+        ("13  Pre-training", "linear probes\nfine-tuning", "a pre-trained model"),
+        ("14  Links", "leaks, ranking\nthe labelling trick", "attention for pairs"),
+        ("15  Large graphs", "neighbour sampling\nhop tokens", "training in batches"),
+    ),
+}
 
 
 @keyed
 def course_map() -> Picture:
+    listed = (lesson for lessons in LESSONS.values() for lesson in lessons)
     shows = " ".join(
-        f"Lesson {name}: {', '.join(ideas.splitlines())}." for name, ideas, _ in LESSONS
+        f"Lesson {name}: {', '.join(ideas.splitlines())}." for name, ideas, _ in listed
     )
     title = "The parts of a graph transformer, and the lessons that build them"
-    picture, axes = canvas(title, shows, (8.6, 8.6), 1, 4)
-    themes = ["along\nthe edges", "over\nall pairs", "in practice", "beyond\nthe paper"]
-    rows = [
-        (theme, LESSONS[a:b])
-        for theme, (a, b) in zip(themes, pairwise([0, 4, 8, 10, 13]), strict=True)
-    ]
-    for ax, (theme, lessons) in zip(axes, rows, strict=True):
-        ax.set(xlim=(-1, 3.5), ylim=(-0.1, 1))
+    picture, axes = canvas(title, shows, (9.6, 5.2), 1, len(LESSONS))
+    for ax, (theme, lessons) in zip(axes, LESSONS.items(), strict=True):
+        ax.set(xlim=(-1.05, 3.5), ylim=(-0.05, 1))
         ax.set_axis_off()
         heads = []
         for x, (name, ideas, result) in enumerate(lessons):
-            heads.append(label_box(ax, x, 0.88, name, BLUE, fontweight="bold", fontsize=9))
-            ax.text(x, 0.55, ideas, ha="center", va="center", linespacing=1.5, fontsize=9)
-            label_box(ax, x, 0.15, result, GREEN, fontsize=9)
-        ax.text(-1, 0.88, theme, va="center", fontweight="bold", fontsize=9)
-        for y, text in [(0.55, "you learn"), (0.15, "you build")]:
-            ax.text(-1, y, text, color=GREY, va="center", fontstyle="italic", fontsize=9)
+            heads.append(label_box(ax, x, 0.85, name, BLUE, fontweight="bold"))
+            ax.text(x, 0.47, ideas, ha="center", va="center")
+            ax.text(x, 0.18, result, ha="center", va="center", color=BLUE)
+        ax.text(-1.05, 0.85, theme, va="center", fontweight="bold")
+        for y, text in [(0.47, "you learn"), (0.18, "you build")]:
+            ax.text(-1.05, y, text, color=GREY, va="center", fontstyle="italic")
         for start, end in pairwise(heads):
             link(ax, start, end)
     return picture

@@ -24,7 +24,7 @@ export default explorable(
       row(
         slider("rounds", range(rounds.length), state.round, (round) => set({ round })),
         player(advance, 900),
-        stat("atoms that have heard", now.filter(Boolean).length),
+        stat("atoms reached", now.filter(Boolean).length),
       ),
       graphView(data.drawing, {
         label: "Each atom's number after these rounds",

@@ -46,7 +46,7 @@ def vectors(
     for name, key in zip(names, k, strict=True):
         left.arrow(0, 0, *key, color=KEY, width=0.015, head_width=0.09, length_includes_head=True)
         x, y = key + 0.3 * key / np.linalg.norm(key)
-        left.text(x, y, f"key of\n{name}", color=KEY, ha="center", va="center", fontsize=9)
+        left.text(x, y, f"key of\n{name}", color=KEY, ha="center", va="center")
     left.arrow(
         0,
         0,
@@ -63,7 +63,6 @@ def vectors(
         q[query, 1] / 2 - 0.2,
         f"query of {names[query]}",
         color=RED,
-        fontsize=9,
     )
     furthest = k[(k @ q[query]).argmax()]
     left.axline(furthest, furthest + q[query][::-1] * (-1, 1) / 9, color=GREY, linestyle=":")
@@ -72,13 +71,13 @@ def vectors(
     for name, value, weight in zip(names, v, weights, strict=True):
         right.plot(*zip(out, value, strict=True), color=VALUE, linewidth=14 * weight, alpha=0.4)
         shift = (0, 9) if value[1] > out[1] else (0, -17)
-        style: Style = {"textcoords": "offset points", "ha": "center", "fontsize": 9}
+        style: Style = {"textcoords": "offset points", "ha": "center"}
         right.annotate(f"{name}: weight {weight:.2f}", value, shift, **style)
     right.scatter(*v.T, color=VALUE, zorder=3, label="values")
     right.scatter(
         out[0], out[1], color=QUERY, edgecolor=INK, marker="*", s=280, zorder=4, label="output"
     )
-    right.legend(frameon=False, fontsize=9, loc="upper left", bbox_to_anchor=(1, 1))
+    right.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     right.margins(0.25)
     for ax in (left, right):
         ax.set(aspect="equal", xlabel="first component", ylabel="second component")
@@ -103,7 +102,7 @@ def query_weights(graph: Graph, weights: Numbers, query: int) -> Picture:
         if j != query and weight > 0.005:
             colour = KEY if bonded[j] else RED
             draw_arrow(left, graph, j, query, width=0.6 + 6 * weight, colour=colour, bend=0.55)
-    left.set_title("blue: from a neighbour; red: from another atom", fontsize=9, color=GREY)
+    left.set_title("blue: from a neighbour; red: from another atom", fontsize=10, color=GREY)
     return picture
 
 
@@ -142,7 +141,7 @@ def operation(
         if values.ndim == 1:  # a number for each edge: the other cells stay empty
             values, listed = np.full((len(names), len(names)), np.nan), values
             values[dst, src] = listed
-        draw_matrix(ax, values, colour_scale([values]), names=names, small=True)
+        draw_matrix(ax, values, colour_scale([values]), names=names)
         ax.set_title(heading, fontsize=10)
         if values.shape[1] == len(names) and name != "softmax":
             frame(ax, row, j, colour=INK)
@@ -169,5 +168,5 @@ def operation(
         table(axes[3], "out", out, i)
         parts = " + ".join(f"{number(on_edges[e])} × {vector(to_numpy(v)[src[e]])}" for e in into)
         sum_ = f"out[{i}] = {parts} ≈ {vector(to_numpy(out)[i], 2)}"
-    picture.supxlabel(f"edge {edge}, {names[j]} → {names[i]}:   {sum_}", fontsize=10.5)
+    picture.supxlabel(f"edge {edge}, {names[j]} → {names[i]}:   {sum_}", fontsize=10)
     return picture

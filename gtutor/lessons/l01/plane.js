@@ -1,6 +1,6 @@
 // Drag a query and the keys in the plane, and see the weights follow.
 
-import { chart, DASHED, squareHeight } from "../../widgets/js/chart.js";
+import { chart, DASHED } from "../../widgets/js/chart.js";
 import {
   caption,
   choice,
@@ -52,12 +52,14 @@ export default explorable(
     );
     const weights = scores.map(softmax);
     const leak = leakOf(data, weights, query);
-    const widths = split(width, [0.36, 0.34, 0.3], 200);
+    // The weights must stay beside the query as it is dragged, so the matrix is the first to go below.
+    const three = split(width, [0.36, 0.34, 0.3], 200);
+    const widths = three[0] < width ? three : [...split(width, [0.5, 0.5], 220), width];
 
     const side = Math.min(widths[0], 380);
     const plane = chart(
       side,
-      squareHeight(side),
+      "square",
       { label: "first entry", ...AXIS },
       { label: "second entry", ...AXIS },
     );
@@ -76,7 +78,7 @@ export default explorable(
       text: "q",
       colour: QUERY,
       step: 0.1,
-      onmove: (x, y) => set({ q: replaced(q, query, [x, y]) }),
+      onmove: (x, y) => set({ q: replaced(q, query, [x, y]), key: null }),
     });
     const rays = k.map((kj) =>
       plane.line([[0, 0], kj], GREY, { ...DASHED, "stroke-width": 1, opacity: 0.5 }),
@@ -102,8 +104,8 @@ export default explorable(
     const several = data.adjacency[query].filter(Boolean).length > 1;
     return [
       goal(
-        "Let an atom with several neighbours give over 90% to one of them.",
-        several && weights[query].some((w, j) => w > 0.9 && data.adjacency[query][j]),
+        "Let an atom with several neighbours give over 85% to one of them.",
+        several && weights[query].some((w, j) => w > 0.85 && data.adjacency[query][j]),
       ),
       row(
         choice("rule", Object.keys(RULES), state.rule, (rule) => set({ rule })),

@@ -95,7 +95,7 @@ def counts_walks(adjacency: Tensor, hops: int) -> Tensor:
 
 
 def against_the_edges(adjacency: Tensor, hops: int) -> Tensor:
-    """Your matrix is transposed. Row i lists the nodes that i hears from, as in `adjacency`."""
+    """Your matrix is transposed. Row i lists the nodes that reach i, as in `adjacency`."""
     return within_hops(adjacency.T, hops)
 
 
@@ -185,13 +185,13 @@ EXERCISES = {
         (own_minus_neighbour, stays_on_edges, subtracts_once),
     ),
     "within_hops": Exercise(
-        "Who hears whom",
+        "The receptive field",
         within_hops,
         hop_cases,
         (
-            "With no layers, each node hears only itself: the identity matrix.",
-            "In each layer a node keeps what it had heard, and gains what its "
-            "neighbours had heard: "
+            "With no layers, each node is reached only by itself: the identity matrix.",
+            "In each layer a node keeps what had reached it, and gains what had "
+            "reached its neighbours: "
             "`heard + adjacency @ heard`. Bring that back to 0s and 1s.",
         ),
         (exactly_so_many, counts_walks, against_the_edges, entrywise_power),

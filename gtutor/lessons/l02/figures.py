@@ -130,7 +130,7 @@ def reach(graph: Graph, influence: Numbers, layers: int, source: int) -> Picture
 
 
 def pattern(graph: Graph, edges: Graph, name: str, query: int, layers: float) -> Picture:
-    """Other edges on a molecule's atoms. With `layers` layers every atom hears from every other."""
+    """Other edges on a molecule's atoms. With `layers` layers every atom reaches every other."""
     need = "some atoms never meet" if np.isinf(layers) else f"all atoms meet by layer {layers:.0f}"
     shows = (
         "A molecule with the pattern's edges and arrows into one atom, beside the pattern's matrix."
@@ -138,7 +138,9 @@ def pattern(graph: Graph, edges: Graph, name: str, query: int, layers: float) ->
     title = f"{name}: {edges.num_edges} edges, and {need}"
     picture, (left, right) = canvas(title, shows, (9.2, 3.5), 2, width_ratios=(1.9, 1))
     draw_molecule(left, graph, query=query, bond_colour="#BBBBBB")
-    left.set_title("grey: bonds; light blue: the pattern; arrows: what the query hears", fontsize=9)
+    left.set_title(
+        "grey: bonds; light blue: the pattern; arrows: what the query attends to", fontsize=10
+    )
     lines = layout(graph).xy[np.stack([edges.src.numpy(), edges.dst.numpy()], axis=1)]
     left.add_collection(LineCollection(list(lines), colors=SKY, linewidths=1, zorder=2))
     for src in edges.src[(edges.dst == query) & (edges.src != query)].tolist():

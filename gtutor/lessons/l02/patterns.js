@@ -35,7 +35,7 @@ export default explorable(
     const bonded = neighbours(data.drawing)[query];
     const [left, right] = split(width, [0.62, 0.38]);
     const graph = graphView(data.drawing, {
-      label: "What the query hears",
+      label: "What the query attends to",
       width: left,
       value: (j) => matrix[query][j],
       amount: (j) => (matrix[query][j] ? 0.35 : 0),
@@ -68,11 +68,11 @@ export default explorable(
       row(
         stat("edges", edges),
         stat("layers until all atoms meet", layers, String(layers ?? "never")),
-        stat("atoms that the query hears", heard.length),
+        stat("atoms that the query attends to", heard.length),
       ),
       panels(
         panel(
-          `What ${names[query]} hears`,
+          `What ${names[query]} attends to`,
           left,
           graph,
           legend([

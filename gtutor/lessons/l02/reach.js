@@ -30,7 +30,7 @@ export default explorable(
       row(
         slider("layers", range(depths), state.layers, (layers) => set({ layers })),
         player(advance, 800),
-        stat("nudged", source, nameOf(data.drawing, source)),
+        stat("is changed", source, nameOf(data.drawing, source)),
         stat("atoms reached", reached.length, `${reached.length} of ${moved.length}`),
         stat("faintest signal", faintest, brief(faintest)),
       ),
@@ -46,7 +46,7 @@ export default explorable(
       }),
       colourBar("no signal", "1"),
       caption(
-        "Point at an atom to nudge it, and click to keep it chosen. A signal is the change in an output over the change in that input. 1e−4 stands for 0.0001.",
+        "Point at an atom to change its input, and click to keep it chosen. A signal is the change in an output over the change in that input. 1e−4 stands for 0.0001.",
       ),
     ];
   },

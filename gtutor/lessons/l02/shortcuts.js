@@ -42,7 +42,7 @@ export default explorable(
       });
     }
 
-    const task = `Let every atom hear from every other in ${counted(data.layers, "layer")}, with at most ${counted(data.budget, "shortcut")}.`;
+    const task = `Let every atom reach every other in ${counted(data.layers, "layer")}, with at most ${counted(data.budget, "shortcut")}.`;
     return [
       goal(task, needed <= data.layers && added.length <= data.budget),
       row(

@@ -58,7 +58,7 @@ def roc(labels: Numbers, scores: Mapping[str, Numbers], *, title: str) -> Pictur
     for (name, values), colour in zip(scores.items(), cycle(SERIES)):
         _draw_roc(ax, labels, values, name, colour)
     _finish_roc(ax)
-    ax.legend(frameon=False, fontsize=9, loc="upper left", bbox_to_anchor=(1, 1))
+    ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     return picture
 
 
@@ -79,7 +79,7 @@ def threshold(labels: Numbers, sizes: Numbers, at_least: int, dataset: str) -> P
     _draw_roc(right, labels, sizes, "size", INK)
     right.scatter(false, found, s=90, color=ORANGE, edgecolor=INK, zorder=3, clip_on=False)
     _finish_roc(right)
-    right.legend(frameon=False, fontsize=8, loc="lower right")
+    right.legend(frameon=False, loc="lower right")
     return picture
 
 
@@ -110,7 +110,7 @@ def small_sample(runs: DataFrame, *, title: str) -> Picture:
     )
     ax.axhline(0.5, color=GREY, linestyle="--", label="chance")
     ax.set(xlabel="seed (each draws its own sample)", ylabel="ROC-AUC")
-    ax.legend(frameon=False, fontsize=9, loc="upper left", bbox_to_anchor=(1, 1), title="scored on")
+    ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1), title="scored on")
     return picture
 
 
@@ -133,7 +133,7 @@ def scoreboard(
         ax.vlines(runs.mean(), y - 0.3, y + 0.3, color=INK, zorder=4)
         spread = f" ± {runs.std(ddof=1):.3f}" if len(runs) > 1 else ""
         place = ax.get_yaxis_transform()
-        ax.text(1.01, y, f"{runs.mean():.3f}{spread}", transform=place, va="center", fontsize=9)
+        ax.text(1.01, y, f"{runs.mean():.3f}{spread}", transform=place, va="center")
     ax.set_yticks(range(len(rows)), [row[0] for row in rows])
     ax.grid(axis="y", color="#EAEAEA")
     ax.set_xlabel(f"test {metric} (a dot per run; mean ± standard deviation)")
@@ -147,7 +147,7 @@ def attention(panels: Mapping[str, tuple[Graph, Graph, Numbers]], *, title: str)
     An arrow shows the weight that its destination gives, and a disc what an atom gives itself.
     """
     shows = f"Attention weights drawn on the bonds and atoms of {'; '.join(panels)}."
-    picture, axes = canvas(title, shows, (8.6, 2.2 + 2.4 * len(panels)), rows=len(panels))
+    picture, axes = canvas(title, shows, (9.6, 3.6), len(panels))
     colours = colour_map([np.zeros(1)], top=1.0)
     for ax, (name, (molecule, edges, weights)) in zip(axes, panels.items(), strict=True):
         src, dst, weights = edges.src.numpy(), edges.dst.numpy(), to_numpy(weights)
@@ -162,10 +162,10 @@ def attention(panels: Mapping[str, tuple[Graph, Graph, Numbers]], *, title: str)
         colours,
         ax=axes,
         label="attention weight",
-        shrink=0.8 / len(panels),
+        shrink=0.8,
         pad=0.02,
         panchor=False,
     )
     key = "disc: an atom's weight on itself;  arrow in: its weight on a neighbour, if over 0.15"
-    picture.supxlabel(key, fontsize=9, color=INK)
+    picture.supxlabel(key, fontsize=10, color=INK)
     return picture

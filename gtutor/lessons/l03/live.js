@@ -13,6 +13,7 @@ import {
   panels,
   refusal,
   row,
+  smallPrint,
   split,
   stat,
   term,
@@ -207,10 +208,10 @@ export default explorable(
           record,
         ),
       ),
-      caption(
-        "After the last layer, the atoms' vectors are added up, and a small network turns the sum into one number. Here is each atom's share of it, with what the last edit changed.",
+      smallPrint(
+        "After the last layer, the atoms' vectors are added up, and a small network turns the sum into one number. A share that the last edit changed is marked.",
       ),
-      formula(joined(shares, " + "), ` = ${fixed(result.prediction)}`),
+      formula("Each atom's share: ", joined(shares, " + "), ` = ${fixed(result.prediction)}`),
       formula(
         `${names[atom]}'s weight on ${names[result.src[lit]]} = `,
         exp(lit),
@@ -218,7 +219,7 @@ export default explorable(
         joined(into.map(exp), " + "),
         `) = ${fixed(result.weights[layer][head][lit])}`,
       ),
-      caption(data.about),
+      smallPrint(data.about),
     ];
   },
 );

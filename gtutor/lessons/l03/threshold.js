@@ -1,6 +1,6 @@
 // Drag a threshold on the number of atoms, and see its point on the ROC curve.
 
-import { chart, DASHED, squareHeight } from "../../widgets/js/chart.js";
+import { chart, DASHED } from "../../widgets/js/chart.js";
 import { goal, legend, panel, panels, row, split, stat } from "../../widgets/js/controls.js";
 import { explorable } from "../../widgets/js/explorable.js";
 import { percent, range, sum } from "../../widgets/js/numbers.js";
@@ -25,7 +25,7 @@ export default explorable(
     const top = 1.15 * Math.max(...data.actives, ...data.inactives);
     const sizes = chart(
       left,
-      squareHeight(side),
+      side - 12,
       { label: "atoms", low: 0, high: LARGEST },
       { label: "share of the group", low: 0, high: top, format: percent },
     );
@@ -57,7 +57,7 @@ export default explorable(
     const share = { low: 0, high: 1, format: percent, ticks: [0, 0.25, 0.5, 0.75, 1] };
     const roc = chart(
       side,
-      squareHeight(side),
+      "square",
       { label: "inactives flagged", ...share },
       { label: "actives flagged", ...share },
     );

@@ -1,6 +1,6 @@
 // The kernel exp(x·y) over the plane of y, and its estimate as a sum of random bumps.
 
-import { chart, MARGIN, squareHeight } from "../../widgets/js/chart.js";
+import { chart } from "../../widgets/js/chart.js";
 import {
   button,
   caption,
@@ -61,17 +61,12 @@ export default explorable(
     const estimated = estimates(x, W);
     const side = Math.min(split(width, [1 / 3, 1 / 3, 1 / 3], 210)[0], 340);
     const axis = { low: -REACH, high: REACH };
-    const plane = chart(
-      side,
-      squareHeight(side),
-      { label: "y₁", ...axis },
-      { label: "y₂", ...axis },
-    );
-    const inner = side - MARGIN.left - MARGIN.right;
+    const plane = chart(side, "square", { label: "y₁", ...axis }, { label: "y₂", ...axis });
+    const { left, top, width: inner } = plane.area;
 
     /** @type {(title: string, amounts: number[][], marks: import("../../widgets/js/dom.js").Child, key: import("../../widgets/js/dom.js").Child) => import("../../widgets/js/dom.js").Tag} */
     function picture(title, amounts, marks, key) {
-      const place = `left: ${MARGIN.left}px; top: ${MARGIN.top}px; width: ${inner}px; height: ${inner}px`;
+      const place = `left: ${left}px; top: ${top}px; width: ${inner}px; height: ${inner}px`;
       const handles = [
         plane.handle(y[0], y[1], {
           label: "key y",
@@ -129,7 +124,7 @@ export default explorable(
         button("Draw W again", () => set({ draw: (state.draw + 1) % data.draws.length })),
         stat("exact at y", truth, brief(truth)),
         stat("estimate", mean(terms), brief(mean(terms))),
-        stat("off by", error, percent(error)),
+        stat("relative error", error, percent(error)),
         stat("typical, over draws", typical, typical < 10 ? percent(typical) : "over 1000%"),
       ),
       panels(

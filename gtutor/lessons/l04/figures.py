@@ -53,7 +53,7 @@ def brackets() -> Picture:
             left += 0.6 * (name == "summary")
             ax.add_patch(Rectangle((left, -height / 2), width, height, color=colour, alpha=0.6))
             label = f"{name}\n{shape}"
-            ax.text(left + width / 2, -height / 2 - 0.2, label, ha="center", va="top", fontsize=9)
+            ax.text(left + width / 2, -height / 2 - 0.2, label, ha="center", va="top")
             left += width + 0.9
         ax.text(36, 0, f"work:\n{cost}", ha="right", va="center", fontweight="bold")
     return picture
@@ -74,7 +74,7 @@ def kernel(x: Numbers, axis: Numbers, panels: Mapping[str, Numbers], *, title: s
         ax.set(aspect="equal", xlabel="y₁")
         ax.set_title(name, fontsize=10)
     axes[0].set_ylabel("y₂")
-    picture.supxlabel("orange arrow: x;  white dot: −x", fontsize=9)
+    picture.supxlabel("orange arrow: x;  white dot: −x", fontsize=10)
     bar = picture.colorbar(filled, ax=axes, label="exp(x·y)", shrink=0.8, pad=0.02)
     bar.set_ticks([1 / 8, 1 / 2, 1, 2, 8], labels=["1/8", "1/2", "1", "2", "8"])
     bar.minorticks_off()

@@ -1,5 +1,6 @@
 """The figures of lesson 5."""
 
+import math
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
@@ -32,12 +33,14 @@ COVERED, JUST_COVERED = (0.75, 0.87, 0.95, 1.0), (0.0, 0.45, 0.7, 1.0)
 def greedy(
     graph: Graph, covers: Numbers, anchors: Sequence[int], steps: Sequence[int], *, title: str
 ) -> Picture:
-    """A panel for one step, or an even number. `covers[a]` says which nodes are in a's ball."""
+    """A panel for each step. `covers[a]` says which nodes are in a's ball."""
     covers, anchors = to_numpy(covers) > 0, list(anchors)
     shows = "The graph with its anchors marked, the nodes that they cover shaded, the rest white."
-    grid = ((9.6, 1.45 * len(steps)), 2, len(steps) // 2) if len(steps) > 1 else ((8.2, 4.4), 1, 1)
-    picture, axes = canvas(title, shows, *grid)
-    for ax, step in zip(axes, steps, strict=True):
+    cols = min(len(steps), 3)
+    picture, axes = canvas(title, shows, (9.6, 4.8), cols, math.ceil(len(steps) / cols))
+    for ax in axes[len(steps) :]:
+        ax.set_axis_off()
+    for ax, step in zip(axes, steps, strict=False):
         before, now = (np.asarray(covers[anchors[:n]].any(0)) for n in (max(step - 1, 0), step))
         fill = np.where(before[:, None], COVERED, np.where(now[:, None], JUST_COVERED, 1.0))
         draw_molecule(ax, graph, fill=fill)
@@ -45,7 +48,7 @@ def greedy(
         gain = f"node {anchors[step - 1]} adds {(now & ~before).sum()}, " if step else ""
         ax.set_title(f"step {step}: {gain}{(~now).sum()} left", fontsize=10)
     key = "pink square: anchor;  dark: covered in this step;  pale: covered before;  white: not yet"
-    picture.supxlabel(key, fontsize=9)
+    picture.supxlabel(key, fontsize=10)
     return picture
 
 
@@ -69,7 +72,7 @@ def paths(
             draw_arrow(ax, graph, here, there, colour=colour, width=2.5, bend=0.45)
         _mark_anchors(ax, graph, anchors)
         ax.set_title(f"{name} = {len(route) - 1}", fontsize=10)
-    picture.supxlabel("pink square: anchor", fontsize=9)
+    picture.supxlabel("pink square: anchor", fontsize=10)
     return picture
 
 
@@ -108,7 +111,7 @@ def weights(
     bar = picture.colorbar(colours, ax=axes, label="weight", shrink=0.8, pad=0.02)
     # An automatic locator would run again at each of the layout's many measurements.
     bar.set_ticks(bar.get_ticks()[bar.get_ticks() <= np.max(rows)].tolist())
-    picture.supxlabel("orange ring: the query;  pink square: anchor", fontsize=9)
+    picture.supxlabel("orange ring: the query;  pink square: anchor", fontsize=10)
     return picture
 
 

@@ -70,12 +70,14 @@ export default explorable(
       return state.step < last;
     }
 
-    const [wide, narrow] = split(width, [0.66, 0.34], 210);
+    const [wide, narrow] = split(width, [0.7, 0.3], 230);
+    const called = hovered ?? (state.player === 1 ? anchors[step - 1] : null);
     const graph = graphView(drawing, {
       label: "The graph. Each node shows what it would gain as an anchor.",
       width: wide,
       height: 400,
       anchors,
+      called,
       value: (i) => gains[i],
       text: (i) => (gains[i] ? String(gains[i]) : ""),
       name: (i) => drawing.symbols[i] && nameOf(drawing, i),
@@ -150,7 +152,7 @@ export default explorable(
           ]),
         ),
         panel(
-          "The race to zero",
+          "Nodes left after each anchor",
           narrow,
           race,
           legend([
@@ -160,14 +162,7 @@ export default explorable(
           ]),
         ),
       ),
-      formula(
-        explain(
-          drawing,
-          covers,
-          anchors,
-          hovered ?? (state.player === 1 ? anchors[step - 1] : null),
-        ),
-      ),
+      formula(explain(drawing, covers, anchors, called)),
       caption("Click a node to make it an anchor, and again to take that back."),
     ];
   },

@@ -63,14 +63,18 @@ def _draw_tree(ax: Axes, levels: list[list[tuple[int, int]]], names: list[str]) 
         parents = np.array([parent for _, parent in below], dtype=int)
         counts = np.bincount(parents, minlength=len(level))
         xs.insert(0, np.bincount(parents, xs[0], len(level)) / np.maximum(counts, 1))
-    size = 9 if len(levels[-1]) <= 12 else 6.5
+    pad = 0.4 if len(levels[-1]) <= 12 else 0.1
     for depth, level in enumerate(levels):
         for x, (node, parent) in zip(xs[depth], level, strict=True):
             if depth:
                 ax.plot([xs[depth - 1][parent], x], [1 - depth, -depth], color=GREY, linewidth=1)
-            disc: Style = {"boxstyle": "circle,pad=0.4", "fc": PALE, "ec": GREY if depth else QUERY}
+            disc: Style = {
+                "boxstyle": f"circle,pad={pad}",
+                "fc": PALE,
+                "ec": GREY if depth else QUERY,
+            }
             disc["lw"] = 0.9 if depth else 3
-            ax.text(x, -depth, names[node], ha="center", va="center", fontsize=size, bbox=disc)
+            ax.text(x, -depth, names[node], ha="center", va="center", bbox=disc)
     ax.set(xlim=(-0.7, max(len(levels[-1]), 1) - 0.3), ylim=(0.6 - len(levels), 0.4))
     ax.set_axis_off()
 
@@ -169,7 +173,7 @@ def c_max(panels: Mapping[str, Numbers], *, title: str, reported: float) -> Pict
             ax.stairs(counts, edges, color=colour, linewidth=1.5, label=f"layer {i + 1}")
         ax.axvline(mark, color=GREY, linestyle="--", label="the paper's mean")
         ax.set_title(name, fontsize=10)
-    axes[0].legend(frameon=False, fontsize=9, loc="upper left", bbox_to_anchor=(1, 1))
+    axes[0].legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     return picture
 
 
@@ -190,5 +194,5 @@ def speedups(table: DataFrame, *, title: str, reported: float) -> Picture:
         ax.set_xticks(range(0, table.nodes.max() + 1, 4096))
         ax.set_title(mode, fontsize=10)
     axes[0].set_ylabel("SAT's time / LSAT's time")
-    axes[-1].legend(frameon=False, fontsize=9, loc="upper left", bbox_to_anchor=(1, 1))
+    axes[-1].legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     return picture

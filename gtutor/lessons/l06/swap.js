@@ -1,6 +1,6 @@
 // A trained SAT's outputs against those of LSAT with the same weights.
 
-import { chart, DASHED, squareHeight } from "../../widgets/js/chart.js";
+import { chart, DASHED } from "../../widgets/js/chart.js";
 import {
   button,
   caption,
@@ -39,7 +39,7 @@ export default explorable(
       const axis = { low: -reach, high: reach };
       const c = chart(
         side,
-        squareHeight(side),
+        "square",
         { label: "SAT's logit", ...axis },
         { label: "LSAT's logit", ...axis },
       );

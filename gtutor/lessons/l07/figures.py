@@ -53,7 +53,7 @@ def listening(graph: Graph, query: int, panels: Mapping[str, Numbers], *, title:
         draw_molecule(ax, graph, fill=colours.to_rgba(row), query=query)
         ax.set_title(name, fontsize=10)
     picture.colorbar(colours, ax=axes, label="weight", shrink=0.8, pad=0.02)
-    picture.supxlabel("orange ring: the query", fontsize=9)
+    picture.supxlabel("orange ring: the query", fontsize=10)
     return picture
 
 
@@ -73,7 +73,7 @@ def grid(
         heads.append(
             f"{label(dataset, chr(10))}\n{'MAE ↓' if metric == 'mae' else METRICS[metric]}"
         )
-        ax.text(x, len(models), f"{trivial:.3f}", ha="center", va="center", fontsize=9)
+        ax.text(x, len(models), f"{trivial:.3f}", ha="center", va="center")
         for y, model in enumerate(models):
             if model not in means:
                 continue
@@ -82,14 +82,14 @@ def grid(
             text = f"{means[model]:.3f} ± {ok[ok.model == model].test.std():.3f}"
             ink = ink_on(colours[y, x])
             weight = "bold" if means[model] == best else "normal"
-            ax.text(x, y, text, ha="center", va="center", fontsize=9, color=ink, weight=weight)
+            ax.text(x, y, text, ha="center", va="center", color=ink, weight=weight)
     ax.imshow(colours, aspect="auto")
-    ax.set_xticks(range(len(datasets)), heads, fontsize=9)
-    ax.set_yticks(range(len(models) + 1), [*models, "trivial answer"], fontsize=9)
+    ax.set_xticks(range(len(datasets)), heads)
+    ax.set_yticks(range(len(models) + 1), [*models, "trivial answer"])
     ax.tick_params(length=0, labeltop=True, labelbottom=False)
     ax.spines[:].set_visible(False)
     key = "test score, mean ± deviation over runs;  darker is further from trivial"
-    picture.supxlabel(key, fontsize=9)
+    picture.supxlabel(key, fontsize=10)
     return picture
 
 
@@ -104,12 +104,12 @@ def tradeoff(table: DataFrame, dataset: str, *, title: str) -> Picture:
     places = np.arange(len(order))
     left.vlines(means.test[order], places - 0.3, places + 0.3, color=INK)
     left.axvline(ok.trivial.mean(), color=GREY, linestyle="--", label="trivial answer")
-    left.legend(fontsize=9, loc="best")
+    left.legend(loc="best")
     left.set_yticks(places, order)
     left.set(xlabel=f"test {METRICS[metric]} (a dot per run, a bar at their mean)", axisbelow=True)
     left.grid(axis="y", color="#EAEAEA")
     bars = right.barh(places, means.cpu_seconds[order], 0.6, color=GREY)
-    right.bar_label(bars, fmt="%.0f", fontsize=9, padding=2)
+    right.bar_label(bars, fmt="%.0f", padding=2)
     right.set_xlabel("seconds on one core")
     right.margins(x=0.15)
     return picture
@@ -139,7 +139,6 @@ def frontier(table: DataFrame, datasets: Sequence[str], *, title: str) -> Pictur
                 (1.03, height),
                 textcoords="axes fraction",
                 arrowprops=line,
-                fontsize=9,
                 va="center",
             )
         ax.set_title(label(dataset), fontsize=10)
@@ -150,17 +149,15 @@ def frontier(table: DataFrame, datasets: Sequence[str], *, title: str) -> Pictur
 def gaps(rows: Leads, *, title: str) -> Picture:
     """For each (data set, model, other model): the first one's lead, and the noise of that."""
     shows = "Differences between pairs of models, each with a margin of twice its noise."
-    picture, (ax,) = canvas(title, shows, (9.0, 1.2 + 0.24 * len(rows)))
+    picture, (ax,) = canvas(title, shows, (9.0, 1.1 + 0.225 * len(rows)))
     for y, (lead, noise) in enumerate(rows.values()):
         colour = GREY if abs(lead) <= 2 * noise else BLUE if lead > 0 else RED
         ax.errorbar(lead, y, xerr=2 * noise, color=colour, marker="o", markersize=5, capsize=2)
         word = {GREY: "unclear", BLUE: "ahead", RED: "behind"}[colour]
         place = ax.get_yaxis_transform()
-        ax.text(1.01, y, f"{number(lead)}  {word}", transform=place, va="center", fontsize=9)
+        ax.text(1.01, y, f"{number(lead)}  {word}", transform=place, va="center")
     ax.axvline(0, color=INK, linewidth=1)
-    ax.set_yticks(
-        range(len(rows)), [f"{label(d)}: {a} against {b}" for d, a, b in rows], fontsize=9
-    )
+    ax.set_yticks(range(len(rows)), [f"{label(d)}: {a} against {b}" for d, a, b in rows])
     ax.set(
         xlabel="the first model's lead in test score, ± twice the noise",
         ylim=(len(rows) - 0.4, -0.6),
@@ -180,5 +177,5 @@ def lottery(scores: Numbers, truth: float, *, title: str) -> Picture:
     ax.set(
         xlabel="the models, by rank", ylabel="measured accuracy", ylim=(0.45, 1.01), xticks=ranks
     )
-    ax.legend(frameon=False, fontsize=9, loc="lower left")
+    ax.legend(frameon=False, loc="lower left")
     return picture

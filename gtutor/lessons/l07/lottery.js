@@ -99,7 +99,7 @@ export default explorable(
         stat("your model's mean", mean(mine), fixed(mean(mine), 3), VALUE),
       ),
       panels(
-        panel(`Test set ${state.draw + 1}: click a model to back it`, half, test),
+        panel(`Test set ${state.draw + 1}: click a model to follow it`, half, test),
         panel("All the test sets so far", half, history),
       ),
       legend([
@@ -107,7 +107,7 @@ export default explorable(
         [VALUE, "your model"],
         [GREY, "the truth"],
       ]),
-      caption("Back this test set's winner, then press Play."),
+      caption("Click this test set's winner, then press Play."),
     ];
   },
 );

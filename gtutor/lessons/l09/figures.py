@@ -33,7 +33,7 @@ def costs(amounts: Mapping[str, float], *, title: str, xlabel: str, decimals: in
     shows = f"Bars of {xlabel} for {'; '.join(amounts)}."
     picture, (ax,) = canvas(title, shows, (7.6, 1.2 + 0.33 * len(amounts)))
     bars = ax.barh(list(amounts), list(amounts.values()), color=BLUE)
-    ax.bar_label(bars, fmt=f"{{:,.{decimals}f}}", padding=3, fontsize=9)
+    ax.bar_label(bars, fmt=f"{{:,.{decimals}f}}", padding=3)
     ax.invert_yaxis()
     ax.margins(x=0.12)
     ax.set_xlabel(xlabel)
@@ -74,7 +74,7 @@ def online(scores: Numbers, states: Numbers, exact: float, *, title: str) -> Pic
     right.plot(edges[:seen], mixed / total, "o-", color=GREEN, label="mixed / total")
     right.set(xlabel="edges seen", ylabel="output", xticks=edges, xlim=(0.5, len(scores) + 0.5))
     for ax in (left, right):
-        ax.legend(frameon=False, fontsize=9)
+        ax.legend(frameon=False)
     return picture
 
 
@@ -96,9 +96,9 @@ def grouped(start: Numbers, src: Numbers) -> Picture:
     for i, place in enumerate(start):
         x, last = i * len(src) / (len(start) - 1), i == len(start) - 1
         link(ax, label_box(ax, x, 1, str(place), GREY if last else SERIES[i % 6]), cells[place])
-        ax.text(x, 1.35, "" if last else f"node {i}", ha="center", fontsize=9)
+        ax.text(x, 1.35, "" if last else f"node {i}", ha="center")
     for x in range(len(src)):
-        ax.text(x, -0.45, f"place {x}", ha="center", color=GREY, fontsize=8)
+        ax.text(x, -0.45, f"place {x}", ha="center", color=GREY)
     for y, name in enumerate(["source", "start"]):
         ax.text(-1.3, y, name, va="center", family="monospace")
     return picture

@@ -3,6 +3,7 @@
 import { caption, choice, goal, row, stat } from "../../widgets/js/controls.js";
 import { h } from "../../widgets/js/dom.js";
 import { explorable } from "../../widgets/js/explorable.js";
+import { theme } from "../../widgets/js/theme.js";
 
 /** @typedef {{ name: string, year: number, encodings: string[], pattern: string, cost: string, ours: string, idea: string }} Model */
 /** @typedef {{ models: Model[], encodings: string[], patterns: string[], costs: string[] }} Data */
@@ -10,7 +11,6 @@ import { explorable } from "../../widgets/js/explorable.js";
 const ANY = "any";
 const WHOLE = { style: "white-space: nowrap" };
 const SCROLLING = {
-  style: "max-height: 460px; overflow-y: auto",
   role: "region",
   tabindex: 0,
   "aria-label": "the models",
@@ -19,7 +19,7 @@ const LEFT = { style: "text-align: left" };
 
 /** @param {Model} model */
 function entry({ name, year, encodings, pattern, cost, ours, idea }) {
-  const facts = `Attends to ${pattern}. Knows the graph by ${encodings.join(", ")}.`;
+  const facts = `Attends to ${pattern}. Structure from ${encodings.join(", ")}.`;
   const here = ours && [" In gtutor: ", h("code", {}, ours), "."];
   return h(
     "tr",
@@ -44,7 +44,7 @@ export default explorable(
         [ANY, model.pattern].includes(state.pattern) &&
         [ANY, model.cost].includes(state.cost),
     );
-    const heads = [h("th", {}, "model"), h("th", LEFT, "its idea"), h("th", {}, "a layer")];
+    const heads = [h("th", {}, "model"), h("th", LEFT, "its idea"), h("th", WHOLE, "cost")];
     const table = h(
       "table",
       {},
@@ -54,13 +54,17 @@ export default explorable(
     const empty = shown.length === 0 && state.cost === ANY;
     return [
       goal("Find an encoding and a pattern that no model here combines, at any cost.", empty),
-      filter("knows the graph by", "encoding", data.encodings),
+      filter("structure from", "encoding", data.encodings),
       filter("a node attends to", "pattern", data.patterns),
       filter("a layer costs", "cost", data.costs),
       row(stat("models", shown.length)),
       shown.length === 0
         ? caption("None on this map. Is there a reason, or is it an idea for lesson 12?")
-        : h("div", SCROLLING, table),
+        : h(
+            "div",
+            { ...SCROLLING, style: `max-height: ${460 * theme.squeeze}px; overflow-y: auto` },
+            table,
+          ),
     ];
   },
 );

@@ -47,8 +47,8 @@ export default explorable(
         kind >= ONE_RING && button("Draw again", again),
       ),
       row(
-        stat("nodes heard", range(apart.length).filter(isHeard).length),
-        stat("layers until all hear all", needed),
+        stat("nodes reached", range(apart.length).filter(isHeard).length),
+        stat("layers until all reach all", needed),
         stat("edges added", extra.length),
       ),
       graphView(data.drawing, {
@@ -63,7 +63,7 @@ export default explorable(
         arrows: shortcuts,
         onpick: (node) => set({ node }),
       }),
-      caption("Click a node. The numbers say after how many layers it hears each other node."),
+      caption("Click a node. The numbers say after how many layers it reaches each other node."),
     ];
   },
 );

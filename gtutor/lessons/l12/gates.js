@@ -1,4 +1,4 @@
-// Edit a molecule, and see what each atom hears through a softmax and through gates.
+// Edit a molecule, and see what each atom receives through a softmax and through gates.
 
 import {
   caption,
@@ -48,7 +48,7 @@ export default explorable(
     /** @type {(title: string, results: number[], weight: number) => import("../../widgets/js/dom.js").Tag} */
     function side(title, results, weight) {
       const graph = graphView(drawing, {
-        label: `What each atom hears ${title}`,
+        label: `What each atom receives ${title}`,
         width: half,
         value: (i) => results[i],
         text: (i) => fixed(results[i], 1),
@@ -58,8 +58,8 @@ export default explorable(
         ...edit.handlers,
       });
       const terms = heard[query].map((value) => `${fixed(weight)} × ${value}`).join(" + ");
-      const worked = `${nameOf(drawing, query)} hears ${terms || "nothing"} = ${fixed(results[query], 1)}`;
-      return panel(`What each atom hears ${title}`, half, graph, formula(worked));
+      const worked = `${nameOf(drawing, query)} receives ${terms || "nothing"} = ${fixed(results[query], 1)}`;
+      return panel(`What each atom receives ${title}`, half, graph, formula(worked));
     }
 
     const counts = new Set(
@@ -67,7 +67,7 @@ export default explorable(
     );
     return [
       goal(
-        `Let two atoms both hear ${WANTED} through the softmax, but different amounts through the gates.`,
+        `Let two atoms both receive ${WANTED} through the softmax, but different amounts through the gates.`,
         counts.size > 1,
       ),
       row(

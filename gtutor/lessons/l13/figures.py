@@ -36,7 +36,7 @@ def maps(places: Mapping[str, Numbers], active: Numbers, *, title: str) -> Pictu
             xy[~is_active, 0], xy[~is_active, 1], s=18, color=RED, marker="x", label="inactive"
         )
         ax.set(title=name, xticks=[], yticks=[], xlabel="t-SNE 1", ylabel="t-SNE 2")
-    axes[-1].legend(frameon=False, fontsize=9, loc="upper left", bbox_to_anchor=(1, 1))
+    axes[-1].legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     return picture
 
 
@@ -54,5 +54,5 @@ def tables(errors: pd.DataFrame, *, title: str) -> Picture:
     ax.set(xlabel="test RMSE (lower is better)", axisbelow=True)
     ax.invert_yaxis()
     ax.grid(axis="y", color="#EAEAEA")
-    ax.legend(frameon=False, fontsize=9, title="mean", loc="upper left", bbox_to_anchor=(1, 1))
+    ax.legend(frameon=False, title="mean", loc="upper left", bbox_to_anchor=(1, 1))
     return picture

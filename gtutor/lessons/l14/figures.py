@@ -30,7 +30,7 @@ def routes(data: Dataset, drawn: Mapping[str, Tensor], *, title: str) -> Picture
     if len(ends) < 1_000:  # a few routes get a closer view
         (west, south), (east, north) = ends.min(0), ends.max(0)
         ax.set(xlim=(west - 12, east + 12), ylim=(south - 4, north + 4))
-    ax.legend(fontsize=9, loc="lower left")
+    ax.legend(loc="lower left")
     return picture
 
 
@@ -45,5 +45,5 @@ def two_scores(
         ax.plot(steps, to_numpy(curve), color=BLUE, marker="o", markersize=4, label="GCN")
         ax.axhline(formula, color=INK, linestyle="--", label="resource allocation")
         ax.set(xlabel="training steps", ylabel=name)
-    axes[-1].legend(frameon=False, fontsize=9, loc="lower right")
+    axes[-1].legend(frameon=False, loc="lower right")
     return picture

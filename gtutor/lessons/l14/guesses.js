@@ -1,8 +1,17 @@
 // Each method's ten best guesses for an airport's missing routes, on the map.
 
 import { chart, DASHED } from "../../widgets/js/chart.js";
-import { caption, choice, formula, goal, legend, row, stat } from "../../widgets/js/controls.js";
-import { h } from "../../widgets/js/dom.js";
+import {
+  choice,
+  formula,
+  goal,
+  legend,
+  panel,
+  panels,
+  row,
+  split,
+  stat,
+} from "../../widgets/js/controls.js";
 import { explorable } from "../../widgets/js/explorable.js";
 import { fixed, mean } from "../../widgets/js/numbers.js";
 import { BAD, GREY, KEY, QUERY, VALUE } from "../../widgets/js/theme.js";
@@ -19,9 +28,9 @@ export default explorable(
     const { node, missing, best, ranks } = airports[state.airport];
     const guessed = best[state.method];
     const found = guessed.filter((other) => missing.includes(other));
-    const side = Math.min(width, 760);
+    const [left, right] = split(width, [0.56, 0.44], 280);
 
-    const world = mapOf(side, side / 2.9 + 40, [-180, -55, 180, 75], xy);
+    const world = mapOf(left, left / 2.4 + 52, [-180, -55, 180, 75], xy);
     const places = airports.map((each) => xy[each.node]);
     const chooser = world.plot.draw(
       "The airports that can be chosen",
@@ -36,7 +45,7 @@ export default explorable(
     const [xs, ys] = [shown.map(([x]) => x), shown.map(([, y]) => y)];
     const low = [Math.min(...xs) - MARGIN, Math.min(...ys) - MARGIN];
     const close = mapOf(
-      side,
+      right,
       270,
       [...low, Math.max(...xs) + MARGIN, Math.max(...ys) + MARGIN],
       xy,
@@ -56,14 +65,14 @@ export default explorable(
     return [
       goal("Find an airport whose missing route a method ranks first.", own.includes(1)),
       choice("method", methods, state.method, (method) => set({ method })),
-      caption("Click a large dot to choose an airport."),
-      chooser,
       row(
-        h("b", {}, names[node]),
         stat("missing routes among the ten guesses", found.length),
         stat("mean reciprocal rank", reciprocal, fixed(reciprocal)),
       ),
-      routes,
+      panels(
+        panel("Click a large dot to choose an airport", left, chooser),
+        panel(names[node], right, routes),
+      ),
       legend([
         [VALUE, "a right guess"],
         [KEY, "another guess"],

@@ -67,7 +67,7 @@ def true_attention(scores: Tensor, values: Tensor, fan_out: int) -> Tensor:
 
 
 def weights_from_all(scores: Tensor, values: Tensor, fan_out: int) -> Tensor:
-    """You took the softmax over all neighbours. A sample knows only its own scores."""
+    """You took the softmax over all neighbours. Take it over the sampled ones only."""
     return scores.softmax(0) @ values * fan_out / len(scores)
 
 
@@ -178,7 +178,7 @@ QUIZZES = {
     ),
     "bias": Quiz(
         "One of a node's 100 neighbours should get nearly all of its attention. With a fan-out of "
-        "10, what does the node hear?",
+        "10, what is the node's result?",
         (
             (
                 "That neighbour, with a tenth of the weight.",

@@ -2,7 +2,7 @@
 
 import { h, keys, pointerAt } from "./dom.js";
 import { clamp, range } from "./numbers.js";
-import { INK } from "./theme.js";
+import { INK, legible, theme } from "./theme.js";
 
 /** @import { Children, Props, Tag } from "./dom.js" */
 
@@ -18,11 +18,7 @@ import { INK } from "./theme.js";
 
 /** @typedef {{ label: string, colour: string, step: number, text?: string, onmove: (x: number, y: number) => void }} Handle */
 
-export const MARGIN = { left: 50, right: 14, top: 12, bottom: 40 };
-
-/** @param {number} width The height at which a chart's inside is square. */
-export const squareHeight = (width) =>
-  width - MARGIN.left - MARGIN.right + MARGIN.top + MARGIN.bottom;
+const MARGIN = { left: 50, right: 14, top: 12, bottom: 40 };
 
 /**
  * @param {Axis} axis
@@ -60,14 +56,17 @@ const plain = (value) => String(Number(value.toPrecision(6))).replace("-", "−"
 
 /**
  * A chart's scales, and functions that draw in its units.
- * @param {number} width
- * @param {number} height
+ * @param {number} wide
+ * @param {number | "square"} high
  * @param {Axis} xAxis
  * @param {Axis} yAxis
  */
-export function chart(width, height, xAxis, yAxis) {
-  const [left, right] = [MARGIN.left, width - MARGIN.right];
-  const [top, bottom] = [MARGIN.top, height - MARGIN.bottom];
+export function chart(wide, high, xAxis, yAxis) {
+  const [left, top] = [MARGIN.left + 2 * (theme.smallest - 10), MARGIN.top];
+  const inside = high === "square" ? wide - left - MARGIN.right : high - top - MARGIN.bottom;
+  const bottom = top + theme.squeeze * inside;
+  const right = high === "square" ? left + theme.squeeze * inside : wide - MARGIN.right;
+  const [width, height] = [right + MARGIN.right, bottom + MARGIN.bottom];
   const [across, up] = [scale(xAxis, left, right), scale(yAxis, bottom, top)];
   const [x, y] = [across.pixel, up.pixel];
   const at = (/** @type {MouseEvent} */ event) => {
@@ -157,8 +156,12 @@ export function chart(width, height, xAxis, yAxis) {
       "g",
       props,
       h("circle", { class: "gt-halo", r: 17 }),
-      h("circle", { r: text ? 12 : 9, style: `fill: ${colour}; stroke: ${INK}` }),
-      h("text", { style: "fill: var(--paper)", "font-size": 11, "font-weight": 700 }, text),
+      h("circle", { r: text ? legible(11) + 1 : 9, style: `fill: ${colour}; stroke: ${INK}` }),
+      h(
+        "text",
+        { style: "fill: var(--paper)", "font-size": legible(11), "font-weight": 700 },
+        text,
+      ),
     );
   }
 
@@ -192,7 +195,8 @@ export function chart(width, height, xAxis, yAxis) {
     });
   }
 
-  return { draw, line, point, specks, box, text, handle, picker };
+  const area = { left, top, width: right - left, height: bottom - top };
+  return { area, draw, line, point, specks, box, text, handle, picker };
 }
 
 export const DASHED = { "stroke-dasharray": "6 4" };

@@ -14,6 +14,9 @@ export const row = (...children) => h("div", { class: "gt-row" }, children);
 /** @param {Children} children What to do, or how to read the picture. */
 export const caption = (...children) => h("p", { class: "gt-caption" }, children);
 
+/** @param {Children} children A caption that a slide leaves out. */
+export const smallPrint = (...children) => h("p", { class: "gt-caption gt-small-print" }, children);
+
 /** @param {Children} children A formula, with the present numbers in it. */
 export const formula = (...children) => h("p", { class: "gt-formula" }, children);
 

@@ -133,7 +133,7 @@ export function editor({ drawing, chosen }, set, most) {
     ],
     help:
       chosen === null
-        ? "Click two nodes to join or part them. Click the background to add a node."
+        ? "Click two nodes to add or remove their edge. Click the background to add a node."
         : `Now click another node, to join it to ${nameOf(drawing, chosen)} or part them, or the background for a new neighbour.`,
   };
 }

@@ -32,6 +32,7 @@ import { isLight, theme } from "./theme.js";
 
 const FULL_WIDTH = 940; // On a wider screen, everything grows.
 const PATIENCE = 8000; // ms
+const ON_SLIDE = { smallest: 14, zoom: 1.3, leastSqueeze: 0.5 }; // which makes text of over 18 px
 
 /**
  * Make the module that anywidget and the web site run.
@@ -51,6 +52,8 @@ export function explorable(start, view, options = {}) {
     const python = connection(model, redraw);
     let timer = 0;
     let due = false;
+    let squeeze = 1;
+    const onSlide = Boolean(el.closest(".gt-slide"));
 
     function redraw() {
       if (!due) queueMicrotask(draw);
@@ -86,12 +89,22 @@ export function explorable(start, view, options = {}) {
 
     function draw() {
       due = false;
-      const room = host.clientWidth;
-      if (room === 0) return; // It is hidden, and will be drawn when it is shown.
+      if (host.clientWidth === 0) return; // It is hidden, and will be drawn when it is shown.
+      paint(host.clientWidth);
+      while (onSlide && host.offsetHeight > el.clientHeight && squeeze > ON_SLIDE.leastSqueeze) {
+        squeeze -= 0.02;
+        paint(host.clientWidth);
+      }
+    }
+
+    /** @param {number} room The width. */
+    function paint(room) {
       const ink = getComputedStyle(host).color.match(/[\d.]+/g) ?? [];
       theme.dark = isLight(ink.map(Number));
-      const zoom = clamp(room / FULL_WIDTH, 1, 1.5);
-      const outer = Math.floor(Math.min(room / zoom, FULL_WIDTH));
+      theme.smallest = onSlide ? ON_SLIDE.smallest : 10;
+      theme.squeeze = squeeze;
+      const zoom = onSlide ? ON_SLIDE.zoom : clamp(room / FULL_WIDTH, 1, 1.5);
+      const outer = Math.floor(onSlide ? room / zoom : Math.min(room / zoom, FULL_WIDTH));
       const { ask } = python;
       const page = { data: model.get("data"), state, set, player, ask };
       let content;
@@ -103,7 +116,7 @@ export function explorable(start, view, options = {}) {
       }
       const props = {
         class: theme.dark ? "gt gt-dark" : "gt",
-        style: `zoom: ${zoom}; width: ${outer}px`,
+        style: `zoom: ${zoom}; width: ${outer}px; --smallest: ${theme.smallest}px`,
         "aria-busy": String(python.isWaiting()),
         onkeydown: keepKey,
       };

@@ -3,7 +3,7 @@
 import { h, keys, pointerAt } from "./dom.js";
 import { boxAround, nameOf } from "./graphs.js";
 import { clamp } from "./numbers.js";
-import { css, inkOn, KEY, shade } from "./theme.js";
+import { css, inkOn, KEY, legible, shade, theme } from "./theme.js";
 
 /** @import { Drawing } from "./graphs.js" */
 
@@ -21,6 +21,7 @@ import { css, inkOn, KEY, shade } from "./theme.js";
  * @property {(node: number) => string} [text] That number, to write on it.
  * @property {(node: number) => string} [name] In place of its element and number.
  * @property {(node: number) => string | false} [ring] The colour of a ring around it.
+ * @property {number | null} [called] The node that the text speaks of. If its name does not fit on it, that stands above it.
  * @property {number[]} [anchors]
  * @property {(u: number, v: number) => string | false} [edgeColour]
  * @property {Arrow[]} [arrows]
@@ -30,8 +31,7 @@ import { css, inkOn, KEY, shade } from "./theme.js";
  * @property {(place: number[]) => void} [onblank]
  */
 
-const LONGEST_EDGE = 76; // pixels
-const SMALLEST_TEXT = 10;
+const LONGEST_EDGE = 7.6; // times the smallest text
 
 /**
  * @param {Drawing} drawing
@@ -41,7 +41,7 @@ export function graphView(drawing, options) {
   const { points, scale, height, toGraph } = fit(
     drawing,
     options.width,
-    options.height ?? 330,
+    theme.squeeze * (options.height ?? 330),
     options.steady,
   );
   const radius = drawing.radius * scale;
@@ -57,7 +57,13 @@ export function graphView(drawing, options) {
   const arrows = (options.arrows ?? []).map((each) => arrow(each, points, radius));
   const nodes = points.map((point, i) => node(drawing, i, point, radius, options));
   const props = { width: options.width, height, role: "group", "aria-label": options.label };
-  return h("svg", props, blank, h("g", {}, edges), h("g", {}, arrows), h("g", {}, nodes));
+  const layers = [edges, arrows, nodes, callout(drawing, points, radius, options)];
+  return h(
+    "svg",
+    props,
+    blank,
+    layers.map((layer) => h("g", {}, layer)),
+  );
 }
 
 /**
@@ -74,9 +80,9 @@ function fit(drawing, width, most, steady) {
   const [right, top] = [Math.max(own[2], room[2]), Math.max(own[3], room[3])];
   const [wide, high] = [right - left, top - bottom];
   const [long, short] = steady ? [room[2] - room[0], room[3] - room[1]] : [wide, high];
-  const lying = Math.min(width / long, most / short, LONGEST_EDGE);
+  const lying = Math.min(width / long, most / short, LONGEST_EDGE * theme.smallest);
   const standing = Math.min(width / short, (1.5 * most) / long, 52);
-  const upright = lying * drawing.radius < 14 && standing > 1.2 * lying;
+  const upright = theme.squeeze === 1 && lying * drawing.radius < 14 && standing > 1.2 * lying;
   const height = Math.ceil(upright ? standing * long : lying * short);
   const scale = upright
     ? Math.min(standing, width / high, height / wide)
@@ -165,7 +171,7 @@ function node(drawing, i, [x, y], r, options) {
   const live = Boolean(onhover || onpick);
   const lines = writing(
     options.name?.(i) ?? nameOf(drawing, i),
-    options.namesFirst && r < 18 ? "" : text,
+    options.namesFirst && !holdsTwoLines(r) ? "" : text,
     r,
   );
   const label = `${nameOf(drawing, i)}${text && `: ${text}`}${isAnchor ? ", an anchor" : ""}`;
@@ -211,6 +217,17 @@ function node(drawing, i, [x, y], r, options) {
   );
 }
 
+/** @type {(drawing: Drawing, points: number[][], r: number, options: Options) => import("./dom.js").Child} */
+function callout(drawing, points, r, { called, name }) {
+  if (typeof called !== "number" || !points[called]) return null;
+  if (holdsTwoLines(r) && name?.(called) !== "") return null;
+  const [x, y] = points[called];
+  return h("text", { class: "gt-label", x, y: y - r - 9 }, nameOf(drawing, called));
+}
+
+/** @param {number} r */
+const holdsTwoLines = (r) => r >= Math.max(18, 1.45 * theme.smallest);
+
 /**
  * As much of a node's name and number as fits on it, and can be read.
  * @param {string} name
@@ -218,11 +235,18 @@ function node(drawing, i, [x, y], r, options) {
  * @param {number} r
  */
 function writing(name, text, r) {
-  const sizeFor = (/** @type {string} */ words) => Math.min(14, 1.3 * r, (3.3 * r) / words.length);
+  const sizeFor = (/** @type {string} */ words) => Math.min(14, 1.6 * r, (3.3 * r) / words.length);
   const line = (/** @type {string} */ words, y = 0, most = 14, weight = 400) =>
-    h("text", { y, "font-size": Math.min(most, sizeFor(words)), "font-weight": weight }, words);
-  if (name && text && r >= 18) return [line(name, -0.38 * r, 11), line(text, 0.3 * r, 13, 600)];
-  const fits = [text, name, name.replace(/\d+$/, "")].find((w) => w && sizeFor(w) >= SMALLEST_TEXT);
+    h(
+      "text",
+      { y, "font-size": legible(Math.min(most, sizeFor(words))), "font-weight": weight },
+      words,
+    );
+  if (name && text && holdsTwoLines(r))
+    return [line(name, -0.38 * r, 11), line(text, 0.3 * r, 13, 600)];
+  const fits = [text, name, name.replace(/\d+$/, "")].find(
+    (w) => w && sizeFor(w) >= theme.smallest,
+  );
   return fits && (fits === text || !text || /^\D/.test(fits)) ? [line(fits)] : [];
 }
 

@@ -2,7 +2,7 @@
 
 import { h, keys, pointerAt } from "./dom.js";
 import { clamp, range } from "./numbers.js";
-import { INK, inkOn, QUERY, shade } from "./theme.js";
+import { INK, inkOn, legible, QUERY, shade, theme } from "./theme.js";
 
 /**
  * @typedef {object} Options
@@ -47,10 +47,12 @@ export function heatCanvas(amounts, style) {
 export function matrixView(matrix, options) {
   const { amount = (value) => value, text, cursor, row, onhover, onpick } = options;
   const [rows, cols] = [matrix.length, matrix[0].length];
-  const names = (options.width - 32) / cols >= 12 ? options.names : undefined;
+  const size = legible(11.5);
+  const room = options.height ? options.width : theme.squeeze * options.width;
+  const names = (room - 32) / cols >= size ? options.names : undefined;
   const left = names ? 32 : 2;
-  const across = Math.min(LARGEST_CELL, (options.width - left - 2) / cols);
-  const down = options.height ? options.height / rows : across;
+  const across = Math.min(LARGEST_CELL, (room - left - 2) / cols);
+  const down = options.height ? (theme.squeeze * options.height) / rows : across;
   const top = names && rows === cols ? (across < 28 ? 30 : 18) : 2;
   const [width, height] = [across * cols, down * rows];
 
@@ -90,7 +92,7 @@ export function matrixView(matrix, options) {
   const numbers = matrix.map((values, i) =>
     values.map((value, j) => {
       const words = text && across >= 14 && !Number.isNaN(value) ? text(value) : "";
-      if (!words || across < 6.4 * words.length + 3) return [];
+      if (!words || across < 0.556 * size * words.length + 3) return [];
       const fill = inkOn(shade(amount(value)));
       return h("text", { x: (j + 0.5) * across, y: (i + 0.5) * down, fill }, words);
     }),
@@ -105,14 +107,14 @@ export function matrixView(matrix, options) {
   });
   const layers = [
     h("path", { class: "gt-rules", d: across >= 10 && rules.join("") }),
-    h("g", { "font-size": 11.5 }, numbers),
+    h("g", { "font-size": size }, numbers),
     h("g", { class: "gt-names" }, labels),
     typeof row === "number" && frame(row, 0, cols, QUERY),
     cursor && frame(i0, j0, 1, INK),
     cells,
   ];
   const place = `left: ${left}px; top: ${top}px; width: ${width}px; height: ${height}px`;
-  const size = { width: left + width + 2, height: top + height + 2 };
+  const whole = { width: left + width + 2, height: top + height + 2 };
   return h(
     "div",
     { class: "gt-matrix" },
@@ -120,6 +122,6 @@ export function matrixView(matrix, options) {
       matrix.map((values) => values.map(amount)),
       place,
     ),
-    h("svg", size, h("g", { transform: `translate(${left} ${top})` }, layers)),
+    h("svg", whole, h("g", { transform: `translate(${left} ${top})` }, layers)),
   );
 }

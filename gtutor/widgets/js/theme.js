@@ -13,8 +13,14 @@ export const INK = "var(--ink)";
 export const GREY = "var(--grey)";
 export const SERIES = [KEY, BAD, VALUE, ANCHOR, QUERY];
 
-/** Set before each drawing, from the colour of the page's text. */
-export const theme = { dark: false };
+/**
+ * Set before each drawing. `dark` follows the colour of the page's text. On a slide, the `smallest`
+ * text is larger, and drawings are made lower by the factor `squeeze` until the widget fits.
+ */
+export const theme = { dark: false, smallest: 10, squeeze: 1 };
+
+/** @param {number} size In pixels. */
+export const legible = (size) => Math.max(size, theme.smallest);
 
 // biome-ignore format: a row of colours is easier to read on one line
 const RAMPS = {
