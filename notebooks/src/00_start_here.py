@@ -184,7 +184,7 @@ A graph is a set of **nodes** and a set of **edges** between them. In a molecule
 and the edges are bonds. Our example is glycine, the smallest amino acid. Chemists write it
 `NCC(=O)O`, in a notation called **SMILES**: each letter is an atom, neighbouring letters are
 bonded, brackets enclose a branch and `=` is a double bond. N is nitrogen, C is carbon and O is
-oxygen. Hydrogens are left out, because they can be worked out from the rest.
+oxygen. Hydrogens are left out, because their number follows from the other atoms and bonds.
 
 We number the atoms from 0, and store the edges as two tensors, which together are the **edge
 list**. Edge `e` runs from its **source** `src[e]` to its **destination** `dst[e]`. An edge has a
@@ -326,9 +326,9 @@ widget("00.rounds", glycine, spread)
 # %% [markdown]
 r"""
 It takes three rounds, one for each bond. You may also have seen the numbers grow with every round.
-Taking the mean of the messages in place of their sum stops that growth, and it is your last
-exercise. Here `h` has the shape `[nodes, width]`, where `width` is the length of each node's
-vector. A node that receives no message should get zeros.
+Taking the mean of the messages in place of their sum stops that growth. In your last exercise you
+compute that mean. Here `h` has the shape `[nodes, width]`, where `width` is the length of each
+node's vector. A node that receives no message should get zeros.
 """
 
 

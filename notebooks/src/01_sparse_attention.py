@@ -4,9 +4,9 @@ r"""
 
 **How can an atom decide how much weight to give each neighbour, without computing anything for the
 other atoms?** In a transformer for text, every word attends to every word: it takes a weighted
-average over all of them. On a graph we often want attention to follow the edges. Doing that
-correctly takes some care. Doing it cheaply takes three operations, which are the core of every
-graph library.
+average over all of them. On a graph we often want a node to attend only to its neighbours. That is
+easy to get wrong. Doing it cheaply takes three operations, which are the core of every graph
+library.
 
 After this lesson you will be able to
 
@@ -142,7 +142,7 @@ figure("01.vectors", glycine, q, k, v, weights_of_c2, query=2)
 # %% [markdown]
 r"""
 N0 and O3 tie, with a dot product of 2 and a weight of 0.35 each. The left panel shows why: their
-keys reach equally far in the direction of the query, up to the dotted line. The right panel shows
+keys extend equally far in the direction of the query, up to the dotted line. The right panel shows
 the output, which is the weighted average of the values. Because the weights are positive and add up
 to 1, the output always lies in the region between the values.
 
@@ -261,8 +261,8 @@ figure(
 # %% [markdown]
 r"""
 A typical drug molecule has about 25 atoms. A model with this bug would still run, and its loss
-would still fall, so nothing would warn you. But at the start of training it would almost ignore the
-bonds. It would have to learn large scores just to reduce the weight on non-neighbours.
+would still fall, so nothing would warn you. But at the start of training the model would almost
+ignore the bonds. It would have to learn large scores just to reduce the weight on non-neighbours.
 
 The widget shows C2's query and all the keys in the plane, and you can drag each of them. Under the
 pictures is the softmax formula, with the current numbers in it. You can choose among three rules:
@@ -271,8 +271,8 @@ pictures is the softmax formula, with the current numbers in it. You can choose 
 <!-- slide: The widget shows C2's query and all the keys. You can drag each of them. -->
 
 1. Drag the query round in a circle, and then outwards. **Which decides the neighbour with the most
-   weight, the query's direction or its length? What does the other change?** Use that to reach the
-   goal.
+   weight, the query's direction or its length? What does the other change?** Use both answers to
+   reach the widget's goal.
 2. Drag the key of N0, which is not a neighbour of C2. Under which rules does that change C2's
    weights?
 """
@@ -614,7 +614,7 @@ figure(
     panels,
     graph=glycine,
     label="weight",
-    title="On a directed graph, swapping rows and columns reverses the flow",
+    title="On a directed graph, swapping rows and columns reverses the edges",
 )
 
 # %% [markdown]
@@ -668,12 +668,13 @@ $D$.
 
 ### Many heads
 
-<!-- slide: One set of weights expresses one preference. So we run $H$ attentions, called **heads**, on the same edges, each with its own queries, keys and values. -->
+<!-- slide: One set of weights gives only one weighted average. So we run $H$ attentions, called **heads**, on the same edges, each with its own queries, keys and values. -->
 
-One set of weights can express only one preference. An atom might need information both from an
-oxygen neighbour and from a carbon neighbour, and a single average would mix the two. So we run $H$
-attentions side by side, called **heads**. They share the edges, but each has its own queries, keys
-and values. From now on `q`, `k` and `v` have the shape `[N, H, D]`, and each edge has $H$ scores.
+One set of weights gives an atom only one weighted average. An atom might need information both from
+an oxygen neighbour and from a carbon neighbour, and a single average would mix the two. So we run
+$H$ attentions side by side, called **heads**. They share the edges, but each has its own queries,
+keys and values. From now on `q`, `k` and `v` have the shape `[N, H, D]`, and each edge has $H$
+scores.
 
 DGL's batched operations `bsddmm` and `bspmm` handle all the heads in one call. They expect the
 heads on the **last** axis, so we permute the axes of the inputs and of the output.
@@ -822,7 +823,7 @@ for name, scored in zip(times, [graph.num_edges, allowed.numel(), mask.numel()],
     print(f"{name:<16}{scored:>10,} scores for each head, {ratio:5.1f} times the time of sparse")
 assert mask.numel() > 20 * allowed.numel() > 400 * graph.num_edges
 
-title = "Padding stays near sparse attention; one mask for the batch does not"
+title = "Padding is a few times slower than sparse attention; one mask is far slower"
 axes = {"xlabel": "molecules in the batch", "ylabel": "milliseconds"}
 figure("lines", counts, times, log="xy", title=title, **axes)
 
@@ -892,8 +893,9 @@ tally("01")
 r"""
 **To think about.** These have no single answer.
 
-1. An average of two oxygens is the same as an average of three. What can lesson 0's sum tell about
-   an atom's neighbours that attention cannot? How would you give the model that information?
+1. An average of two oxygens is the same as an average of three. What information about an atom's
+   neighbours does lesson 0's sum keep, and attention lose? How would you give the model that
+   information?
 2. In a social network a few people have millions of neighbours. How does that affect each of the
    three operations?
 

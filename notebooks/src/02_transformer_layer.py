@@ -2,10 +2,10 @@
 r"""
 # 2 · A transformer layer from DGL's operators
 
-**What is the difference between a transformer for text and a transformer for graphs?** It is
-smaller than you might think. In this lesson we build a whole layer for graphs, and run it on a
-graph in which every node is joined to every node. Its output then equals that of PyTorch's own
-transformer layer. So the only difference is the choice of edges.
+**What is the difference between a transformer for text and a transformer for graphs?** The
+difference is smaller than you might think. In this lesson we build a whole layer for graphs, and
+run it on a graph in which every node is joined to every node. Its output then equals that of
+PyTorch's own transformer layer. So the only difference is the choice of edges.
 
 After this lesson you will be able to
 
@@ -137,7 +137,8 @@ dgl.ops.copy_u_sum(g, torch.ones(N))
 
 # %% [markdown]
 r"""
-It counts each atom's neighbours, a number called its **degree**. Atoms C1, C4 and C7 have three.
+It counts each atom's neighbours. That count is the atom's **degree**. Atoms C1, C4 and C7 have
+degree 3.
 
 Now we write attention. Unlike `dgl.sparse`, these operators accept our layout `[N, H, D]` directly,
 for $N$ nodes, $H$ heads and vectors with $D$ entries. `u_dot_v` keeps a last axis of length 1, so
@@ -180,7 +181,7 @@ So let us test on a directed graph. We keep only the edges from a lower to a hig
 atom N3 a value of 1 and all others 0, and attend once. N3 is bonded to C1 and C4. Which of them
 gets the 1?
 
-<!-- slide: To test the direction, build a directed graph in both orders. -->
+<!-- slide code: none -->
 """
 
 # %%
@@ -190,8 +191,8 @@ right, reversed_ = dgl.graph((src, dst), num_nodes=N), dgl.graph((dst, src), num
 assert_close(attend(right, q, k, v), sparse_attention(Graph(src, dst, N), q, k, v))
 
 signal, zeros = torch.eye(N)[3].view(N, 1, 1), torch.zeros(N, 1, 1)
-heard = [attend(graph, zeros, zeros, signal).flatten() for graph in (right, reversed_)]
-assert heard[0].argmax() == 4 and heard[1].argmax() == 1
+received = [attend(graph, zeros, zeros, signal).flatten() for graph in (right, reversed_)]
+assert received[0].argmax() == 4 and received[1].argmax() == 1
 
 figure(
     "molecules",
@@ -199,7 +200,7 @@ figure(
         "graph((src, dst)): C4 receives from N3": molecule,
         "graph((dst, src)): C1 receives from N3": molecule,
     },
-    values=heard,
+    values=received,
     arrows=[Graph(src, dst, N), Graph(dst, src, N)],
     label="output",
     title="Values travel from source to destination",
@@ -326,6 +327,8 @@ class Layer(nn.Module):
 r"""
 `gtutor` has this layer as `TransformerLayer`. To compare it with our `Layer`, we copy our weights
 into it, and switch dropout off with `.eval()`.
+
+<!-- slide code: none -->
 """
 
 # %%
@@ -378,8 +381,8 @@ r"""
 Without the residual paths, most of the difference is gone after a few layers. After twelve, a model
 could hardly tell an oxygen from a ring carbon. Both halves of the layer contribute: attention
 averages over neighbours, and each FFN maps different inputs to more similar outputs. With the
-residual paths, most of the difference remains. These layers are untrained, but training starts from
-such layers.
+residual paths, most of the difference remains. These layers are untrained, so the figure shows the
+model at the start of training.
 
 ## 3. On a complete graph, it is the ordinary transformer
 
@@ -390,6 +393,8 @@ code, so the comparison is a strong test.
 
 We copy our weights into PyTorch's layer. PyTorch keeps the maps for `q`, `k` and `v` stacked in one
 matrix, and gives them biases, which we set to zero.
+
+<!-- slide code: none -->
 """
 
 # %%
@@ -419,12 +424,13 @@ figure(
 # %% [markdown]
 r"""
 Each dot is one of the 11 × 32 numbers in the output. On the left, all the dots lie on the diagonal,
-so the two layers agree. On the right, with the same weights but only the bonds as edges, the dots
-scatter. They stay near the diagonal because the residual path adds the same `h` in both layers.
+so the two layers agree. On the right, with the same parameters but only the bonds as edges, the
+dots scatter. They stay near the diagonal because the residual path adds the same `h` in both
+layers.
 
-So a transformer for text is a graph transformer whose graph is complete. A language model that may
-not look at later words is a graph transformer whose edges only point forwards. **The edges are an
-input, and we are free to choose them.**
+So a transformer for text is a graph transformer whose graph is complete. A language model in which
+no word attends to later words is a graph transformer whose edges only point forwards. **The edges
+are an input, and we are free to choose them.**
 
 ## 4. How far does a signal travel?
 
@@ -675,7 +681,7 @@ molecule would still be paracetamol. So if we renumber the atoms, the layer's ou
 renumbered in the same way, and otherwise stay the same. This property is called **permutation
 equivariance**.
 
-Our layer is equivariant by construction. All nodes share the same weights, a sum over neighbours
+Our layer is equivariant by construction. All nodes share the same parameters, a sum over neighbours
 does not depend on their order, and node numbers are used only as indices. To test this, we shuffle
 the rows of `h`, and shuffle the rows and columns of the adjacency matrix to match.
 
@@ -735,9 +741,9 @@ check("02.renumber", renumber)
 r"""
 ## 7. LayerNorm or BatchNorm?
 
-Both norms subtract a mean and divide by a standard deviation. They differ in the numbers from which
-they compute these. **LayerNorm** uses the features of one node. **BatchNorm** uses one feature
-across all the nodes of the batch, whichever molecule they belong to.
+Both norms subtract a mean and divide by a standard deviation. They differ in the axis along which
+they compute these two statistics. **LayerNorm** uses the features of one node. **BatchNorm** uses
+one feature across all the nodes of the batch, whichever molecule they belong to.
 
 <!-- slide: **LayerNorm** normalises over the features of one node. **BatchNorm** normalises one feature over all the nodes of the batch. -->
 """
@@ -760,7 +766,7 @@ BatchNorm in both places, and with biases in the linear maps. Its $D$ is the wid
 and its FFN has twice the width. The next cell makes these changes to a `Layer`, and checks that the
 two agree.
 
-<!-- slide: `GraphTransformerLayer` is our `Layer` with BatchNorm, and with biases in the linear maps. -->
+<!-- slide code: none -->
 """
 
 # %%
@@ -801,7 +807,7 @@ figure(
     ["model.train()", "model.eval()"],
     change,
     ylabel="largest change in the output",
-    title="Batch mates matter only to BatchNorm, and only in training",
+    title="The other molecules in a batch matter only to BatchNorm, and only in training",
 )
 
 # %% [markdown]

@@ -14,7 +14,7 @@ After this lesson you will be able to
 - show which molecules attention over bonds cannot tell apart, and fix that with a positional
   encoding,
 - build and train a whole graph transformer,
-- compare a score with baselines, with chance and with its own noise, and
+- measure the noise in a score, and compare the score with baselines and random guessing, and
 - let a network learn from a baseline that beats it.
 
 **You need** [lesson 2](02_transformer_layer.ipynb), and to have trained a network in PyTorch. **It
@@ -161,7 +161,7 @@ for name, smiles in drugs.items():
     )
 assert scaffolds[0] == scaffolds[1] != scaffolds[2]
 
-title = "Paracetamol and aspirin share a scaffold (dark), so they would land in the same set"
+title = "Paracetamol and aspirin share a scaffold (dark), so they would be in the same set"
 figure("molecules", graphs, values=in_scaffold, numbered=False, title=title)
 
 # %% [markdown]
@@ -259,6 +259,8 @@ atoms that share a bond. Bicyclopentyl is two rings of five, joined by a bond. H
 their pooled vectors be after eight layers?
 
 <!-- slide: Decalin is two rings of six atoms, and bicyclopentyl is two rings of five. How different will their pooled vectors be after eight layers? -->
+
+<!-- slide code: none -->
 """
 
 # %%
@@ -311,11 +313,11 @@ vectors are still equal after every layer.
 that starts from these features and only passes messages along the bonds.
 
 Message passing cannot tell a ring of five from a ring of six, because a message does not record
-which atom it came from. So an atom cannot recognise its own message when that message has gone
-round the ring. We have to add information about each atom's place in the graph. A few numbers per
-node that do this are called a **positional encoding**, or *positions* for short. Lesson 2 showed
-that they must come from the graph's structure, never from the numbering of the atoms. We will build
-two kinds.
+which atom it came from. So when an atom's own information comes back round a ring, it looks like
+information from any other atom. We have to add information about each atom's place in the graph. A
+few numbers per node that do this are called a **positional encoding**, or *positions* for short.
+Lesson 2 showed that they must come from the graph's structure, never from the numbering of the
+atoms. We will build two kinds.
 
 <!-- slide: A **positional encoding** gives each atom a few numbers about its place in the graph. They must come from the structure, never from the numbering. -->
 
@@ -388,8 +390,9 @@ just left. Such a *non-backtracking* walk can return to its start only by going 
 Let the matrix $C_t$ count the non-backtracking walks of $t$ steps between each pair of atoms. The
 product $A\,C_t$ puts one more step in front of each walk. Some of these longer walks backtrack:
 they go to a neighbour, come straight back, and then follow a walk of $t - 1$ steps. We must
-subtract them. The neighbour can be any except the one that the walk of $t - 1$ steps visits first,
-so there are degree − 1 choices. With $I$ for the identity matrix,
+subtract them. That neighbour cannot be the atom to which the walk of $t - 1$ steps goes first,
+because $C_t$ counts no walk that backtracks. So there are degree − 1 choices. With $I$ for the
+identity matrix,
 
 <!-- slide: $C_t$ counts these non-backtracking walks of $t$ steps. Put one more step in front of each, and subtract the walks that now backtrack. Deg is the diagonal matrix of degrees. -->
 
@@ -421,7 +424,7 @@ for name, rows in zip(twins, rings.split(10), strict=True):
 # %% [markdown]
 r"""
 A 1 does *not* mean that the ring passes through the atom. A walk can step onto a ring, go round it,
-and leave by the bond that it came in on, without ever backtracking. Toluene is a ring of six with
+and leave by the same bond, without ever backtracking. Toluene is a ring of six with
 one more carbon attached. After how many steps can a non-backtracking walk from that carbon first
 return?
 """
@@ -525,7 +528,7 @@ assert_close(vectors, laplacian_pe(zidovudine, 3), atol=1e-4, rtol=0)  # gtutor'
 crossings = (vectors[zidovudine.src] * vectors[zidovudine.dst] < 0).sum(dim=0) // 2
 assert crossings[0] == 1 and (crossings[1:] > 1).all()  # bonds at which the sign changes
 panels = {f"eigenvector {n}": zidovudine for n in (1, 2, 3)}
-title = "Eigenvector 1 cuts zidovudine in two; the later ones cut it finer"
+title = "Eigenvector 1 splits zidovudine in two; later ones split it into more parts"
 figure("molecules", panels, values=vectors.T, numbered=False, label="entry", title=title)
 
 # %% [markdown]
@@ -540,9 +543,9 @@ three problems.
   at random, and the model learns not to rely on the sign.
 - **Eigenvalues can tie.** In a symmetric molecule several eigenvectors can have the same
   eigenvalue. Any rotation of those vectors is then an equally valid choice.
-- **A molecule can be in several pieces**, as salts are. A vector that is constant on each piece has
-  roughness 0. So there is one zero eigenvalue *per piece*, and we must skip them all. If fewer than
-  $k$ eigenvectors are left, we pad with zeros.
+- **A molecule can be in several pieces** (connected components), as salts are. A vector that is
+  constant on each piece has roughness 0. So there is one zero eigenvalue *per piece*, and we must
+  skip them all. If fewer than $k$ eigenvectors are left, we pad with zeros.
 
 The widget shows both encodings side by side, on a graph that you can edit.
 
@@ -652,7 +655,9 @@ The model itself is short. Each bond's features are embedded like an atom's, whi
 exercise. After pooling, a small network, called the `readout` here, gives one **logit** per
 molecule: a number that the sigmoid function turns into a probability.
 
-<!-- slide: Once, before training: compute the positions, and add self-loops. Category 0 marks a self-loop. -->
+<!-- slide: The whole model: embed the atoms and their positions, run the layers, pool, and read out one logit. -->
+
+<!-- slide code: forward -->
 """
 
 
@@ -690,7 +695,7 @@ r"""
 In `gtutor` this model is called `gt`. As before, we give both versions the same weights and compare
 their outputs. (`gtutor`'s model also stores a `scale` for its outputs, which we do not copy.)
 
-<!-- slide: In `gtutor` this model is called `gt`. We copy its weights, to check that both versions agree. -->
+<!-- slide code: none -->
 """
 
 # %%
@@ -735,13 +740,13 @@ and no bond features. To stay short, the tutorial draws 2,000 molecules for trai
 for validation and testing, and trains for 20 epochs. We call such a choice of data and training
 settings a *recipe*. The published run ends with a test ROC-AUC of 0.556. The tutorial is a good
 demonstration of DGL. But people copy recipes, so it is worth understanding why that score is so
-near chance.
+near *chance*, the 0.5 of random guessing.
 
 First, how far can we trust a score from 1,000 molecules? The **bootstrap** tells us, without any
-new data. We draw a *resample*: a pretend test set of the same size, drawn from the real one with
-replacement. We score many resamples, and see how much the score varies. The next cell does this for
-counting atoms, on the validation set and on a quarter of it, which in molhiv is about 1,000
-molecules.
+new data. We draw a *resample*: an artificial test set of the same size, drawn from the real one
+with replacement. We score many resamples, and see how much the score varies. The next cell does
+this for counting atoms, on the validation set and on a quarter of it, which in molhiv is about
+1,000 molecules.
 
 <!-- slide: The **bootstrap** measures the noise in a score. Resample the molecules with replacement, score each resample, and see how much the score varies. -->
 """
@@ -801,7 +806,7 @@ print(f"runs whose interval includes chance: {(small.test_low < 0.5).sum()} of {
 figure(
     "03.small_sample",
     small,
-    title="On molhiv, the small-sample recipe learns its sample and little else",
+    title="On molhiv, the small-sample recipe overfits its training sample",
 )
 
 # %% [markdown]
@@ -819,8 +824,8 @@ gives no warning. The recipe has two other problems.
 
 Two smaller details of the tutorial should not be copied either. Its learning-rate schedule would
 first change the rate after the run has ended. And it prints the test score after every epoch, which
-tempts you to stop at the best epoch. With this much noise, the best of twenty scores looks good by
-luck alone.
+tempts you to stop at the best epoch. With this much noise, the best of twenty scores is high even
+if the model is poor.
 
 ## 7. A recipe that works
 
@@ -834,7 +839,7 @@ A better recipe spends a similar training time on more data and a smaller model.
 - **Use a small model**, with dropout.
 - **Let the learning rate rise and then fall to almost zero**, which is called a *one-cycle*
   schedule. The weights hardly change at the end, so we can simply take the last epoch. With so few
-  validation actives, the epoch with the best score would mostly be the luckiest one.
+  validation actives, noise would mostly decide which epoch has the best score.
 
 We compared 23 choices of size, dropout, pooling, encoding and training settings on validation data,
 and kept the best. Many of them differed by little more than noise. Here is the whole training loop.
@@ -872,7 +877,7 @@ one from the data and the model, and on molhiv it chooses the settings above. To
 and `train` are the same, we run both for two epochs on a small sample, from the same weights and
 the same seed.
 
-<!-- slide: We check our loop, `fit`, against `gtutor`'s `train`, with the same weights and the same seed. -->
+<!-- slide code: none -->
 """
 
 # %%
@@ -938,8 +943,8 @@ assert 0.5 < corrected.mean() / labels[valid_ids].mean() < 2
 
 # %% [markdown]
 r"""
-On molhiv the corrected mean is near 3.7%, the share of actives in the training set. That share is
-what the correction aims for. The validation set happens to have a smaller share.
+On molhiv the corrected mean is far below the raw mean. The correction aims for 3.7%, the share of
+actives in the training set. The validation set happens to have a smaller share.
 
 **Exercise 6 (medium).** Make the same correction for a model that returns probabilities instead of
 logits.
@@ -987,14 +992,15 @@ figure(
 
 # %% [markdown]
 r"""
-A laboratory cares most about the steep start of the curve, which comes from the top-ranked
-molecules. On molhiv, 3% of the test molecules are active. The model's top 50 contain several times
-as many actives as the 50 largest molecules do. But over the whole curve, counting atoms does
-surprisingly well: on molhiv its ROC-AUC is near the lower end of our model's interval.
+For a laboratory, the most important part is the steep start of the curve, which comes from the
+top-ranked molecules. On molhiv, 3% of the test molecules are active. The model's top 50 contain
+several times as many actives as the 50 largest molecules do. But over the whole curve, counting
+atoms does surprisingly well: on molhiv its ROC-AUC is near the lower end of our model's interval.
 
-Is our model really better? The two are scored on the same molecules, so their scores can rise and
-fall together from one resample to the next. (They do on molhiv, but not on BACE.) The fair test is
-a *paired* bootstrap: score *both* on each resample, and look at the difference.
+Is our model really better? The model and counting atoms are scored on the same molecules, so their
+scores can rise and fall together from one resample to the next. (They do on molhiv, but not on
+BACE.) The fair test is a *paired* bootstrap: score *both* on each resample, and look at the
+difference.
 
 <!-- slide: To compare two models, score both on each bootstrap resample, and look at the difference. By this test, `gt` is at best narrowly ahead of counting atoms on molhiv. -->
 """
@@ -1015,9 +1021,9 @@ print(f"95% of its leads lie between {low:+.3f} and {high:+.3f}")
 # %% [markdown]
 r"""
 If the model were ahead in about 50% of the resamples, there would be no evidence that it is better.
-Above 97.5%, the evidence would be clear. The share depends on the training run, and it can fall
-short of 97.5%. So this test set can hardly show that the model is better, and still less by how
-much.
+Above 97.5%, the evidence would be clear. The share depends on the training run: it is above 97.5%
+in some runs, and below in others. So this test set shows at best a narrow lead, and the size of
+that lead is very uncertain.
 
 A narrower question is easier to answer: has the model learned anything *besides* size? Take only
 those pairs of an active and an inactive that have the same number of atoms. Counting atoms ties on
@@ -1044,7 +1050,7 @@ assert beyond_size > 0.58
 # %% [markdown]
 r"""
 The interval in brackets, which comes from resampling the actives, lies above 50%. So the model has
-learned some chemistry that carries over to new scaffolds. But on molhiv this share is well below
+learned some chemistry that generalises to new scaffolds. But on molhiv this share is well below
 the model's ROC-AUC, so a large part of the ROC-AUC does come from size.
 
 <!-- slide: Among molecules of equal size, the model still ranks actives above inactives more often than chance. So it has learned more than size. -->
@@ -1085,9 +1091,9 @@ figure("03.scoreboard", ours, published=published, title=title)
 r"""
 The forest has the highest score. With only a thousand or so actives to learn from, well-designed
 features are hard to beat. On molhiv, the only network shown that matches the forest is Graphormer,
-which was first trained on millions of other molecules. Our model, after its short training, is
-level with the published message-passing networks. The small-sample recipe is worse than counting
-atoms.
+which was first trained on millions of other molecules. Our model, after its short training, scores
+about the same as the published message-passing networks. The small-sample recipe is worse than
+counting atoms.
 
 Look also at the spread of the ten seeds. On molhiv the best and the worst are about 0.04 apart,
 which is more than the gaps between several published models. So a single run of each model could
@@ -1096,9 +1102,9 @@ not rank them.
 Several seeds also let us test our own design. Did the positional encoding help? Was `gt-reference`
 a bad model, or did it only have a bad recipe? Changing one part and measuring again is called an
 **ablation**. Below are `gt` and two variants, with ten seeds each. One variant has the Laplacian
-encoding and the other has no positions, and neither has the ring encoding. `gt-reference` has three
-seeds with 20 epochs of section 7's recipe, beside the eight seeds of section 6. All are scored on
-molhiv's whole test set.
+encoding and the other has no positions, and neither has the ring encoding. `gt-reference` appears
+twice: three seeds trained for 20 epochs with section 7's recipe, and the eight seeds of section 6.
+All are scored on molhiv's whole test set.
 
 <!-- slide: An **ablation** changes one part and measures again. Did the positions help? Was `gt-reference` a bad model, or did it only have a bad recipe? -->
 """
@@ -1150,9 +1156,9 @@ differ by their elements and bonds.
 
 The clearest result on molhiv is in the figure's last two rows. Section 7's recipe, whose main
 change is sixteen times as many actives, raises `gt-reference` from 0.62 to 0.76. So its low score
-came from the recipe, and not from the model. It is about level with `gt` on molhiv's validation
-set. On BACE, for which we tuned nothing, it is ahead of `gt` in the result file. The best model on
-one data set need not be the best on another.
+came from the recipe, and not from the model. `gt-reference` scores about the same as `gt` on
+molhiv's validation set. On BACE, for which we tuned nothing, it is ahead of `gt` in the result
+file. The best model on one data set need not be the best on another.
 """
 
 # %%
@@ -1192,8 +1198,8 @@ inactives: low if a molecule is unlike any active, and higher if it resembles on
 can learn what actives look like even from the inactives.
 
 We add a second term to the loss: the cross-entropy with the forest's predictions (`answers` in the
-code). Its weight is `teacher`. Cross-entropy is linear in its target, so this equals training on a
-**soft label**, a weighted mean of the true label and the forest's prediction.
+code). The weight of this term is `teacher`. Cross-entropy is linear in its target, so this equals
+training on a **soft label**, a weighted mean of the true label and the forest's prediction.
 
 <!-- slide: The student's loss mixes the true labels `y` with the forest's `answers`. That equals training on their weighted mean, a **soft label**. -->
 """
@@ -1278,9 +1284,9 @@ figure("03.scoreboard", board, published={"Graphormer, pre-trained": 0.805}, tit
 r"""
 The student alone scores nearly 0.80, with fewer layers than `gt` and half as many epochs. The blend
 scores about as much as the published Graphormer, which was first trained on millions of molecules.
-But the figure has three limits.
+But this comparison has three limitations.
 
-<!-- slide: The student scores nearly 0.80. But this comparison has three limits. -->
+<!-- slide: The student scores nearly 0.80. But this comparison has three limitations. -->
 
 - The forest alone scores nearly as much as the blend. (This forest is a little better than section
   8's. Among other changes, each of its trees sees equally many actives and inactives.)
@@ -1346,7 +1352,7 @@ figure(
 
 # %% [markdown]
 r"""
-The heads differ, although nothing in the loss asks them to. The widget also offers three test
+The heads differ, although no term in the loss makes them differ. The widget also offers three test
 molecules, chosen among those small enough to draw. They are the active with the highest score
 ("surest hit"), the active with the lowest ("worst miss"), and the inactive with the highest ("worst
 false alarm"). Point at an atom to see its weights in all twelve heads at once. **Click one head,
@@ -1424,8 +1430,8 @@ r"""
   baseline first.
 - Attention along bonds cannot tell some molecules apart. Random walks and Laplacian eigenvectors
   give positions that come from the graph itself. Whether they raise the score depends on the data.
-- A model is an embedding, some layers, pooling and a small readout. No model makes up for too few
-  actives.
+- A model is an embedding, some layers, pooling and a small readout. With too few actives, no model
+  scores well.
 - A score needs two error bars, one over seeds and one over test molecules. Choose on validation
   data, and test once.
 - A stronger baseline can teach your model by distillation. Report the scores of both.

@@ -121,7 +121,7 @@ figure(
 # %% [markdown]
 r"""
 After 20 rounds, all nodes have nearly the same number. This is **over-smoothing**. Residual paths
-slow it down, but repeated averaging always tends towards it.
+slow over-smoothing down, but repeated averaging always makes the nodes more alike.
 
 The second problem is **over-squashing**. A distant node's message is merged with other messages at
 every node on its way. The more a graph branches, the more messages must fit into one vector. We
@@ -154,9 +154,9 @@ figure(
 r"""
 A node with two children averages four vectors: its own, its parent's and its two children's. So
 each further edge divides the share by 4. In the chain the divisor is 3, and with five children it
-is 7. Learned weights can favour some routes, but every node on the way must then know in advance
-what the root will need. With **all-pairs** attention, the root attends to the distant node
-directly, in one layer.
+is 7. Learned weights can favour some routes, but each node on the way must then choose what to pass
+on without using the root's query. With **all-pairs** attention, the root attends to the distant
+node directly, in one layer.
 
 The trouble is the cost: $N^2$ scores for each head. There are three well-known ways to reduce it.
 
@@ -164,7 +164,7 @@ The trouble is the cost: $N^2$ scores for each head. There are three well-known 
 
 | idea | example | what it gives up |
 |---|---|---|
-| attend along a fixed, sparse pattern | Longformer; lesson 2's hub | most pairs never meet directly |
+| attend along a fixed, sparse pattern | Longformer; lesson 2's hub | most pairs cannot attend directly |
 | compress the $N$ keys into a few, by a learned matrix | Linformer | that matrix has a column for each position, so it needs ordered inputs of a fixed length |
 | estimate the exponential by a **kernel decomposition** | Performer | exactness |
 
@@ -183,10 +183,10 @@ $x_i = q_i / D^{1/4}$ and $y_j = k_j / D^{1/4}$. Then
 $$\text{out}_i = \frac{\sum_j \exp(x_i \cdot y_j) \, v_j}{\sum_j \exp(x_i \cdot y_j)}.$$
 
 A function like $\exp(x \cdot y)$, which measures how alike two vectors are, is called a **kernel**.
-Now suppose that a function $\varphi$ turns each vector into $r$ numbers, its **features**. Suppose
-also that the kernel is close to a dot product of features:
-$\exp(x \cdot y) \approx \varphi(x) \cdot \varphi(y)$. The factor $\varphi(x_i)$ does not depend on
-$j$, so it can move out of both sums:
+Now suppose that a function $\varphi$ turns each vector into $r$ numbers, its **features**. (These
+are not the input features of lesson 0.) Suppose also that the kernel is close to a dot product of
+features: $\exp(x \cdot y) \approx \varphi(x) \cdot \varphi(y)$. The factor $\varphi(x_i)$ does not
+depend on $j$, so it can move out of both sums:
 
 <!-- slide: Suppose that $\exp(x \cdot y) \approx \varphi(x) \cdot \varphi(y)$, where $\varphi$ gives $r$ **features**. Then the query moves out of both sums, and we compute each sum only once. -->
 
@@ -301,9 +301,9 @@ a bell-shaped *bump*, centred on the random point $w$. The estimate is a weighte
 bumps. Most of the $w$ lie near the origin, so far from the origin there are too few bumps to form
 the bands.
 
-The exact error depends on the draw. But section 5 will show that the typical error depends only on
-how far $y$ is from the point $-x$. So the error is largest where $y$ points the same way as $x$.
-Unfortunately, those are the pairs with the largest attention weights.
+The exact error depends on the random draw of $W$. But section 5 will show that the typical error
+depends only on how far $y$ is from the point $-x$. So the error is largest where $y$ points the
+same way as $x$. Unfortunately, those are the pairs with the largest attention weights.
 
 The widget shows the single bumps. Each ring marks one $w$, and the middle panel is the sum of their
 bumps. The query $x$ does not move the bumps. It only sets their heights.
@@ -401,8 +401,8 @@ That spreads the rows more evenly, and the estimate stays unbiased.
 
 <!-- slide: In the widget, compare the exact weights with the estimate. -->
 
-1. At size 0.5, **how many features do you need to beat plain averaging?** One lucky draw of $W$ does
-   not count.
+1. At size 0.5, **how many features do you need to beat plain averaging?** The estimate must win in
+   every draw of $W$.
 2. Go to size 1.5, with 4 features. **What do the estimated weights look like?** Try the next draw.
 3. At size 1.5, does any number of features beat plain averaging?
 """
@@ -430,10 +430,10 @@ r"""
 <details><summary>What you should have seen</summary>
 
 1. It takes 256 features to win in every draw, which is more than we have nodes.
-2. The exact weights are sharp spots, in different columns for each query. The estimate has vertical
-   stripes: five of the 128 keys get a third of all the weight, or more. Those keys happen to lie
-   near some $w$, so their features are far larger than the others, and most queries attend to them.
-   Another draw has other stripes.
+2. Each row of exact weights has a few large entries, in different columns for each query. The
+   estimate has vertical stripes: five of the 128 keys get a third of all the weight, or more. Those
+   keys happen to lie near some $w$, so their features are far larger than the others, and most
+   queries attend to them. Another draw has other stripes.
 3. No number that you could afford: it would take many millions. With more features the stripes
    break up into spots, but in the wrong places. Even 4,096 features are worse than plain averaging.
 
@@ -494,8 +494,8 @@ r"""
 
 <!-- slide: The error grows exponentially with $\|x + y\|^2$. -->
 
-The identity of section 3 also gives the variance of the estimate, if we apply it to the square of a
-product of two features. The result is that the typical relative error of one kernel value is
+To get the variance of the estimate, we apply the identity of section 3 to the square of a feature
+of $x$ times a feature of $y$. The result is that the typical relative error of one kernel value is
 
 <!-- slide: With $r$ features, the typical (root mean square) relative error of one kernel value is -->
 
@@ -505,17 +505,18 @@ $$c = \sqrt{\frac{\exp\big(\|x + y\|^2\big) - 1}{r}}.$$
 falls like $1/\sqrt{r}$, and it grows **exponentially** with $\|x + y\|^2$. It is zero at $y = -x$,
 as in our picture of the plane.
 
-An error of 100% makes an estimate meaningless, so the paper's guarantee needs $c < 1$. The paper
-argues that $c < 1$ when the entries of $q$ and $k$ have variance 1, as they roughly do after a
-normalisation layer. You can test that claim in your head. At size 1, each of the $D$ entries of
-$x + y$ has variance $2/\sqrt{D}$. What is $\|x + y\|^2$ for $D = 16$, and what is $c$ for $r = 16$?
+An error of 100% makes an estimate meaningless, so the paper's bound on the error (section 6) needs
+$c < 1$. The paper argues that $c < 1$ when the entries of $q$ and $k$ have variance 1, as they
+roughly do after a normalisation layer. You can test that claim without a computer. At size 1, each
+of the $D$ entries of $x + y$ has variance $2/\sqrt{D}$. What is $\|x + y\|^2$ for $D = 16$, and
+what is $c$ for $r = 16$?
 
 <!-- slide: The KDLGT paper claims that $c < 1$ at size 1. There, each entry of $x + y$ has variance $2/\sqrt{D}$. What is $c$ for $D = 16$ and $r = 16$? -->
 
 The cell first checks the formula on one pair, against 5,000 draws. It then uses `kernel_error`,
 which gives $c$ for each head, query and key.
 
-<!-- slide: First we check the formula for $c$ on one pair, against 5,000 draws of $W$. -->
+<!-- slide code: none -->
 """
 
 # %%
@@ -677,7 +678,7 @@ runs = {
 broken = [((c < 1) & (factors > (1 + c) / (1 - c))).float().mean() for c, _ in runs.values()]
 assert broken[0] == 0 < broken[1]
 print(f"rows that break the bound: {broken[0]:.0%} as measured, {broken[1]:.0%} by the formula")
-figure("04.lemma", runs, title="Lemma 1 holds for the errors that occur, but not for their RMS")
+figure("04.lemma", runs, title="Lemma 1 holds for the measured errors, but not for the RMS formula")
 
 # %% [markdown]
 r"""
@@ -734,7 +735,7 @@ factor_alone = error((far_k @ far_q.mean(dim=0) / math.sqrt(D)).softmax(dim=0) @
 draws["the exact factor alone"] = torch.full((len(counts), 1), factor_alone)
 assert draws["centred"][1].median() > factor_alone > draws["centred"][2].median()
 
-title = "With a large shared mean, only centring makes the features pay off"
+title = "With a large shared mean, the features help only after centring"
 figure(
     "04.errors",
     counts,
@@ -747,12 +748,13 @@ figure(
 # %% [markdown]
 r"""
 Without centring, thousands of features do no better than the exact factor alone. With centring,
-about 256 features are enough to beat it. That is as many as we needed without a common part.
+about 256 features are enough to beat that baseline. That is as many as we needed without a common
+part.
 
 **Normalising.** The second remedy changes the model. Scale every $x$ and $y$ to one fixed length
 $\tau$. Then $\|x + y\|^2 \le 4\tau^2$ whatever training does, so $c$ is bounded. With 256 features,
 $c$ is below ½ if $\tau$ is 1 or less. Fewer features need a smaller $\tau$. (Our vectors of size 0.5
-have a length of about 1.) The price is that all scores lie between $-\tau^2$ and $\tau^2$, which
+have a length of about 1.) The drawback is that all scores lie between $-\tau^2$ and $\tau^2$, which
 limits how sharp attention can be.
 
 <!-- slide: **Normalising.** Scale every $x$ and $y$ to length $\tau$. Then $\|x + y\|^2 \le 4\tau^2$, so the error is bounded. But all scores lie within $\pm\tau^2$, which limits how sharp attention can be. -->
@@ -795,8 +797,8 @@ r"""
 
 So far our attention has not used the edges at all. The usual way to include them is a **bias**, a
 number $B_{ij}$ that is added to each score: $\operatorname{softmax}(QK^\top/\sqrt{D} + B)\,V$. For
-example, $B_{ij}$ can be minus the distance from $i$ to $j$. A bias that says where $j$ lies as seen
-from $i$ is called a **relative position**.
+example, $B_{ij}$ can be minus the distance from $i$ to $j$. A bias that depends on where $j$ lies
+relative to $i$ is called a **relative position**.
 
 But $B$ is an $N \times N$ matrix, and linear attention must not form such a matrix. The paper's
 main idea is to sort biases into three kinds, by whether and how they split into a part for the
@@ -825,6 +827,8 @@ Appending, in contrast, makes the vectors longer. How much do you think that add
 (From here on we use `random_features`, which draws orthogonal rows by default.)
 
 <!-- slide: The paper appends $(b_i, 1)$ and $(1, b_j)$ instead. With 256 features that gives an error of 0.68, and the exact factor gives 0.16. -->
+
+<!-- slide code: none -->
 """
 
 # %%
@@ -946,9 +950,9 @@ widget("04.rank", biases, approximate)
 r"""
 <details><summary>What you should have seen</summary>
 
-A few terms give the large blocks. The error that remains lies on the diagonal and between
-neighbouring nodes, which are the pairs that get the most weight. Besides, to factor $B$ we first
-had to build it, at a cost of $N^2$ and more. Lesson 5 finds another way.
+A few terms are enough to reproduce the large blocks of the matrix. The error that remains lies on
+the diagonal and between neighbouring nodes, which are the pairs that get the most weight. Besides,
+to factor $B$ we first had to build it, at a cost of $N^2$ and more. Lesson 5 finds another way.
 
 </details>
 
@@ -1035,7 +1039,7 @@ figure(
     log="xy",
     xlabel="nodes, N",
     ylabel="milliseconds",
-    title="Linear attention pays off on large graphs",
+    title="Linear attention is faster on large graphs",
 )
 
 # %%
@@ -1059,8 +1063,8 @@ linear attention with that routine.
 
 ## What to remember
 
-- If the kernel is a dot product of features, we can move the brackets, and replace all keys and
-  values by an $r \times D$ summary.
+- If the kernel is a dot product of features, we can reorder the matrix products (associativity),
+  and replace all keys and values by an $r \times D$ summary.
 - Positive random features estimate $\exp(x \cdot y)$, and are right on average. The error falls
   like $1/\sqrt{r}$, and grows exponentially with $\|x + y\|^2$.
 - Always compare with plain averaging. To reduce the error, centre the vectors or fix their length.

@@ -2,10 +2,10 @@
 r"""
 # 5 · Distances through anchors
 
-**How can attention know the distance between every two nodes, without a table of all the
-distances?** A road atlas has the same problem. It cannot list the distance between every two
+**How can attention use the distance between every two nodes, without a table of all the
+distances?** A book of road maps has the same problem. It cannot list the distance between every two
 villages, so it lists how far each village is from a few cities, and you add two numbers. In a
-graph, the nodes that play the part of the cities are called *anchors*. We choose anchors, measure
+graph, the nodes that correspond to the cities are called *anchors*. We choose anchors, measure
 how much longer a path through an anchor is, and use such paths as a bias in linear attention. On
 the way you will find three flaws in the published method, as we read it, and correct them.
 
@@ -182,10 +182,10 @@ So we replace the exact distance by one that has a simpler form. Pick a node $a$
 $$\text{SAPD}_a(i, j) = d(i, a) + d(a, j).$$
 
 The paper calls this the *shortest anchor path distance*. It is one number for $i$ plus one number
-for $j$, so it gives a bias of lesson 4's addition kind. With $K$ anchors we store $N \times K$
-distances in place of $N \times N$, and each anchor takes one search through the graph. The detour
-through an anchor is small if the anchor is near $i$. So we want few anchors, but one near every
-node.
+for $j$, so it gives a bias of the form $b_i + b_j$, lesson 4's addition kind. With $K$ anchors we
+store $N \times K$ distances in place of $N \times N$, and each anchor takes one search through the
+graph. The detour through an anchor is small if the anchor is near $i$. So we want few anchors, but
+one near every node.
 
 ## 2. Choosing anchors
 
@@ -201,8 +201,8 @@ nodes in its ball. A set of anchors that covers every node is a **$k$-dominating
 - A **$k$-dominating set** is a set of anchors that covers every node.
 -->
 
-Finding the smallest such set is NP-hard, so no fast method is known. The **greedy** algorithm finds
-a small one:
+Finding the smallest such set is NP-hard, so no fast method is known. The **greedy** algorithm
+("greedy" for short) finds a small set:
 
 <!-- slide: The **greedy** algorithm finds a small $k$-dominating set: -->
 
@@ -212,7 +212,9 @@ a small one:
 
 Look at the drawing of zidovudine. For $k = 2$, which atom would you take first?
 
-<!-- slide: In zidovudine, with $k = 2$, which atom will greedy take first? -->
+<!-- slide: The greedy algorithm in code. In zidovudine, with $k = 2$, which atom will it take first? -->
+
+<!-- slide code: greedy -->
 """
 
 
@@ -238,7 +240,7 @@ figure(
     spd <= k,
     anchors,
     range(6),
-    title="Greedy's first anchors cover many nodes, and its last ones few",
+    title="The first greedy anchors cover many nodes, and the last ones few",
 )
 
 # %% [markdown]
@@ -340,7 +342,7 @@ counts = {
 }
 assert all(o <= g < 1.3 * o and r > 1.7 * o for o, g, r in zip(*counts.values(), strict=True))
 
-title = "Greedy is close to the optimum; chance needs about twice as many"
+title = "Greedy is close to the optimum; random choice needs about twice the anchors"
 figure(
     "bars",
     ["k = 1", "k = 2", "k = 3"],
@@ -483,7 +485,7 @@ for name, graph in graphs.items():
     assert shares[name][4] > 0 == shares[name][5]
 
 shown = {name: shares[name] for name in ["zidovudine", "grid", "ubiquitin"]}
-title = "With k = 2, the excess passes k and reaches 2k, but never more"
+title = "With k = 2, the excess can be larger than k, but never larger than 2k"
 figure(
     "bars",
     ["excess 0", "1", "2 = k", "3", "4 = 2k", "5"],
@@ -709,9 +711,9 @@ $u_{ia} = \exp\big(c \, d(i, a)\big)$, which is large when $i$ is near $a$. The 
 $$w_{ij} \;\propto\; \exp(s_{ij}) \sum_a u_{ia} \, u_{ja} \;=\; \exp(s_{ij}) \sum_a \exp\big(c \cdot \text{SAPD}_a(i, j)\big).$$
 
 The sign $\propto$ means that each row is then divided by its total. Now the anchors near a query
-count for much, and the far anchors for little. A sum of exponentials is dominated by its largest
-term, and for $c < 0$ that term belongs to the *shortest* path through an anchor. So the bias is a
-**soft minimum** over the anchors. As $c$ gets more negative, it approaches
+contribute much to its weights, and the far anchors little. A sum of exponentials is dominated by
+its largest term, and for $c < 0$ that term belongs to the *shortest* path through an anchor. So the
+bias is a **soft minimum** over the anchors. As $c$ gets more negative, the bias approaches
 $c \cdot \text{SAPD}(i, j)$, which is the bias that we wanted.
 
 <!-- slide: The weights of the soft minimum, with all scores set to zero: -->
@@ -740,10 +742,11 @@ figure(
 
 # %% [markdown]
 r"""
-Does this still take linear time? Yes: $\sum_a u_{ia} u_{ja}$ is a dot product, so we can move the
-brackets as before. For each anchor we compute the numerator and the denominator of linear
-attention, with the factor $u_{ja}$ on the keys. Query $i$ multiplies both by its own $u_{ia}$, sums
-them over the anchors, and divides once. The cost is the same as in the published form.
+Does this still take linear time? Yes: $\sum_a u_{ia} u_{ja}$ is a dot product, so we can reorder
+the matrix products as in lesson 4. For each anchor we compute the numerator and the denominator of
+linear attention, with the factor $u_{ja}$ on the keys. Query $i$ multiplies both by its own
+$u_{ia}$, sums them over the anchors, and divides once. The cost is the same as in the published
+form.
 
 <!-- slide:
 The soft minimum still takes linear time:
@@ -755,7 +758,7 @@ The soft minimum still takes linear time:
 
 Here is that computation, checked against dense attention.
 
-<!-- slide: We use lesson 4's random features, unchanged. -->
+<!-- slide code: none -->
 """
 
 
@@ -797,10 +800,10 @@ widget("05.locality", grid, grid_anchors, rules)
 r"""
 <details><summary>What you should have seen</summary>
 
-The published form never changes. The soft minimum follows the query from region to region. But its
-largest weight is on a nearby *anchor*, while true distances put the largest weight on the query
+The published form never changes. The soft minimum puts its weight in the region of the query. But
+its largest weight is on a nearby *anchor*, while true distances put the largest weight on the query
 itself. A more negative $c$ makes that difference stronger. The cause is the excess of near pairs:
-anchors cannot resolve distances that are smaller than their radius.
+anchors cannot distinguish distances that are smaller than their radius.
 
 </details>
 
@@ -821,10 +824,11 @@ for name, share in off.items():
 # %% [markdown]
 r"""
 Both forms fail the test badly. Anchors do not *approximate* the weights of true distances. They
-give a different, coarser bias, which tells a node what region it is in. Their advantage over
-`factor_bias` is that they never build the $N \times N$ table: one search from each anchor is enough.
+give a different, coarser bias, which mainly reflects the regions that the nodes are in. Their
+advantage over `factor_bias` is that they never build the $N \times N$ table: one search from each
+anchor is enough.
 
-<!-- slide: On the grid, even the soft minimum's weights are 78% off those of true distances. Anchors only tell a node its region, but they need no $N \times N$ table. -->
+<!-- slide: On the grid, even the soft minimum's weights are 78% off those of true distances. Anchors give only a node's region, but they need no $N \times N$ table. -->
 
 ### The paper's three flaws, side by side
 
@@ -835,11 +839,11 @@ it has no public code, so the authors' own model may differ.
 
 <!-- slide: -->
 
-| the paper says | we found | the correction | its price |
+| the paper says | we found | the correction | its drawback |
 |---|---|---|---|
 | SAPD is within $k$ of the distance | the excess reaches $2k$ (section 4) | state the bound as $2k$ | none |
 | the cost is linear in $N$ | at a fixed $k$, the number of anchors grows with $N$, so the cost is quadratic (section 5) | cap the anchors, and let $k$ grow | coarser distances on large graphs |
-| the bias is a relative position | the query's term cancels, so every query gets the same bias (section 6) | one softmax over all the anchors | no extra time, but distances below $k$ are still not resolved |
+| the bias is a relative position | the query's term cancels, so every query gets the same bias (section 6) | one softmax over all the anchors | no extra time, but distances below $k$ are still not distinguished |
 
 **Exercise 4 (medium).** Real data has graphs in several pieces, where some distances are `inf`. An
 anchor that a node cannot reach should get the factor 0. For a negative `c`, `exp(c * inf)` does
@@ -928,7 +932,7 @@ figure(
 # %% [markdown]
 r"""
 All three models learn, and on PROTEINS their validation scores differ by only a few graphs. But
-lesson 3 showed that one short run with one seed cannot rank models. So the course ships a result
+lesson 3 showed that one short run with one seed cannot rank models. So the course includes a result
 file with five seeds of each design, on PROTEINS and on BACE. Those models were trained with the
 default recipe and scored on the test set. (`python -m experiments lesson05_runs` makes the file
 again.) The trivial baseline always predicts the most common class of the training set.
@@ -957,9 +961,9 @@ figure("03.scoreboard", tests, title="On BACE, a bias helps, and the soft minimu
 
 # %% [markdown]
 r"""
-On PROTEINS the three means lie within one point of accuracy. That is two of the 167 test graphs,
-and less than the spread over seeds. The model with no bias does as well as the others, so this data
-set says little about positions.
+On PROTEINS the three means lie within one percentage point of accuracy. That is two of the 167 test
+graphs, and less than the spread over seeds. The model with no bias does as well as the others, so
+this data set says little about positions.
 
 On BACE it matters more how the atoms are joined. There the soft minimum is best, the published form
 second, and no bias last. But each gap is only about as large as the spread over seeds, and the test

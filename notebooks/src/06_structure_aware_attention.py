@@ -3,15 +3,15 @@ r"""
 # 6 · Structure-aware attention
 
 **Can attention over all pairs tell one carbon from another by its place in the molecule, and still
-take linear time?** Lesson 5 told attention how *far apart* two nodes are. In this lesson we tell it
-what each node's *surroundings* look like. The result is the Structure-Aware Transformer, **SAT**.
-Its bias has a low rank, so we can also compute it with linear attention. That version is called
-**LSAT**. The two models have the same weights, so we can measure exactly how much the faster
-one differs.
+take linear time?** Lesson 5's bias depended on how *far apart* two nodes are. This lesson's bias
+depends on each node's *surroundings*, the graph around it. The result is the Structure-Aware
+Transformer, **SAT**. Its bias has a low rank, so we can also compute it with linear attention. That
+version is called **LSAT**. The two models have the same learned parameters, so we can measure
+exactly how much their outputs differ.
 
 After this lesson you will be able to
 
-- describe a node's surroundings in two ways, and say what each can and cannot see,
+- describe a node's surroundings in two ways, and say which structures each can detect,
 - build SAT's attention, and turn it into LSAT's by changing one line,
 - measure whether a trained linear model still approximates the exact one, and
 - compare two models' speed fairly, and run LSAT on a graph far too large for SAT.
@@ -86,7 +86,9 @@ the carbons form a triangle, and six form a benzene ring, so to a chemist they a
 We give each atom a vector $h_i$ that depends only on its element, and let all pairs attend. How many
 different rows will the matrix of attention weights have?
 
-<!-- slide: The molecule has one nitrogen and nine carbons. Each atom's vector depends only on its element. -->
+<!-- slide: The molecule has one nitrogen and nine carbons, and each atom's vector depends only on its element. If all pairs attend, how many different rows will the weights have? -->
+
+<!-- slide code: none -->
 """
 
 # %%
@@ -131,6 +133,8 @@ takes that vector as $S_i$. It tells atoms apart even with random weights, so we
 different vectors before any training. How many layers will it take until no two carbons are alike?
 
 <!-- slide: We run the GIN with random weights, and count the different vectors. How many layers will it take until no two carbons are alike? -->
+
+<!-- slide code: subtree -->
 """
 
 # %%
@@ -153,9 +157,9 @@ figure("06.kinds", molecule, panels, title="Each layer splits the atoms into mor
 
 # %% [markdown]
 r"""
-That never happens. The count stops at 8 kinds for 10 atoms, because the benzene ring is symmetric.
-Two pairs of its carbons are mirror images. No method can separate them if it uses only the elements
-and the bonds, and not the numbering of the atoms.
+No number of layers separates all the carbons. The count stops at 8 kinds for 10 atoms, because the
+benzene ring is symmetric. Two pairs of its carbons are mirror images. No method can separate them
+if it uses only the elements and the bonds, and not the numbering of the atoms.
 
 Why is this called a sub*tree*? Follow the computation backwards from one node, the *root*. The
 root's vector is made from its neighbours' vectors, each of those from *their* neighbours' vectors,
@@ -171,9 +175,9 @@ figure("06.extractors", molecule, 2, 2, title=title)
 
 # %% [markdown]
 r"""
-We have written the atoms' numbers in the tree, but the GNN does not see them. So it cannot tell
-that the C3 under C1 is the *same atom* as the C3 next to C1. Without that fact, the tree does not
-show the triangle.
+We have written the atoms' numbers in the tree, but they are not an input to the GNN. So the GNN
+cannot tell that the two copies of C3, one under C1 and one under the root, are the *same atom*.
+Without that fact, the tree does not show the triangle.
 
 **Exercise 1 (easy).** For each root, count the nodes of its tree, including the root. For C2 at
 $k = 2$, the tree in the picture has 9.
@@ -223,6 +227,8 @@ differ. So here is a harder test, with no branches: a ring of six carbons, again
 triangles. In both graphs, every node has two neighbours. Which extractor will tell them apart?
 
 <!-- slide: Take a ring of six carbons, and two separate triangles. In both, every node has two neighbours. Which extractor will tell them apart? -->
+
+<!-- slide code: subgraph -->
 """
 
 
@@ -254,10 +260,10 @@ figure("molecules", rings, title="Only the subgraph extractor tells these two ap
 # %% [markdown]
 r"""
 The subtree extractor fails for every $k$, and so does any method that only passes messages. The
-subgraph extractor succeeds already at $k = 1$. Its price is that each node is copied into every
+subgraph extractor succeeds already at $k = 1$. Its drawback is that each node is copied into every
 ball that contains it, and the GNN runs on all the copies.
 
-<!-- slide: The subgraph extractor has a price: each node is copied into every ball that contains it. -->
+<!-- slide: The subgraph extractor has a drawback: each node is copied into every ball that contains it. -->
 """
 
 # %%
@@ -272,14 +278,14 @@ copies = {
 }
 assert copies["our molecule"][2] < 10 and copies["1,000 nodes of degree 6"][2] > 100
 
-title = "Subgraphs are cheap in a molecule, and costly in a network"
+title = "Subgraphs are cheap in a molecule, and costly in a well-connected graph"
 groups = ["k = 1", "k = 2", "k = 3"]
 figure("bars", groups, copies, decimals=0, ylabel="copies of each node", title=title)
 
 # %% [markdown]
 r"""
-In a molecule a ball grows slowly, so the extra work is a small factor. In a well-connected network
-it grows exponentially with $k$. From here on we use the subtree extractor, which copies nothing.
+In a molecule a ball grows slowly, so the extra work is a small factor. In a well-connected graph, a
+ball grows exponentially with $k$. From here on we use the subtree extractor, which copies nothing.
 gtutor has both, in the models `lsat` and `lsat-subgraph`.
 """
 
@@ -307,9 +313,9 @@ r"""
 
 <!-- slide: SAT adds a bias that compares the structure vectors of two nodes. -->
 
-Now we put $S$ into attention. Learned matrices turn $h$ into a query $q$ and a key $k$. In the same
-way, two more learned matrices turn $S$ into a *structure query* $s^q$ and a *structure key* $s^k$.
-Their dot product is the bias:
+Now we put $S$ into attention. Learned matrices turn $h$ into a query $q$ and a key $k$. (This $k$
+is not the number of GIN layers.) In the same way, two more learned matrices turn $S$ into a
+*structure query* $s^q$ and a *structure key* $s^k$. Their dot product is the bias:
 
 <!-- slide: Two learned matrices turn $S$ into a *structure query* $s^q$ and a *structure key* $s^k$. Their dot product is the bias: -->
 
@@ -361,6 +367,10 @@ $$x_i = [\,q_i,\; s^q_i\,] / D^{1/4}, \qquad y_j = [\,k_j,\; s^k_j\,] / D^{1/4},
 
 What is left is plain attention on $x$ and $y$, with no bias. SAT computes it exactly, and LSAT
 estimates it with random features. The module below does both, with several heads.
+
+<!-- slide: SAT and LSAT differ in one line. -->
+
+<!-- slide code: forward -->
 """
 
 
@@ -390,7 +400,7 @@ r"""
 We make two checks. SAT must agree with the definition, in which the bias is a full matrix. And with
 small inputs and very many features, LSAT must come close to SAT.
 
-<!-- slide: A check: we compute the bias as a full matrix. SAT must agree with that, and LSAT with 50,000 features must come close. -->
+<!-- slide code: none -->
 """
 
 # %%
@@ -512,15 +522,15 @@ figure(
     counts,
     errors,
     averaging,
-    title=f"On {data.name}, only the model of fixed length keeps its score when the attention is swapped",
+    title=f"On {data.name}, only the fixed-length model keeps its outputs when the attention is swapped",
 )
 
 # %% [markdown]
 r"""
 With a fixed length, more features bring LSAT closer to SAT, apart from some noise from the draws.
 This attention is soft, since no weight is more than about twice another. Yet the model relies on
-it: plain averaging changes the outputs a lot. The free design has long queries and keys. Even with
-512 features, its error is more than half that of plain averaging.
+this attention: plain averaging changes the outputs a lot. The free design has long queries and
+keys. Even with 512 features, its error is more than half the error of plain averaging.
 
 So you cannot, in general, train SAT and then run it as LSAT. Yet the free LSAT, which was trained
 with linear attention from the start, did learn. The next section measures its error.
@@ -689,8 +699,8 @@ figure("06.speedups", speed, reported=9.63, title="The speed-up grows roughly li
 
 # %% [markdown]
 r"""
-The lines are roughly straight, as the paper says. Their order means nothing, because LSAT's time
-can double from run to run, and the widths were timed one after another.
+The lines are roughly straight, as the paper says. Which line is highest means nothing, because
+LSAT's time can double from run to run, and the widths were timed one after another.
 
 The paper's best speed-up is 9.63, and it reports that LSAT can be slower than SAT up to about 2,900
 nodes. Our LSAT is faster at every size in this figure. A likely reason for the difference is that
@@ -705,13 +715,15 @@ Finally, we try a task on a very large graph. For each node we ask: *are at leas
 neighbours red?* A task with one answer for each node, and not for each graph, is called a
 **node task**. The model is the same as before, but without the pooling.
 
-This task tests the bias. As the diagram in section 4 shows, $S$ is never added to $h$. So a node can
-use what $S$ says about its neighbours in only one way: by *choosing which nodes it attends to*. One
-rule that would work is "if at least three neighbours are red, attend to the red nodes of the whole
-graph, and otherwise to the other nodes". The colour in the attention's output is then the answer.
-We use the free design, because that rule needs sharp attention. First we train on a small graph.
+This task tests the bias. As the diagram in section 4 shows, $S$ is never added to $h$. So $S$ can
+affect a node's output in only one way: by changing *which nodes it attends to*. One rule that would
+work is "if at least three neighbours are red, attend to the red nodes of the whole graph, and
+otherwise to the other nodes". The colour in the attention's output is then the answer. We use the
+free design, because that rule needs sharp attention. First we train on a small graph.
 
-<!-- slide: We train LSAT on a random graph of 1,500 nodes. Only the bias can tell a node about its neighbours. -->
+<!-- slide: We train LSAT on a random graph of 1,500 nodes, where only the bias depends on a node's neighbours. It reaches an accuracy of nearly 1. -->
+
+<!-- slide code: none -->
 """
 
 
@@ -798,18 +810,18 @@ r"""
 **To think about.** These have no single answer.
 
 1. In section 8, $h_i$ and $S_i$ together already hold the answer. What would you gain, and what
-   lose, by adding $S$ to $h$ as well? Lesson 7's GPS does something like that.
+   lose, by adding $S$ to $h$ as well? GPS, a model in lesson 7, does something like that.
 2. Design a node task that LSAT can solve and that no GNN of three layers can.
 3. You could draw a new $W$ at every training step. What would that teach the free model about the
    length of its queries?
 
 To train from a terminal, run `gtutor train nci1 --model lsat`. [Lesson
-7](07_checking_the_paper.ipynb) sets these models against the paper's other baselines.
+7](07_checking_the_paper.ipynb) compares these models with the paper's other baselines.
 
 **Sources, and to read on.** SAT and both extractors are from Chen, O'Bray and Borgwardt,
 *Structure-Aware Transformer for Graph Representation Learning* (2022). There, the queries and keys
 come from $S$ alone. The form with a bias, and LSAT, are from Wu and others, *KDLGT* (IJCAI 2023).
-The GIN, and the limit of what subtrees can see, are from Xu and others, *How Powerful are Graph
-Neural Networks?* (2019). For fused attention, see Dao and others, *FlashAttention* (2022). NCI1 is
-from Wale and others (2008), by way of Morris and others, *TUDataset* (2020).
+The GIN, and the limit of what subtrees can distinguish, are from Xu and others, *How Powerful are
+Graph Neural Networks?* (2019). For fused attention, see Dao and others, *FlashAttention* (2022).
+NCI1 is from Wale and others (2008), by way of Morris and others, *TUDataset* (2020).
 """

@@ -54,8 +54,8 @@ def keeps_one_row(rows: Tensor, index: Tensor, n: int) -> Tensor:
 
 
 def drops_the_result(rows: Tensor, index: Tensor, n: int) -> Tensor:
-    """Your result is all zeros. `index_add` returns a new tensor; it is `index_add_` that changes
-    the one you call it on."""
+    """Your result is all zeros. `index_add` returns a new tensor, while `index_add_` changes its
+    tensor in place."""
     return torch.zeros(n, rows.shape[1])
 
 
@@ -129,7 +129,7 @@ EXERCISES = {
         "Pick rows",
         pick_rows,
         pick_cases,
-        ("A tensor of whole numbers can stand between the square brackets, like a single number.",),
+        ("You can index with a tensor of whole numbers, as you do with a single number.",),
         (picks_columns, picks_each_once),
         without_loop=True,
     ),

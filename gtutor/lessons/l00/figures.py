@@ -116,7 +116,7 @@ def messages(graph: Graph, before: Numbers, after: Numbers, *, node: int) -> Pic
 @keyed
 def batch(graphs: Mapping[str, Graph], together: Graph) -> Picture:
     shows = "Small molecules, beside their batch's adjacency matrix, which has one block for each."
-    title = "A batch is one graph whose parts never touch"
+    title = "A batch is one graph with no edges between its parts"
     picture, (left, right) = canvas(title, shows, (8.6, 4.2), 2)
     left.set_axis_off()
     adjacency = to_numpy(together.adjacency())

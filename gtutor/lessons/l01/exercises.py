@@ -52,7 +52,8 @@ def sddmm(src: Tensor, dst: Tensor, q: Tensor, k: Tensor) -> Tensor:
 
 
 def swaps_ends(src: Tensor, dst: Tensor, q: Tensor, k: Tensor) -> Tensor:
-    """You took the query from the source. The destination asks, and the source offers its key."""
+    """You took the query from the source. The destination supplies the query, and the source
+    supplies the key."""
     return sddmm(dst, src, q, k)
 
 
@@ -123,8 +124,8 @@ def over_all_edges(src: Tensor, dst: Tensor, scores: Tensor, num_nodes: int) -> 
 
 
 def no_shift(src: Tensor, dst: Tensor, scores: Tensor, num_nodes: int) -> Tensor:
-    """Right for small scores, but `exp` cannot cope with large ones. First subtract from each score
-    the largest score at its destination."""
+    """Right for small scores, but `exp` overflows on large ones. First subtract from each score the
+    largest score at its destination."""
     return scores.exp() / torch.zeros(num_nodes).index_add(0, dst, scores.exp())[dst]
 
 
@@ -142,7 +143,7 @@ def shift_from_zero(src: Tensor, dst: Tensor, scores: Tensor, num_nodes: int) ->
 
 
 def over_outgoing_no_shift(src: Tensor, dst: Tensor, scores: Tensor, num_nodes: int) -> Tensor:
-    """You normalised over each node's outgoing edges; group them by `dst`. After that, see to large
+    """You normalised over each node's outgoing edges; group them by `dst`. After that, handle large
     scores, which overflow in `exp`."""
     return no_shift(dst, src, scores, num_nodes)
 
@@ -176,7 +177,8 @@ def source_as_row(src: Tensor, dst: Tensor, q: Tensor, k: Tensor, v: Tensor) -> 
 
 
 def leaves_heads_last(src: Tensor, dst: Tensor, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-    """Your result is still in DGL's layout, [nodes, dim, heads]. Move the heads back."""
+    """Your result is still in DGL's layout, [nodes, dim, heads]. Permute it to [nodes, heads,
+    dim]."""
     return many_heads(src, dst, q, k, v).permute(0, 2, 1)
 
 
@@ -213,8 +215,8 @@ def returns_counts(src: Tensor, dst: Tensor, num_nodes: int) -> Tensor:
 
 
 def adds_the_count(src: Tensor, dst: Tensor, num_nodes: int) -> Tensor:
-    """The minus infinities are right. But a bias is added before the exp, so adding c − 1
-    multiplies by exp(c − 1), not by c."""
+    """The minus infinities are right. But a bias is added before the exp. For an edge that is
+    listed c times, adding c − 1 multiplies by exp(c − 1), not by c."""
     counts = returns_counts(src, dst, num_nodes)
     return torch.where(counts > 0, counts - 1, -torch.inf)
 
@@ -312,7 +314,10 @@ EXERCISES = {
         "GAT's scores",
         gat_scores,
         gat_cases,
-        ("`q @ a` and `k @ b` have one number for each node. Gather them onto the edges.",),
+        (
+            "`q @ a` and `k @ b` have one number for each node. Index them with `dst` and "
+            "`src`, to get one number for each edge.",
+        ),
         (gat_backwards, gat_other_slope),
         without_loop=True,
     ),
@@ -337,8 +342,8 @@ QUIZZES = {
         (
             (
                 "It moves towards the neighbour's value if the score rises.",
-                "A score counts only against the other scores in its row, and here "
-                "there is no other.",
+                "A score matters only relative to the other scores in its row, and this row has "
+                "no other.",
             ),
             (
                 "It becomes zero if the score is very negative.",
@@ -347,8 +352,8 @@ QUIZZES = {
             ),
             (
                 "Nothing: it is the neighbour's value, whatever the query.",
-                "A softmax over one score is always 1. That is one reason to add self-loops: they "
-                "give such an atom a choice.",
+                "A softmax over one score is always 1. That is one reason to add self-loops: such "
+                "an atom then has two edges to weigh.",
             ),
         ),
         right=2,
@@ -358,12 +363,13 @@ QUIZZES = {
         (
             (
                 "No, and in general not even the scores are equal.",
-                "One score is q[i]·k[j] and the other q[j]·k[i]. Each is then normalised against "
-                "different rivals. Only the pattern of the matrix is symmetric.",
+                "One score is q[i]·k[j] and the other q[j]·k[i]. Each is then normalised over a "
+                "different set of edges. Only the adjacency matrix is symmetric.",
             ),
             (
                 "Yes, because a dot product is symmetric.",
-                "It is, but the two directions use different vectors: q[i]·k[j] against q[j]·k[i].",
+                "A dot product is symmetric, but the two directions use different vectors: "
+                "q[i]·k[j] against q[j]·k[i].",
             ),
             (
                 "Only if the queries equal the keys.",
@@ -384,12 +390,13 @@ QUIZZES = {
             ),
             (
                 "It doubles for both.",
-                "Twice the molecules are twice the small matrices, and twice the edges. Padding "
-                "is quadratic in the size of one molecule, not in the size of the batch.",
+                "With twice as many molecules, there are twice as many small matrices and edges. "
+                "Padding is quadratic in the size of one molecule, not in the size of the batch.",
             ),
             (
                 "Four times for both, but sparse attention has a smaller constant.",
-                "Neither scores a pair from two molecules, so a new molecule adds only its own.",
+                "Neither method scores a pair from two molecules, so a new molecule adds only its "
+                "own scores.",
             ),
         ),
         right=1,

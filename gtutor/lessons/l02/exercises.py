@@ -22,8 +22,8 @@ def own_minus_neighbour(src: Tensor, dst: Tensor, h: Tensor) -> Tensor:
 
 
 def stays_on_edges(src: Tensor, dst: Tensor, h: Tensor) -> Tensor:
-    """That is a row for each edge. An operator whose name ends in `_sum` brings
-    them to the nodes."""
+    """That is a row for each edge. An operator whose name ends in `_sum` adds up those rows at each
+    node."""
     return h[src] - h[dst]
 
 
@@ -84,13 +84,14 @@ def within_hops(adjacency: Tensor, hops: int) -> Tensor:
 
 
 def exactly_so_many(adjacency: Tensor, hops: int) -> Tensor:
-    """You found the walks of exactly that length. The residual path lets a signal wait, so shorter
-    walks count too."""
+    """You found the walks (sequences of edges) of exactly `hops` steps. The residual path keeps
+    what a node already has, so shorter walks count too."""
     return adjacency.matrix_power(hops).clamp(max=1)
 
 
 def counts_walks(adjacency: Tensor, hops: int) -> Tensor:
-    """You counted the walks. We only want to know whether there is one: 0 or 1."""
+    """You counted the walks (sequences of edges) from j to i. We only want to know whether there is
+    one: 0 or 1."""
     return (adjacency + torch.eye(len(adjacency))).matrix_power(hops)
 
 
@@ -221,9 +222,10 @@ EXERCISES = {
         edge_attention,
         edge_cases,
         (
-            "Multiply out. The score is q·k + q·e, and the output is Σ weight × v + Σ weight × e.",
-            "q·e is `e_dot_v(g, e, q)`. `weights * e` lives on the edges, and `copy_e_sum` adds it "
-            "up at the destinations.",
+            "Expand the brackets. The score is q·k + q·e, and the output is Σ weight × v + Σ "
+            "weight × e.",
+            "q·e is `e_dot_v(g, e, q)`. `weights * e` has a row for each edge, and "
+            "`copy_e_sum` adds up those rows at the destinations.",
         ),
         (not_in_values, not_in_keys, unweighted, unscaled),
     ),
@@ -244,9 +246,8 @@ QUIZZES = {
             ),
             (
                 "Comparing with masked dense attention on the single edge 0 → 1.",
-                "Node 1 should get node 0's value and node 0 should get zeros. With "
-                "the mistake it is "
-                "the other way round. One lopsided example beats a thousand symmetric ones.",
+                "Node 1 should get node 0's value and node 0 should get zeros. With the mistake "
+                "it is the other way round. Only a directed graph shows the mistake.",
             ),
         ),
         right=2,
@@ -258,7 +259,7 @@ QUIZZES = {
         (
             (
                 "Twice as many heads.",
-                "All heads use the same edges, so each of them still travels one bond per layer.",
+                "All heads use the same edges, so information still travels one bond per layer.",
             ),
             (
                 "Edges between all atoms that are at most 2 bonds apart.",
@@ -278,7 +279,7 @@ QUIZZES = {
         (
             (
                 "Nobody called `model.eval()`.",
-                "In training mode BatchNorm uses the mean and variance of the batch at hand. In "
+                "In training mode BatchNorm uses the mean and variance of the current batch. In "
                 "evaluation mode it uses stored ones, and batch mates no longer matter.",
             ),
             (
@@ -287,7 +288,7 @@ QUIZZES = {
             ),
             (
                 "The atoms have other numbers in the batch.",
-                "They do, but the layer is permutation equivariant: it never sees a node's number.",
+                "They do, but the layer is permutation equivariant: node numbers are not an input.",
             ),
         ),
         right=0,

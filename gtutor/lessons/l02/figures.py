@@ -60,7 +60,7 @@ def names() -> Picture:
 @keyed
 def layer() -> Picture:
     shows = "A flow chart: attention, add, norm, feed-forward, add, norm, with two residual paths."
-    picture, (ax,) = canvas("In a layer, only attention looks at the graph", shows, (9.6, 2.7))
+    picture, (ax,) = canvas("In a layer, only attention uses the edges", shows, (9.6, 2.7))
     ax.set(xlim=(0, 10), ylim=(0, 3))
     ax.set_axis_off()
     steps = [(0.3, "h", GREY), (1.8, "attention\nover edges", BLUE), (3.15, "+", GREY)]
@@ -96,7 +96,7 @@ def agreement(
 @keyed
 def norms() -> Picture:
     shows = "Two tables of nodes by features. LayerNorm frames a row; BatchNorm frames a column."
-    title = "LayerNorm looks along one node; BatchNorm looks across the whole batch"
+    title = "LayerNorm normalises each node; BatchNorm normalises each feature over the batch"
     picture, axes = canvas(title, shows, (8.6, 3.5), 2)
     molecule = np.repeat([0.15, 0.45], [4, 3])[:, None] * np.ones(8)
     for ax, name in zip(axes, ["LayerNorm", "BatchNorm"], strict=True):

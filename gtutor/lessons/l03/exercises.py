@@ -51,8 +51,8 @@ def divides_by_zero(adjacency: Tensor) -> Tensor:
 
 
 def one_for_lone_atoms(adjacency: Tensor) -> Tensor:
-    """Nearly: a lone atom's diagonal entry should be 0, not 1. It is a piece of its own, and every
-    piece must bring one zero eigenvalue."""
+    """Nearly: a lone atom's diagonal entry should be 0, not 1. That atom is a piece of its own, and
+    every piece must have one zero eigenvalue."""
     return safe_laplacian(adjacency).fill_diagonal_(1)
 
 
@@ -96,8 +96,8 @@ def trusts_exact_zero(laplacian: Tensor, k: int) -> Tensor:
 
 
 def threshold_too_fine(laplacian: Tensor, k: int) -> Tensor:
-    """Your threshold is finer than 32-bit rounding, which turns a zero eigenvalue into about ±1e-7.
-    Compare with a larger number, such as 1e-4."""
+    """Your threshold is smaller than the error of 32-bit rounding, which turns a zero eigenvalue
+    into about ±1e-7. Compare with a larger number, such as 1e-4."""
     values = torch.linalg.eigvalsh(laplacian)
     return _padded(values[values > 1e-8], k)
 
@@ -136,7 +136,7 @@ def divides_by_all(h: Tensor, graph_id: Tensor, num_graphs: int) -> Tensor:
 
 
 def divides_columns(h: Tensor, graph_id: Tensor, num_graphs: int) -> Tensor:
-    """The counts are lined up with the columns. Give them an axis, `[:, None]`, so that each
+    """The counts were broadcast along the wrong axis. Give them an axis, `[:, None]`, so that each
     divides its own graph's row."""
     return sums(h, graph_id, num_graphs) / graph_id.bincount()
 
@@ -151,13 +151,13 @@ def true_probability(p: Tensor, share: float) -> Tensor:
 
 
 def scales_probability(p: Tensor, share: float) -> Tensor:
-    """You multiplied the probability by the share. It is the odds, p / (1 − p), that scale."""
+    """You multiplied the probability by the share. Multiply the odds, p / (1 − p), instead."""
     return p * share
 
 
 def wrong_way(p: Tensor, share: float) -> Tensor:
-    """Your correction raises the probabilities. The model saw too few inactives, so it is too
-    hopeful already."""
+    """Your correction raises the probabilities. The model saw too few inactives, so its
+    probabilities are already too high."""
     return true_probability(p, 1 / share)
 
 
@@ -184,7 +184,7 @@ def one_flip_for_all(positions: Tensor, graph_id: Tensor, coins: Tensor) -> Tens
 
 
 def multiplies_by_coins(positions: Tensor, graph_id: Tensor, coins: Tensor) -> Tensor:
-    """A coin of 0 wiped out its column. Turn the coins 0 and 1 into the signs +1 and −1 first."""
+    """A coin of 0 set its column to zero. Turn the coins 0 and 1 into the signs +1 and −1 first."""
     return positions * coins[graph_id]
 
 
@@ -255,9 +255,8 @@ EXERCISES = {
         true_probability,
         probability_cases,
         (
-            "Of the molecules that get the prediction p in training, p are active "
-            "and 1 − p inactive. "
-            "How many inactives were there before we kept only a share of them?",
+            "Of the training molecules that get the prediction p, a share p is active and 1 − "
+            "p inactive. How many inactives were there before we kept only a share of them?",
             "Multiply the odds p / (1 − p) by `share`, then turn odds into a probability again.",
         ),
         (scales_probability, wrong_way, returns_odds),
@@ -274,13 +273,13 @@ QUIZZES = {
             ),
             (
                 "Nothing.",
-                "The order of the molecules is unchanged, and ROC-AUC sees only the "
-                "order. So a good "
-                "ROC-AUC does not tell you that the probabilities are right.",
+                "The order of the molecules is unchanged, and ROC-AUC depends only on the order. "
+                "So a good ROC-AUC does not tell you that the probabilities are right.",
             ),
             (
                 "It rises, because most molecules are inactive.",
-                "The share of inactives plays no part: each pair has one active and one inactive.",
+                "The share of inactives does not matter: each pair has one active and one "
+                "inactive.",
             ),
         ),
         right=1,
@@ -300,9 +299,8 @@ QUIZZES = {
             ),
             (
                 "Giving each atom the chance that a random walk returns in 5 steps.",
-                "A walk can return in 5 steps only round a ring of odd length. The "
-                "atoms now differ "
-                "from the start, and the layers can work with that.",
+                "A walk can return in 5 steps only round a ring of odd length. The atoms now "
+                "differ from the start, so their final vectors can differ too.",
             ),
         ),
         right=2,
@@ -311,19 +309,20 @@ QUIZZES = {
         "You train ten seeds, and report the best of their test scores. What is wrong with that?",
         (
             (
-                "The test set was used to choose, so the score is too hopeful.",
-                "The best of ten noisy scores is partly luck, and the luck will not "
-                "carry over to new "
-                "molecules. Report the mean and spread, or choose by the validation set.",
+                "The test set was used to choose, so the score is too high.",
+                "The best of ten noisy scores is high partly by chance, so the score on new "
+                "molecules will be lower. Report the mean and spread, or choose by the validation "
+                "set.",
             ),
             (
                 "Nothing, since no gradient came from the test set.",
-                "Choosing is a kind of fitting too. It leaks less than a gradient "
-                "does, but it leaks.",
+                "Choosing is a kind of fitting too. It uses less information from the test set "
+                "than training would, but it uses some.",
             ),
             (
                 "Ten seeds are too few. With a hundred it would be sound.",
-                "More seeds make it worse: the best of a hundred is luckier than the best of ten.",
+                "More seeds make it worse: noise raises the best of a hundred scores more than "
+                "the best of ten.",
             ),
         ),
         right=0,

@@ -14,19 +14,20 @@ def summaries(phi_y: Tensor, v: Tensor, graph_id: Tensor, num_graphs: int) -> Te
 
 
 def mixes_graphs(phi_y: Tensor, v: Tensor, graph_id: Tensor, num_graphs: int) -> Tensor:
-    """Every graph got the summary of the whole batch, so molecules would attend to each other."""
+    """Every graph got the summary of the whole batch, so nodes would attend to the nodes of other
+    graphs."""
     return (phi_y.T @ v).expand(num_graphs, -1, -1)
 
 
 def sums_first(phi_y: Tensor, v: Tensor, graph_id: Tensor, num_graphs: int) -> Tensor:
-    """You summed the features and the values apart, then multiplied. Each key's features must meet
-    its own value before the sum."""
+    """You summed the features and the values separately, then multiplied. Multiply each key's
+    features by its own value before the sum."""
     f, w = (torch.zeros(num_graphs, x.shape[1]).index_add(0, graph_id, x) for x in (phi_y, v))
     return f[:, :, None] * w[:, None, :]
 
 
 def overwrites(phi_y: Tensor, v: Tensor, graph_id: Tensor, num_graphs: int) -> Tensor:
-    """Only one key of each graph arrived. `out[graph_id] += ...` does not accumulate."""
+    """Only one key of each graph was added. `out[graph_id] += ...` does not accumulate."""
     out = torch.zeros(num_graphs, phi_y.shape[1], v.shape[1])
     out[graph_id] += phi_y[:, :, None] * v[:, None, :]
     return out
@@ -57,13 +58,14 @@ def _attend(phi_x: Tensor, phi_y: Tensor, v: Tensor) -> Tensor:
 
 def no_shift(log_x: Tensor, log_y: Tensor, v: Tensor) -> Tensor:
     """Right for small numbers, but here every exp underflows to 0. Shift before you take the exp.
-    If you already do, take each query's maximum after adding the keys' shifts to it."""
+    If you already do, first add the keys' shifts to `log_x`, and only then take each query's
+    maximum."""
     return _attend(log_x.exp(), log_y.exp(), v)
 
 
 def shift_not_returned(log_x: Tensor, log_y: Tensor, v: Tensor) -> Tensor:
     """You shifted each feature of the keys by its own amount, which changes the kernel. Add the
-    same amounts to the queries' features to make up for it."""
+    same amounts to the queries' features, so that the kernel stays the same."""
     return _attend(log_x.softmax(1), (log_y - log_y.amax(0)).exp(), v)
 
 
@@ -110,7 +112,8 @@ def scaled_twice(q: Tensor, k: Tensor, c: float) -> Tensor:
 
 
 def c_not_squared(q: Tensor, k: Tensor, c: float) -> Tensor:
-    """c is a root, so solving for r squares it: half the error takes four times the features."""
+    """The formula for c has a square root, so r depends on c²: half the error takes four times the
+    features."""
     return features_needed(q, k, c) * c
 
 
@@ -137,8 +140,8 @@ def keys_not_centred(x: Tensor, y: Tensor) -> Tensor:
 
 
 def bias_on_queries(x: Tensor, y: Tensor) -> Tensor:
-    """That is the mean key's part, which is the same along a row and cancels. The part that must be
-    kept is the mean query's."""
+    """That is the term with the mean key, which is the same along a row and cancels. Keep the term
+    with the mean query."""
     return centring_bias(y, x)
 
 
@@ -215,13 +218,13 @@ EXERCISES = {
         (unscaled, scaled_twice, c_not_squared, drops_the_one),
     ),
     "centring_bias": Exercise(
-        "What centring leaves behind",
+        "The bias from centring",
         centring_bias,
         centring_cases,
         (
-            "Write x[i] as its mean plus a rest, and y[j] too. Their dot product has four terms. "
-            "Which of them depend on j?",
-            "The mean of x, dotted with the rest of y[j].",
+            "Write x[i] as the mean of x plus a centred vector, and y[j] likewise. Their dot "
+            "product has four terms. Which of them depend on j?",
+            "Take the dot product of the mean of x with the centred y[j].",
         ),
         (keys_not_centred, bias_on_queries, returns_the_factor),
     ),
@@ -244,13 +247,12 @@ QUIZZES = {
         (
             (
                 "Matrix products are not associative.",
-                "They are: (AB)C = A(BC). It is the order of the matrices that must not change.",
+                "They are: (AB)C = A(BC). Only the order of the matrices must not change.",
             ),
             (
                 "The exp acts on each entry of QKᵀ, so that matrix has to exist first.",
-                "Brackets move only through products. Random features turn the exp "
-                "of a dot product "
-                "back into a dot product, and then they can move.",
+                "Associativity holds only for products. Random features turn the exp of a dot "
+                "product into a dot product, so that associativity applies.",
             ),
             (
                 "Because of the division by each row's total.",
@@ -281,9 +283,8 @@ QUIZZES = {
         (
             (
                 "Every query gives node 3 more weight.",
-                "As a key, node 3 gets the factor exp(5). As a query, its whole row "
-                "rises by 5, which "
-                "the softmax cancels. Lesson 5 turns on this.",
+                "As a key, node 3 gets the factor exp(5). As a query, its whole row rises by 5, "
+                "which the softmax cancels. This will matter in lesson 5.",
             ),
             (
                 "Node 3 gives more weight to every key.",

@@ -31,7 +31,7 @@ from gtutor.plots.matrices import draw_matrix
 @keyed
 def brackets() -> Picture:
     shows = "Matrix shapes. Above, the product passes through an N by N square; below, a small one."
-    title = "Moving the brackets swaps an N × N matrix for an r × D one"
+    title = "Moving the brackets replaces an N × N matrix by an r × D one"
     picture, axes = canvas(title, shows, (9.6, 4.8), rows=2)
     n, r, d = 6.0, 1.4, 1.0
     x, y = ("Φx", "N × r", n, r, QUERY), ("Φyᵀ", "r × N", r, n, KEY)

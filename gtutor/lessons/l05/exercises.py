@@ -39,8 +39,8 @@ def farthest_anchor(distances: Tensor) -> Tensor:
 
 
 def best_single_anchor(distances: Tensor) -> Tensor:
-    """You took the largest over the nodes first, which is the radius of the best anchor alone.
-    First let each node choose its nearest anchor."""
+    """You took the maximum over the nodes first, which gives the radius of the best single anchor.
+    First find each node's nearest anchor."""
     return distances.amax(0).min()
 
 
@@ -100,7 +100,7 @@ def infinity_minus_infinity(spd: Tensor, distances: Tensor) -> Tensor:
 
 
 def separate_anchors(spd: Tensor, distances: Tensor) -> Tensor:
-    """You let i and j each go to their own nearest anchor. The path must meet at one anchor, so add
+    """You let i and j each go to their own nearest anchor. Both must use the same anchor, so add
     first and take the minimum afterwards."""
     return worst_excess(spd, distances.amin(1, keepdim=True))
 
@@ -165,7 +165,8 @@ def normalises_each_anchor(phi_x: Tensor, phi_y: Tensor, v: Tensor, u: Tensor) -
 
 
 def only_keys_know(phi_x: Tensor, phi_y: Tensor, v: Tensor, u: Tensor) -> Tensor:
-    """The queries' features lack their factor u, so they do not know where they are."""
+    """The queries' features lack their factor u, so the bias does not depend on where the query
+    is."""
     return _normalised(phi_x @ phi_y.T * u.sum(1), v)
 
 
@@ -191,7 +192,10 @@ EXERCISES = {
         "The radius of a set of anchors",
         radius,
         distance_cases,
-        ("Each node cares about its nearest anchor.", "A minimum along `dim=1`, then a maximum."),
+        (
+            "For each node, only the nearest anchor matters.",
+            "A minimum along `dim=1`, then a maximum.",
+        ),
         (farthest_anchor, best_single_anchor, nearest_node),
     ),
     "undominated": Exercise(
@@ -205,7 +209,7 @@ EXERCISES = {
         (whole_balls, strictly_within, gains_in_order),
     ),
     "worst_excess": Exercise(
-        "Hunt by machine",
+        "The largest excess",
         worst_excess,
         excess_cases,
         (
@@ -227,15 +231,14 @@ EXERCISES = {
         objection=spoils_the_gradient,
     ),
     "softmin_linear": Exercise(
-        "Soft-min attention in linear time",
+        "The soft minimum in linear time",
         softmin_linear,
         softmin_cases,
         (
             "A product of two dot products is one dot product: (u·u')(φ·φ') = Σ u[a] "
             "φ[f] · u'[a] φ'[f].",
-            "`(u[:, :, None] * phi_x[:, None, :]).flatten(1)` are the K·r new "
-            "features. Do the same "
-            "for the keys, then move the brackets as in lesson 4.",
+            "`(u[:, :, None] * phi_x[:, None, :]).flatten(1)` are the K·r new features. Do "
+            "the same for the keys, then apply lesson 4's linear attention.",
         ),
         (normalises_each_anchor, only_keys_know, appends, never_divides),
         without_loop=True,
@@ -249,14 +252,14 @@ QUIZZES = {
         (
             (
                 "No, that would waste an anchor.",
-                "What counts is how many uncovered nodes lie in its ball, not whether "
-                "it is one of them.",
+                "A node's gain is the number of uncovered nodes in its ball. The node itself need "
+                "not be uncovered.",
             ),
             (
                 "Yes, if its ball holds the most uncovered nodes.",
-                "Think of a hub next to the first anchor, with many leaves of its "
-                "own. One anchor on "
-                "the hub does what would otherwise take one for each leaf.",
+                "Think of a hub next to the first anchor, with many neighbours that have no other "
+                "edge. One anchor on the hub covers them all. Otherwise each would need its own "
+                "anchor.",
             ),
             (
                 "Only when no uncovered node is left.",
@@ -271,7 +274,7 @@ QUIZZES = {
         (
             (
                 "It doubles, since each attention is linear.",
-                "Each one is, but their number grows too.",
+                "Each attention is linear, but the number of anchors grows too.",
             ),
             (
                 "It grows like N log N.",
@@ -293,19 +296,18 @@ QUIZZES = {
         (
             (
                 "They are identical.",
-                "A query's own distance to an anchor cancels in that anchor's "
-                "softmax, and the pooling "
-                "treats all anchors alike. Nothing else knows where it is.",
+                "A query's own distance to an anchor cancels in that anchor's softmax, and the "
+                "pooling treats all anchors alike. No other term depends on the query's position.",
             ),
             (
                 "Each is dominated by its nearest anchor.",
-                "That is what one hopes for, and what the soft-min form does. The "
-                "published mean gives "
-                "near and far anchors the same share.",
+                "That is the aim, and the soft minimum achieves it. The published mean gives near "
+                "and far anchors the same share.",
             ),
             (
                 "They differ, by more when c is more negative.",
-                "A more negative c draws all queries towards the anchors, in the same way.",
+                "A more negative c moves the weight towards the anchors, in the same way for all "
+                "queries.",
             ),
         ),
         right=0,

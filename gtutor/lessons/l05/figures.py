@@ -79,7 +79,7 @@ def paths(
 @keyed
 def bound() -> Picture:
     shows = "Nodes i and j and an anchor a near i. The route from a to j can go back through i."
-    title = "Going to i's own anchor and back costs at most 2k"
+    title = "Going to i's nearest anchor and back adds at most 2k edges"
     picture, (ax,) = canvas(title, shows, (7.6, 2.3))
     ax.set(xlim=(0, 10), ylim=(0, 3))
     ax.set_axis_off()

@@ -38,7 +38,7 @@ def distinct_nodes(A: Tensor, k: int) -> Tensor:
 
 
 def forgets_the_root(A: Tensor, k: int) -> Tensor:
-    """Each is one too few. The root counts too."""
+    """Each count is too small by one. Count the root too."""
     return tree_size(A, k) - 1
 
 
@@ -57,7 +57,8 @@ def subgraph_edges(A: Tensor, k: int) -> Tensor:
 
 
 def both_directions(A: Tensor, k: int) -> Tensor:
-    """Those are twice too many. A is symmetric, so it lists each edge in both directions."""
+    """Your counts are twice the right ones. A is symmetric, so it lists each edge in both
+    directions."""
     return 2 * subgraph_edges(A, k)
 
 
@@ -81,13 +82,13 @@ def scales_by_new_width(q: Tensor, sq: Tensor) -> Tensor:
 
 
 def whole_scale(q: Tensor, sq: Tensor) -> Tensor:
-    """The keys go through this function too, so a score would be divided by √D twice. Give each
-    side the root of that."""
+    """The keys go through this function too, so a score would be divided by √D twice. Divide by the
+    fourth root of D instead."""
     return torch.cat([q, sq], -1) / q.shape[-1] ** 0.5
 
 
 def adds_them(q: Tensor, sq: Tensor) -> Tensor:
-    """(q + sq)·(k + sk) has two terms too many, q·sk and sq·k. Put the vectors side by side."""
+    """(q + sq)·(k + sk) has two terms too many, q·sk and sq·k. Concatenate the vectors instead."""
     return (q + sq) / q.shape[-1] ** 0.25
 
 
@@ -101,7 +102,7 @@ def longest(c: float, r: int) -> float:
 
 
 def forgets_the_sum(c: float, r: int) -> float:
-    """That is the longest that x + y may be. Each of x and y gets half."""
+    """That is the longest that x + y may be. Each of x and y may be half as long."""
     return 2 * longest(c, r)
 
 
@@ -219,7 +220,7 @@ QUIZZES = {
             (
                 "The subtree extractor, once k is 4 or more.",
                 "Every node in either ring has two neighbours, so the trees are the same at any "
-                "depth. A walk does not notice that it has come back to its start.",
+                "depth. The tree does not show that a walk has come back to its start.",
             ),
             (
                 "The subgraph extractor, for any k.",
@@ -239,12 +240,12 @@ QUIZZES = {
         (
             (
                 "a, because it is nearer.",
-                "That would be so with lesson 5's bias. SAT's bias does not know distances.",
+                "That would be so with lesson 5's bias. SAT's bias does not use distances.",
             ),
             (
                 "They get the same.",
-                "By symmetry, a and b have the same h and the same S. The bias compares what two "
-                "places look like, not where they are.",
+                "By symmetry, a and b have the same h and the same S. The bias compares the "
+                "surroundings of two atoms, not their positions.",
             ),
             (
                 "It depends on the learned weights.",
@@ -258,12 +259,13 @@ QUIZZES = {
         (
             (
                 "c_max must have been computed wrongly.",
-                "It is the exp of a squared length, so it takes only |x + y|² of about 31.",
+                "c_max grows exponentially with |x + y|², so a squared length of about 31 is "
+                "enough.",
             ),
             (
                 "Its attention is close to SAT's after all.",
-                "A good score does not show that. It was trained with its own features, and never "
-                "had a reason to agree with SAT.",
+                "A good score does not show that. The model was trained with its own features, "
+                "and nothing in its loss makes it agree with SAT.",
             ),
             (
                 "It has learned to use its own kernel, and the lemma says nothing about it.",

@@ -97,7 +97,7 @@ def kinds(graph: Graph, panels: Mapping[str, Numbers], *, title: str) -> Picture
 @keyed
 def layer() -> Picture:
     shows = "A flow chart: h gives q, k and v; h and the graph give S, which joins only q and k."
-    picture, (ax,) = canvas("The edges reach a SAT layer only through its scores", shows, (9.6, 3))
+    picture, (ax,) = canvas("In a SAT layer, the edges affect only the scores", shows, (9.6, 3))
     ax.set(xlim=(0, 10), ylim=(-0.25, 3))
     ax.set_axis_off()
     h, graph = label_box(ax, 0.5, 1.5, "h", GREY), label_box(ax, 0.5, 2.65, "edges", QUERY)
