@@ -4,12 +4,12 @@ r"""
 
 **A paper says that its models are the best. How would you find out?** You have now built both
 models of the KDLGT paper (Wu and others, 2023). Here we compare them with all of its baselines, and
-judge ten of its claims. The hard part is to know what a table of scores can show.
+judge ten of its claims. The hard part is to decide which conclusions a table of scores supports.
 
 After this lesson you will be able to
 
 - say in a few sentences how GCN, Graphormer, GPS, GKAT and DGT work,
-- measure whether a graph's edges say anything about its labels, and use them if they do,
+- measure whether neighbours tend to share a label, and use that to improve predictions,
 - put a margin of error on the difference between two models,
 - say which of your own choices a verdict depends on, and
 - distinguish the verdicts "does not hold" and "cannot be told".
@@ -103,17 +103,16 @@ print(facts[["metric", "graphs", "nodes", "edges", "train", "valid", "test"]].to
 
 # %% [markdown]
 r"""
-MUTAG's test set has 28 graphs, so one molecule is worth 3.6 points of accuracy. The citation graphs
-have only 20 training labels for each class. And COX2_MD's graphs are *complete*: every two atoms
-have an edge, whose label says whether it is a bond. Every distance is then 1, so a bias from
-distances is useless there.
+MUTAG's test set has 28 graphs, so one molecule changes the accuracy by 3.6 percentage points. The
+citation graphs have only 20 training labels for each class. And in COX2_MD every two atoms have an
+edge, so every distance is 1.
 
-<!-- slide: MUTAG has only 28 test graphs, so one molecule is worth 3.6 points of accuracy. The citation graphs have only 20 training labels for each class. -->
+<!-- slide: MUTAG has only 28 test graphs, so one molecule changes the accuracy by 3.6 percentage points. The citation graphs have only 20 training labels for each class. -->
 
 In a node task, first ask whether neighbours tend to have the same label. The share of edges that
 join two nodes of the same class is the graph's **homophily**. We compare it with the homophily *by
-chance*, which we get by shuffling the labels. We include the karate club, whose members split into
-two factions.
+chance*, which we get by shuffling the labels. We also include the karate club, a small network of
+34 people who split into two groups, or factions.
 
 <!-- slide: **Homophily** is the share of edges that join two nodes of the same class. Shuffling the labels gives its value by chance. -->
 """
@@ -143,11 +142,11 @@ figure("bars", names, shares, ylabel="homophily", title=title)
 # %% [markdown]
 r"""
 Homophily is high in all these graphs, so averaging over the neighbours works very well. A model that
-can attend to any node must first *learn* to average. LastFM-Asia's homophily is that of the real
-data set, since it needs no features. We will use it for claim 10.
+can attend to any node must first *learn* to average.
 
-**Exercise 1 (easy).** Compute the homophily by chance without shuffling. Draw two nodes
-independently from the list of all the edges' ends. How often do they have the same label?
+**Exercise 1 (easy).** Compute the homophily by chance without shuffling. List the nodes at the ends
+of all the edges, and draw two of them independently at random. How often do they have the same
+label?
 """
 
 
@@ -165,8 +164,9 @@ r"""
 
 <!-- slide: The models differ in which nodes a node takes information from. -->
 
-The models differ in which nodes a node takes information from. For each baseline we draw those
-nodes, for the same atom of lesson 5's zidovudine. We leave out the learned scores.
+The models differ in which nodes a node takes information from. For each baseline we colour the
+nodes that one atom takes information from. The molecule is lesson 5's zidovudine. We leave out the
+learned scores.
 
 **GCN**, the graph convolutional network, has no attention. A node takes a fixed weighted sum of its
 own and its neighbours' vectors, and applies a linear map and a ReLU. The weight of an edge is
@@ -208,10 +208,7 @@ check("07.gcn_matrix", gcn_matrix)
 
 # %% [markdown]
 r"""
-**Graphormer** is exact attention over all pairs, so its cost is quadratic. It uses the graph in
-three ways. A learned vector for each degree is added to the input. Each head has a table with a
-learned bias for each distance. A second bias comes from the types of the edges along the shortest
-path. SAPDGT is the paper's linear replacement for Graphormer.
+**Graphormer** is exact attention over all pairs, so its cost is quadratic. Each head has a table with a learned bias for each distance, and the input has a learned vector for each degree. SAPDGT is the paper's linear replacement for Graphormer.
 
 <!-- slide: **Graphormer** is exact attention over all pairs, with a learned bias for each distance. SAPDGT is the paper's linear replacement for it. -->
 """
@@ -246,14 +243,15 @@ panels = {
     "the GNN": near[query] / near[query].sum(),
     "attention, before any scores": torch.ones(N) / N,
 }
-figure("07.listening", molecule, query, panels, title="GPS has one branch for near and one for far")
+figure("07.listening", molecule, query, panels, title="GPS has a local branch and a global branch")
 
 # %% [markdown]
 r"""
 **GKAT** multiplies the weights of linear attention by a *mask*. Let $P$ hold the probabilities for
 one step of a random walk. Row $i$ of $F = I + P + P^2$ holds the expected visits to each node, in a
 walk of two steps from $i$. The mask is $F F^\top$, which is large where two nodes' walks visit the
-same nodes. The mask is a product, so we can move the brackets, and the cost stays linear.
+same nodes. The mask is a product of two matrices, so we can use associativity, as in lesson 4, and
+the cost stays linear.
 
 <!-- slide: **GKAT** multiplies the weights of linear attention by a mask $F F^\top$. Row $i$ of $F$ holds the expected visits of a short random walk from $i$. -->
 """
@@ -273,7 +271,7 @@ figure(
     molecule,
     query,
     panels,
-    title="GKAT attends to the nodes whose walks meet its own",
+    title="GKAT attends to nodes whose walks overlap the query's",
 )
 
 # %% [markdown]
@@ -297,8 +295,7 @@ r"""
 nodes into three short lists: by distance, by the visits of a random walk, and by the similarity of
 their features. A query chooses a few *places* in each list, and a weight for each place. A place
 such as 2.3 gives a weighted mean of the entries around it, so places have gradients and can be
-learned. The input also has a *Katz encoding*, which counts the walks from a node to a few
-well-connected nodes.
+learned.
 
 <!-- slide: **DGT** has no keys. Each node has short, sorted lists of other nodes, and its query chooses which places in those lists to read. -->
 """
@@ -339,15 +336,13 @@ the step whose weights we keep. Those weights are scored once on the test set.
 |---|---|---|
 | NCI1, molhiv and ZINC | 2,000 steps of 32 graphs | three seeds |
 | MUTAG, COX2_MD and PROTEINS | 400 steps of 32 graphs | ten **folds** |
-| Cora, Citeseer and PubMed | 40 steps on the whole graph, since more only overfit | three seeds |
+| Cora, Citeseer and PubMed | 40 steps on the whole graph, since more steps cause overfitting | three seeds |
 | the other node tasks | 200 steps on the whole graph | three seeds |
 
-With folds, every graph of a small data set is tested. We cut the data into ten parts. Each part is
-the test set once, with the next part for validation and the other eight for training.
+With ten folds, each tenth of the data is the test set once. The next tenth is for validation, and the other eight for training.
 
 The budget is small: a run takes about a minute on one processor core, while the paper used three
-GPUs. The results ship with the course, and `python -m experiments lesson07_fair` makes them again in
-three hours.
+GPUs. `python -m experiments lesson07_fair` repeats all the runs in three hours.
 """
 
 # %%
@@ -380,10 +375,10 @@ figure("07.grid", runs, graph_sets, models, title=title)
 r"""
 Every model's mean beats the trivial answer. On NCI1 and ZINC, where the ± is small, the best three
 are SAT, LSAT and GPS. Only these three have both a GNN and a positional encoding. On the three small
-data sets, the ± over the folds is larger than most gaps between models. Section 4 shows how to tell
-a gap from noise.
+data sets, the ± over the folds is larger than most gaps between models.
 
-Now the node tasks. A blank means that the model is too slow there, or that no claim needs it.
+Now the node tasks. An empty cell means that the model is too slow on that data set, or that no
+claim needs that score.
 """
 
 # %%
@@ -396,19 +391,15 @@ figure("07.grid", runs, node_sets, models, title=title)
 # %% [markdown]
 r"""
 First we check our own work. GCN's published accuracies are 0.815 on Cora and 0.703 on Citeseer. Ours
-are about two points lower, with a fifth of the training steps, so our data and training loop are
-sound. Always reproduce one known number before you doubt someone else's.
+are about two points lower, with a fifth of the training steps. Always reproduce one known number before you doubt someone else's.
 
 On the citation graphs every transformer is behind GCN, most of them by far. With 20 labels for each
 class, a transformer can memorise the training papers by their words, and need not learn to use the
-neighbours. GCN always averages over the neighbours, which suits high homophily. We test this
-explanation below.
+neighbours. GCN always averages over the neighbours, which suits high homophily.
 
 <!-- slide: A likely reason: with 20 labels for each class, a transformer memorises the training nodes and ignores their neighbours. GCN always uses the neighbours. -->
 
-On LastFM-Asia the gap is small. It has 5,336 training labels, and our features for it are already
-averaged over the neighbours. (On the citation graphs, all classes are equally common in training, so
-the trivial answer takes the first class and scores very low.)
+LastFM-Asia has 5,336 training labels, and there the gap is small.
 
 Equal steps do not take equal time. Do the slower models get better scores?
 """
@@ -426,8 +417,7 @@ r"""
 On NCI1's small molecules, SAT is faster than LSAT. On Cora's 2,708 nodes it is several times slower,
 as lesson 6 would predict.
 
-The widget shows every run. Click a column's heading to sort by it, type to filter the models, and
-point at a dot to see one run. **On molhiv, sort by the validation score. Where does the best model
+The widget shows every run. **On molhiv, sort by the validation score. Where does the best model
 rank on the test set? Do the two orders agree better on NCI1 and on Cora?**
 """
 
@@ -444,7 +434,8 @@ r"""
 <details><summary>What you should have seen</summary>
 
 On NCI1 and Cora the two orders nearly agree. On molhiv, the best model in validation is seventh of
-nine on the test set. Each of those two sets has only about a hundred active molecules, and their
+nine on the test set. The validation set and the test set each have only about a hundred active
+molecules, and their
 scaffolds differ. So molhiv's scores are far less certain than their small ± suggests.
 
 </details>
@@ -498,11 +489,8 @@ figure("molecules", clubs, values=list(panels.values()), numbered=False, label="
 
 # %% [markdown]
 r"""
-With high homophily, two labels are almost enough. In a network, smoothing is the last step, and the
-gradients pass through it. The paper's models have no smoothing, so our table has none either. But
-on a node task, gtutor's `train` by default tries both ways, and keeps the one with the better
-validation score. On a graph with few labels, a transformer also gets only one layer, and a strong
-penalty on its weights.
+With high homophily, two labels are almost enough. The paper's models have no smoothing, so our table has none
+either. gtutor's `train` tries both ways, and keeps the one with the better validation score.
 
 To separate the effect of attention from that of smoothing, we need a **control**: a model with
 smoothing but no attention. Ours is `mlp`, a plain network that sees each node's words and no edges.
@@ -519,15 +507,15 @@ transformers = on_cora.drop(["mlp", "gcn"])
 assert (transformers.test_smoothed > transformers.test_plain + 0.15).all()
 assert transformers.test_smoothed.max() < on_cora.test_smoothed["mlp"] + 0.02
 
-title = "On Cora, smoothing closes the gap, and attention adds next to nothing to it"
+title = "On Cora, smoothing closes the gap to GCN, and attention adds almost nothing"
 arms = {"as it is": on_cora.test_plain, "smoothed": on_cora.test_smoothed}
 figure("bars", shown, arms, ylabel="test accuracy, mean of five seeds", title=title)
 
 # %% [markdown]
 r"""
-These transformers have one layer, so their blue bars differ from the two-layer scores in the table.
-Smoothing raises the accuracy of these one-layer models by 18 to 33 points, to GCN's level or above.
-Even lesson 3's `gt` gains, although it already attends along the edges. But the smoothed MLP does
+These transformers have one layer, where those in the table had two. Smoothing raises their accuracy
+by 18 to 33 points, to GCN's level or above.
+But the smoothed MLP does
 just as well. **The gain on Cora comes from smoothing, not from attention.** The same is true on
 Citeseer, where the scores are about 0.68.
 
@@ -545,11 +533,10 @@ print(mines.groupby("model")[["test_plain", "test_smoothed"]].mean().round(2).to
 
 # %% [markdown]
 r"""
-Smoothing harms `gt`, and the validation score rightly rejects it. Smoothing helps the MLP, which has
-no other way to use the neighbours' clues. But `gt` stays far ahead, because finding a mine takes
-more than an average of the clues.
+Smoothing harms `gt`. Smoothing helps the MLP, but `gt` stays far ahead, because an average of the
+clues is not enough to find a mine.
 
-<!-- slide: Smoothing does not always help. In `minesweeper`, neighbours' labels are independent, and it lowers the ROC-AUC of lesson 3's `gt` from 0.91 to 0.86. -->
+<!-- slide: Smoothing does not always help. In `minesweeper`, neighbours' labels are independent, and smoothing lowers the ROC-AUC of lesson 3's `gt` from 0.91 to 0.86. -->
 """
 
 # %% [markdown]
@@ -591,9 +578,9 @@ widget("07.lottery", measure, 0.8)
 
 # %% [markdown]
 r"""
-On 28 examples, as in MUTAG's test set, the best of nine equal models scores above 0.9 on average. On
-new test sets it falls back to 0.8. So a winner's score tends to be too high. Real models often fail
-on the same examples, which makes this effect smaller but does not remove it.
+On 28 examples, as in MUTAG's test set, the best of nine equal models scores above 0.9 on average.
+On new test sets, that same model scores 0.8 on average. So the best of several scores tends to be
+too high.
 """
 
 # %%
@@ -634,10 +621,11 @@ each score. There are two cases.
 <!-- slide: We compute the standard error of the difference itself. There are two cases. -->
 
 - **Three seeds on one test set.** Every run was scored on the same 100 resampled test sets, as in
-  lesson 3's bootstrap. We take the variance of the lead over those sets, and add the variance of
-  each model's mean over its seeds.
+  lesson 3's bootstrap. We take the variance of the lead over those sets. For each model, we then
+  add the variance between its seeds, divided by the number of seeds.
 - **Ten folds.** For ten independent leads, we would multiply their variance by 1/10. But the folds
-  share most of their training graphs, so we use the usual correction, 1/10 + 1/8. Here 1/8 is the
+  share most of their training graphs, so we multiply by 1/10 + 1/8 instead, which is the usual
+  correction. Here 1/8 is the
   ratio of test graphs to training graphs.
 
 The noise is the square root of the result. ZINC's score is an error, so we reverse its sign: a
@@ -700,7 +688,7 @@ r"""
 <!-- slide: We train GCN on NCI1 again, with a new seed. Its score should be close to the table's 0.680, 0.685 and 0.674. -->
 
 To check our table, we train GCN on NCI1 again, with the same budget and a new seed. That takes about
-ten seconds. The test graphs are the same, so the score should be close to the table's three runs. If
+ten seconds. If
 NCI1 cannot be loaded, a banner says so, and the cell uses BACE, which is not in the table.
 """
 
@@ -719,8 +707,7 @@ assert abs(score - stored.test.mean()) < 0.05 if data.name == "nci1" else score 
 
 # %% [markdown]
 r"""
-Even the same seed gives the same score only with the same processor and libraries, because training
-magnifies small differences in rounding. In a notebook, try `"mutag"` with a few seeds, and see how
+In a notebook, try `"mutag"` with a few seeds, and see how
 much the score varies.
 
 ## 6. Ten claims
@@ -749,20 +736,18 @@ show(pairs, "LSAT is never clearly behind SAT, but SAPDGT is often behind Grapho
 # %% [markdown]
 r"""
 **Claim 1 holds for LSAT, which is never clearly behind SAT.**
-Most rows are unclear, but except on MUTAG their margins rule out a loss
-of more than 0.05. That is remarkable, since lesson 6 showed that this LSAT *approximates* SAT
-poorly. The rows for Cora and Citeseer say little, because there both models do worse than an MLP
+Most comparisons are unclear. But except on MUTAG, the margins show that LSAT is behind by at most
+0.05. The rows for Cora and Citeseer say little, because there both models do worse than an MLP
 that sees no edges.
 
-**Claim 1 does not hold for our SAPDGT, which is behind Graphormer on five data sets.** On three of
-them, SAPDGT has a further disadvantage. On ZINC, only Graphormer sees the types of the bonds. Cora and Citeseer have many
-unconnected pieces, and with our cap of 8 anchors the largest pieces get only one each. Neither
+**Claim 1 does not hold for our SAPDGT, which is behind Graphormer on five data sets.** On ZINC, only
+Graphormer sees the types of the bonds, and on Cora and Citeseer our 8 anchors are too few. Neither
 explanation applies to NCI1 or PROTEINS.
 
 **Claim 2. SAPDGT beats Graphormer on MUTAG, PROTEINS and NCI1.**
 
 **Claim 3. LSAT beats SAT on Cora, Citeseer and LastFM-Asia.** We did not run SAT on LastFM-Asia,
-since without the real features that could not settle the claim.
+since our copy lacks the real features, and so cannot test the claim.
 """
 
 # %%
@@ -777,8 +762,7 @@ r"""
 **Claim 2 does not hold: SAPDGT beats Graphormer only on MUTAG.** It is behind on NCI1, and narrowly behind on
 PROTEINS. With MUTAG alone, we would have confirmed the claim.
 
-**Claim 3 cannot be told: LSAT is ahead of SAT on Citeseer, but not clearly on Cora.** The results
-support the claim only weakly. LSAT's lead is three or four points, and both models are thirty points behind GCN.
+**Claim 3 cannot be told: LSAT is ahead of SAT on Citeseer, but not clearly on Cora.** LSAT's lead is three or four points, and both models are thirty points behind GCN.
 
 **Claim 4. GPS is much worse without its GNN, and LSAT and SAPDGT then beat it on every graph task.**
 """
@@ -794,7 +778,7 @@ show(pairs, "Against GPS without its GNN, LSAT is often ahead, and SAPDGT is oft
 # %% [markdown]
 r"""
 **Claim 4 does not hold: the GNN clearly helps GPS only on ZINC, and SAPDGT is behind on three
-tasks.** (On NCI1 the GNN's gain is nearly clear.) One counterexample is enough to refute a claim
+tasks.** One counterexample is enough to refute a claim
 about *every* task. For LSAT alone
 the evidence is good, with four wins and no loss.
 
@@ -814,7 +798,7 @@ assert gain_of_norm > 2 * gain_of_gnn
 
 pairs = [(["zinc_subset"], "gps", "gps-no-gnn"), (["zinc_subset"], "gps-no-gnn", no_norm)]
 pairs += [(["zinc_subset"], "lsat", rival) for rival in ("gps-no-gnn", no_norm)]
-show(pairs, "On ZINC, one BatchNorm is worth more than the whole GNN")
+show(pairs, "On ZINC, one BatchNorm helps more than the whole GNN")
 
 # %% [markdown]
 r"""
@@ -837,20 +821,20 @@ show(pairs, "The exact models are far behind GCN on both citation graphs")
 # %% [markdown]
 r"""
 **Claim 5 holds** clearly. But LSAT and SAPDGT are behind GCN on all three citation graphs too, so
-this is no argument for them. And section 3 showed that smoothing closes the gap.
+the claim is no reason to prefer the linear models. And section 3 showed that smoothing closes the
+gap to GCN.
 
 <!-- slide: Claim 5 holds. But LSAT and SAPDGT are behind GCN too, and smoothing closes the gap. -->
 
 Earlier lessons tested the next three claims, and the cell below checks two of them again.
 
 **Claim 6. LSAT's speed-up over SAT grows linearly with $N$, and reaches 9.63. It holds.** Lesson 6
-found roughly straight lines, and a larger speed-up on our processor. The paper's SAT runs out of
-memory above $2^{14}$ nodes, while fused attention only gets slow.
+found roughly straight lines, and a larger speed-up on our processor.
 
 **Claim 7. In an LSAT trained on NCI1, the first layer's kernel error $c_{\max}$ is about 0.1, and at
 most about 0.3. It does not hold for our LSAT.** Lesson 6 found values many powers of ten larger.
-Short queries and keys would make the claim true, but without the paper's code we cannot tell
-whether its model had them.
+The claim would be true if the queries and keys had a small norm. Without the paper's code, we
+cannot tell whether they did in the paper's model.
 
 **Claim 8. SAPD is within $k$ of the true distance. It does not hold.** One counterexample settles
 this claim. Lesson 5 proved that the bound is $2k$.
@@ -887,14 +871,15 @@ show(claim_9, "LSAT clearly leads on one set of the four, and SAPDGT on none")
 r"""
 **Claim 9 does not hold**, since SAPDGT is behind on NCI1. For LSAT alone it cannot be told, with one
 win and three unclear rows. The win, on molhiv, is against DGT, which has the best validation score
-there but a poor test score. LSAT's lead over SAT is only half as large.
+there but a poor test score.
 
 <!-- slide: Claim 9 does not hold for SAPDGT, and cannot be told for LSAT. -->
 
 **Claim 10. LSAT suits graphs with low homophily, and LastFM-Asia is such a graph.** The second half
 is false: in section 1, LastFM-Asia had the *highest* homophily. To test the first half, we add
-`minesweeper` and `tolokers`, a network of workers of whom some were banned. In both, one of the two
-classes is common, so many neighbours agree by chance. What matters is how far the homophily is above
+`minesweeper` and `tolokers`. In `tolokers` a node is a worker on a web site, and the label says
+whether that worker was banned. In both graphs, one of the two classes is common, so many neighbours
+agree by chance. What matters is how far the homophily is above
 chance.
 """
 
@@ -928,8 +913,7 @@ r"""
 LSAT loses to GCN on three graphs with high homophily,
 and wins on one with low homophily. But those three also have very few labels. The graphs with many
 labels give one win and two unclear rows. GPS does as well as LSAT on `minesweeper`, so that win may
-only show a weakness of our GCN. It mixes a node's own features with its neighbours', and cannot
-separate them again.
+only show a weakness of our GCN.
 
 <!-- slide: Our verdicts, for our models and our budget: -->
 
@@ -946,10 +930,10 @@ separate them again.
 | 9 | the new models are the best on four sets | **does not hold** for SAPDGT; **cannot be told** for LSAT |
 | 10 | LSAT suits low homophily, as in LastFM-Asia | **cannot be told**; LastFM-Asia has high homophily |
 
-A larger experiment might change some verdicts, and the claims are not equally important. The paper's
+A larger experiment might change some verdicts. The paper's
 central idea is that linear attention with a suitable bias gains much speed and loses little
 accuracy. For LSAT, none of our data sets contradicts that, and most show that any loss is small.
-What we could not confirm is mostly SAPDGT's place in the ranking.
+Most of what we could not confirm concerns how well SAPDGT does against the other models.
 
 <!-- slide: For LSAT, our results support the paper's central idea: linear attention with a suitable bias gains much speed and loses little accuracy. -->
 

@@ -4,7 +4,7 @@ r"""
 
 **You have a spreadsheet of molecules and measurements. Can a graph transformer learn from it, and
 should you believe what it then tells you?** The data sets of the earlier lessons were cleaned and
-split by other people. With your own data you must do both jobs, and they matter more than the choice of model.
+split by other people. With your own data you must clean and split it yourself, and that matters more than the choice of model.
 
 After this lesson you will be able to
 
@@ -147,7 +147,9 @@ Two columns could be the **target**, the thing to predict. You also get an error
 SMILES, for `1,234` (over a thousand, or about one?), and for `>10` among numbers. Each message
 names the option that you need to set. Let us choose the boiling point.
 
-<!-- slide: `read_molecules` records how it read the table, which rows it skipped, and which labels conflict. Always print that. -->
+<!-- slide: `read_molecules` records how it read the table, which rows it skipped, and which labels conflict. Always read that record. -->
+
+<!-- slide code: none -->
 """
 
 # %%
@@ -169,8 +171,9 @@ describe(solvents)
 
 # %% [markdown]
 r"""
-The output gives the line of the faulty row, so you can correct it in an editor. `read_molecules` has also found that
-`CCO` and `OCC` are one molecule, written from opposite ends. To find that out it puts the atoms into
+The output gives the line of the faulty row, so you can correct it in an editor. (It also says that five molecules are too few to train on.)
+`read_molecules` has also found that
+`CCO` and `OCC` are one molecule, written from opposite ends. To detect this, it puts the atoms into
 a **canonical** order, which is the same however the molecule was written.
 
 The two rows have different labels, 78.4 and 87.4, probably because someone swapped two digits. No program can know which is right, so both
@@ -202,7 +205,7 @@ r"""
 
 One molecule can be written as several SMILES, which we call its spellings. They number the atoms differently,
 and a graph network's output does not depend on the numbering. So does every spelling get the same
-prediction? Only if the *features* do not depend on the spelling either. One of ogb's features does.
+prediction? Only if the *features* do not depend on the spelling either. One of the atom features of ogb, the Open Graph Benchmark, does depend on it.
 
 A carbon with four different neighbours comes in two forms that are mirror images, like your hands.
 This property is called *chirality*. A SMILES marks the two forms with `@` and `@@`. Seen from the first neighbour, the other three run
@@ -214,6 +217,8 @@ mirror image D-alanine. We give them to a trained model that comes with the cour
 With ogb's features, which two will get the same prediction?
 
 <!-- slide: The marks `@` and `@@` tell mirror images apart, but depend on the order in which the atoms are written. ogb copies the mark into the features. So two spellings of L-alanine get different predictions. -->
+
+<!-- slide code: none -->
 """
 
 # %%
@@ -307,7 +312,8 @@ whose scaffolds are rarer.
 
 If your numbers span several powers of ten, as concentrations do, put
 `"log": True` in `OPTIONS`. Training then fits their logarithm. Otherwise the few largest values would
-dominate the loss. With `"strip_salts": True`, a drug and its salts count as one molecule.
+dominate the loss. A drug may be listed as a salt, which adds a separate ion such as chloride. With `"strip_salts": True`, a drug and its salts count
+as one molecule.
 
 With over a few thousand rows, the cells below take minutes. For a first look, remove the `#` before
 `data.sample` above.
@@ -367,13 +373,13 @@ alike = {
     for name, drawn in splits.items()
 }
 assert not embedded or alike["random"].median() > alike["by scaffold"].median() + 0.03
-title = f"In {data.name}, how near is a held-out molecule's nearest training molecule?"
+title = f"In {data.name}, how similar is a held-out molecule to the training set?"
 figure("histograms", alike, xlabel="Tanimoto similarity", bins=20, title=title)
 
 # %% [markdown]
 r"""
-With a random split, most held-out molecules have a very similar training molecule. The scaffold split moves
-the peak to the left, but many similarities stay above 0.7. The reason is that replacing one ring
+With a random split, most held-out molecules have a very similar training molecule. The scaffold split gives lower similarities, but many similarities
+stay above 0.7. The reason is that replacing one ring
 gives a molecule a new scaffold, although the molecule has hardly changed. So a scaffold split is harder than a random
 one, but still easier than predicting the molecules that chemists will make next year.
 
@@ -397,8 +403,8 @@ figure("03.scoreboard", scores, metric=metric.replace("roc_auc", "ROC-AUC"), tit
 
 # %% [markdown]
 r"""
-On BACE the scaffold splits score lower on average. (The figure's test scores are those of the
-held-out fifths.) But the scaffold splits differ from each other by more than the two means differ. So a single
+On BACE the scaffold splits score lower on average. (In this figure, "test" means the fifth that each split holds out.) But the variation among the
+scaffold splits is larger than the gap between the two kinds of split. So a single
 split could have shown the opposite result. Remember that spread whenever you read one score from a
 table of this size.
 
@@ -459,7 +465,7 @@ assert history[-1].loss < history[0].loss or not embedded
 
 # %% [markdown]
 r"""
-Towards the end the loss still falls, while the validation score has levelled off. The model is
+Towards the end the loss still falls, while the validation score has stopped improving. The model is
 becoming more confident on its training molecules, and so also on new ones. We would
 like its probabilities to be **calibrated**: of the molecules that get 70%, about 70% should be
 active.
@@ -475,7 +481,7 @@ baselines: a trivial answer, the forest and a Gaussian process. The Gaussian pro
 which lesson 13 builds.
 
 To decide whether the model beats a baseline, `report` scores both on the same resamples of the test set, and looks at the difference.
-A resample that is easy for one is usually easy for the other. So the difference can be clear even when the two intervals overlap.
+A resample that is easy for the model is usually easy for the baseline too. So the difference can be clear even when the two intervals overlap.
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -493,14 +499,14 @@ figure(
 r"""
 On BACE the model has clearly learned something. The forest is a little ahead, but 151 test molecules are too few to tell which is better.
 
-No model wins on every table. In our runs, the pre-trained transformer was ahead on a table of solubilities, and on nine of ten tables of potencies.
-(A potency measures how strongly a molecule acts on a protein.) So read the report for
+No model wins on every table. In our runs, the pre-trained transformer beat the forest on a table of solubilities, and on nine of ten tables of potencies.
+(Solubility is how well a molecule dissolves, and potency is how strongly it acts on a protein.) So read the report for
 your own table, and if the forest wins, use it. `gtutor train FILE --model gt+forest` blends a transformer with a forest, as in lesson 3's section 9.
 
 <!-- slide: On BACE, the forest is a little ahead, but 151 test molecules are too few to be sure. No model wins on every table. -->
 
 A single score does not show where a model fails. For yes-or-no labels, the next figure's left panel shows every test
-molecule, and its right panel checks the calibration. It sorts the molecules into five groups by their
+molecule, and its right panel checks the calibration. The right panel sorts the molecules into five groups by their
 predicted probability, and plots each group's mean probability against its true share of active molecules.
 
 For numeric labels, the figure shows the predicted against the measured values. For classes it shows a confusion matrix, which counts how often each class is predicted as each other class.
@@ -604,7 +610,9 @@ This method is called **integrated gradients**. An attribution can be positive o
 the output, which we will check. For the integral we average over 32 values of
 $\alpha$. To replace the embedding layer's output we use a *hook*, a function that PyTorch calls after a module has run.
 
-<!-- slide: To run the model on the scaled embeddings $\alpha h$, we replace the embedding layer's output with a PyTorch *hook*. -->
+<!-- slide: The integral is a mean over 32 values of $\alpha$. -->
+
+<!-- slide code: integrated_gradients -->
 """
 
 
@@ -635,7 +643,7 @@ We try both methods on a test molecule of medium size that has a high prediction
 that we explain is the logit, or for a numeric target the scaled prediction. With several targets or classes,
 we explain the first one.
 
-<!-- slide: We choose a test molecule of medium size with a high prediction, and compute its attributions. -->
+<!-- slide code: none -->
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -657,7 +665,12 @@ panels = {
     "attention received": attention_received(model, prepared),
     "attribution (blue raises the output)": shares,
 }
-figure("08.explanations", molecule, panels, title="Two answers to the question which atoms matter")
+figure(
+    "08.explanations",
+    molecule,
+    panels,
+    title="Which atoms matter? Attention and attribution disagree",
+)
 
 # %% [markdown]
 r"""
@@ -670,6 +683,8 @@ the answer. We copy the model, and negate its last layer. The copy is wrong wher
 right, and just as confident. Before you run the cell, predict what happens to each of the two pictures.
 
 <!-- slide: We copy the model and negate its last layer, so that it predicts the opposite. What happens to the attention, and to the attributions? -->
+
+<!-- slide code: none -->
 """
 
 # %%
@@ -697,12 +712,11 @@ figure(
 r"""
 The attributions have changed sign, but the attention is exactly the same. **Attention is the same for a prediction and for its
 opposite, so it cannot tell you whether an atom raises or lowers the prediction.** A weight says how much of a neighbour's value goes into
-an average. It does not say what that value holds, or what the later layers do with it. And an atom
-with three neighbours has more chances to receive weight than an atom at the end of a chain.
+an average. It does not say what that value holds, or what the later layers do with it. Also, an atom with three neighbours receives weight from more
+atoms than an atom at the end of a chain does.
 
-You might still hope that attention finds the atoms that matter, in one direction or the other. We can
-test that too. For 30 test molecules, we blank the embeddings of the atoms that each method
-ranks highest, and see how far the output moves. Random atoms are the baseline.
+You might still hope that attention finds the atoms that matter, whether they raise or lower the output. We can test that too. For 30 test molecules,
+we take the atoms that each method ranks highest, set their embeddings to 0, and see how far the output moves. Random atoms are the baseline.
 
 <!-- slide: Does attention at least find the atoms that matter? We set the embeddings of each method's top atoms to 0, and measure how far the output moves. -->
 """
@@ -723,13 +737,11 @@ for i in test_ids[:30].tolist():
 means = {name: torch.stack(rows).mean(dim=0) for name, rows in moved.items()}
 assert not embedded or means["attribution"][-1] > max(means["attention"][-1], means["random"][-1])
 axes = {"xlabel": "atoms blanked", "ylabel": "mean change of the output"}
-figure(
-    "lines", counts, means, title=f"On {data.name}, whose top atoms move the output most?", **axes
-)
+figure("lines", counts, means, title=f"On {data.name}, which method's atoms matter most?", **axes)
 
 # %% [markdown]
 r"""
-On BACE, the atoms that attribution picks move the output most. Attention's first few atoms are no better than random ones,
+On BACE, the atoms that attribution picks move the output most. The few atoms with the most attention move it no more than random atoms do,
 and attention does not tell you in which direction the output will move. The test favours
 attribution, however, because attribution is also computed by scaling embeddings towards 0.
 
@@ -741,7 +753,7 @@ If the model has learned an accidental pattern in your table, the attribution wi
 Now type a molecule of your own, and press Enter. (That needs Python, so on the web site only the
 buttons work.) **Change one atom of the starting molecule, say an
 `N` into a `C`. Does the prediction move as that atom's colour suggested? Then try the buttons for caffeine
-and for plain water. Does the model ever say that it does not know?**
+and for plain water. Does the output ever show that the model is uncertain?**
 """
 
 
@@ -844,15 +856,14 @@ The report draws no conclusion, because there are only ten test nodes. Each chan
 percentage points. Even the bootstrap interval misleads here: if all ten predictions are right, every
 resample also scores 1, and the interval has no width.
 
-This split is random, so about half of a test node's
-neighbours are in the training set. It tests how well we can predict the other members of this club. It says
-nothing about another club.
+This split is random, so about half of a test node's neighbours are in the training set. The score therefore measures predictions for other members of
+this network. It says nothing about another network.
 
 We can draw attention and attribution here too, for one node's prediction. We take the test node with the most
 neighbours, and explain the class that the model chose for it. The nodes are numbered in
 networkx's order. If a graph has over 60 nodes, the figure shows the 60 that matter most.
 
-<!-- slide: We explain the predicted class of one test node in two ways: by the attention that it gives to other nodes, and by attribution. -->
+<!-- slide code: none -->
 """
 
 # %% tags=["nbval-ignore-output"]

@@ -86,9 +86,10 @@ edges from random nodes, which makes $E$ = 262,144 edges. There are $H$ = 8 head
 numbers, and a number takes 4 bytes. So `q`, `k` and `v` take 8 MB each.
 
 Here is lesson 1's attention in plain PyTorch. Its three steps are the scores, the softmax and the
-weighted sum. Guess before you look at the output: how many megabytes does it hold at its peak?
+weighted sum. Guess before you look at the output: what is the most memory that it uses at one time,
+in megabytes?
 
-<!-- slide: Sparse attention in plain PyTorch. Its result takes 8 MB. How much memory does it hold at its peak? -->
+<!-- slide: Sparse attention in plain PyTorch. Its result takes 8 MB. What is the most memory that it uses at one time? -->
 """
 
 # %%
@@ -128,7 +129,7 @@ numbers.
 Now count the arithmetic. The dot product takes $D$ multiplications and $D$ additions, and so does
 the weighted sum. That is $4D$ **floating-point operations**, or FLOP, for each edge and head.
 
-<!-- slide: It holds over 500 MB. Each `[E, H, D]` tensor is too large for the cache, so it is written to the main memory and read back. Those bytes are the **traffic**. -->
+<!-- slide: The three steps use over 500 MB. Each `[E, H, D]` tensor is too large for the cache, so it is written to the main memory and read back. Those bytes are the **traffic**. -->
 """
 
 # %%
@@ -196,11 +197,12 @@ figure(
 # %% [markdown]
 r"""
 On most machines, the slope meets the flat line between 1 and 10 operations per byte. Our attention
-does only 1/13 of an operation per byte. Code under the slope is called **memory-bound**: the
+does only 1/13 of an operation per byte. Code under the sloping part of the roofline is called
+**memory-bound**: the
 processor mostly waits for the memory, so faster arithmetic would gain nothing.
 
 The measured dot usually lies well below the slope, too. We measured the bandwidth with a copy,
-which goes in order through tensors that already exist. A gather jumps from place to place, and the
+which goes in order through tensors that already exist. A gather reads from scattered addresses, and the
 operating system must also clear the memory for each new tensor.
 
 To go faster, we need a higher intensity: the same operations with less traffic. Suppose that we
@@ -267,7 +269,8 @@ r"""
 
 The softmax makes fusing hard. We want to use each value as soon as we have its score. But lesson
 1's safe softmax subtracts the node's largest score, and divides by the total of the exponentials.
-It needs both before it can give any weight. That seems to take three passes over the edges.
+We need the largest score and the total before we can compute any weight. That seems to take three
+passes over the edges.
 
 We can avoid both extra passes. We divide by the total only once, at the end. And we subtract the
 largest score *so far*. Let $s_e$ and $v_e$ be the score and the value of edge $e$. For the edges
@@ -277,8 +280,9 @@ that a node has seen so far, we keep a *state* of three things:
 
 $$\text{top} = \max_e s_e, \qquad \text{total} = \sum_e \exp(s_e - \text{top}), \qquad \text{mixed} = \sum_e \exp(s_e - \text{top})\, v_e.$$
 
-Suppose that the next edge has a score above `top`. We subtracted the old `top` in every earlier
-term, and we have kept only the sums of those terms. Luckily, one factor corrects them all:
+Suppose that the next edge has a score above `top`. Every earlier term was computed with the old
+`top`, and is now too large. We have kept only the sums of those terms, but that is enough, because
+the same factor corrects every term:
 
 <!-- slide: When a higher score arrives, one factor corrects all the earlier terms. So multiply `total` and `mixed` by that factor. -->
 
@@ -347,7 +351,7 @@ r"""
 **Exercise 2 (medium).** A **thread** is a sequence of work that runs on one of the processor's
 cores, at the same time as other threads. Two threads could each take half of a node's edges, and
 each would end with its own state. Merge the two states into the state for all the edges. Avoid
-overflow: the tops may be large.
+overflow: each state's `top` may be large.
 """
 
 
@@ -406,7 +410,9 @@ The kernel also stores one number for each node and head, for the backward pass.
 3. Write `mixed / total`. For the backward pass, keep `log_total`, which is
    $\text{top} + \log(\text{total})$. -->
 
-<!-- slide: **numba** compiles plain Python loops to machine code. This is the kernel's dot product. -->
+<!-- slide: The kernel as plain Python loops, which **numba** compiles to machine code. -->
+
+<!-- slide code: forward_kernel -->
 """
 
 # %%
@@ -444,7 +450,7 @@ r"""
 A tensor on the CPU and its `.numpy()` share their memory, so the kernel writes straight into
 PyTorch's tensors. We check the kernel's result against `three_steps`, and measure its peak memory.
 
-<!-- slide: A tensor and its `.numpy()` share their memory, so the kernel writes straight into PyTorch's tensors. -->
+<!-- slide code: none -->
 """
 
 
@@ -504,9 +510,10 @@ gradient of $v_j$. The gradient of the weight $w_{ij}$ is $g_i \cdot v_j$.
 <!-- slide: Let $g_i$ be the gradient of $\text{out}_i = \sum_j w_{ij} v_j$. Each edge adds $w_{ij}\, g_i$ to the gradient of $v_j$. The gradient of its weight is $g_i \cdot v_j$. -->
 
 **The softmax.** Raise this edge's score by a small $\epsilon$. That has two effects. First, the
-edge's exponential is multiplied by $1 + \epsilon$, which adds $\epsilon\, w_{ij}$ to its weight.
+edge's exponential is multiplied by about $1 + \epsilon$, which adds $\epsilon\, w_{ij}$ to its
+weight.
 Second, the node's total is multiplied by $1 + \epsilon\, w_{ij}$. This lowers every weight $w_{il}$
-of node $i$ by $\epsilon\, w_{ij}\, w_{il}$, where $l$ is any of its sources, including $j$.
+of node $i$ by $\epsilon\, w_{ij}\, w_{il}$, where $l$ is any node that sends an edge to $i$, including $j$.
 
 Multiply the change in each weight $w_{il}$ by that weight's gradient, $g_i \cdot v_l$. Add the
 products, and divide by $\epsilon$. The result is the gradient of the score:
@@ -624,7 +631,9 @@ A wrong gradient raises no error, and only makes training worse, so we test ours
 We run it in double precision on a small directed graph. Second, we compare our gradients with
 gtutor's on the large graph.
 
-<!-- slide: A wrong gradient raises no error. So run `gradcheck`, and compare these gradients with gtutor's. -->
+<!-- slide: A wrong gradient raises no error. So test the backward pass with `gradcheck`, which compares it with finite differences. -->
+
+<!-- slide code: none -->
 """
 
 # %%
@@ -712,17 +721,18 @@ optimisations.
 
 - **Vector instructions.** One instruction can add or multiply up to 16 numbers. To use such
   instructions, the kernel is compiled for each $D$, and handles several heads together. `mixed`
-  stays inside the processor until the node is done.
-- **One exp for each edge.** Either `shrink` or `weight` is always 1. A polynomial computes the
-  other, with no call to a library.
+  stays in the processor's registers, its fastest storage, until the node is done.
+- **One exp for each edge.** Either `shrink` or `weight` is always 1. So only the other one needs an
+  exp, which the kernel approximates by a polynomial to avoid calling a library.
 - **Prefetching.** The list of sources shows which keys come next, so the kernel requests them from
   the memory early.
 - **One backward pass for molecules.** In a batch of small graphs, each thread takes whole graphs.
   No two threads write to the same node, so the second pass is not needed.
 - **PyTorch's own threads.** The kernel uses PyTorch's threads instead of numba's.
 
-The last point matters because PyTorch's idle threads keep their cores busy for a while after each
-operation. A second set of threads would compete with them for the cores. The kernel would look fast
+The last point matters. After each operation, PyTorch's threads wait for more work in a loop, which
+keeps their cores busy for a while. A second set of threads would compete with them for the cores.
+The kernel would look fast
 alone, but a training step could become many times slower. So always time the whole step.
 
 Let us put the forward passes on the roofline.
@@ -774,7 +784,7 @@ curves = {f"p = {p}": 1 / (1 - p + p / factors) for p in (0.8, 0.5, 0.2)}
 assert curves["p = 0.5"].max() < 2
 
 axes = {"xlabel": "a: attention is so many times as fast", "ylabel": "gain of the whole step"}
-figure("lines", factors, curves, log="x", title="The rest of the step sets a ceiling", **axes)
+figure("lines", factors, curves, log="x", title="The rest of the step limits the gain", **axes)
 
 # %% [markdown]
 r"""
@@ -786,9 +796,11 @@ each kind.)
 
 Expect a smaller $a$ than in section 6. An atom has about three incoming edges, not 16, so the
 kernel's fixed cost for each node matters more. Also, this batch's edge tensors take 4 MB, not 134
-MB, which may help plain PyTorch.
+MB, so they may fit into the cache, which helps plain PyTorch.
 
-<!-- slide: To forecast the gain of lesson 3's `gt`, time its attention alone. That gives $p$ and $a$. -->
+<!-- slide: To forecast the gain of lesson 3's `gt`, we time its attention alone. That gives $p$ and $a$. -->
+
+<!-- slide code: none -->
 """
 
 # %% tags=["nbval-ignore-output"]

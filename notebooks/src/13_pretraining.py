@@ -3,7 +3,8 @@ r"""
 # 13 · Pre-training
 
 A language model is first trained on a vast amount of text that nobody has labelled. Only then is it
-taught a task. Lesson 8 used a graph transformer that had been prepared in the same way. This lesson shows how it was made. **Molecules without labels are plentiful. What can a
+taught a task. Lesson 8 used a graph transformer that had been prepared in the same way. This lesson shows how that model was made. **Molecules
+without labels are plentiful. What can a
 network learn from them, and how many labels does that save?**
 
 After this lesson you will be able to
@@ -91,9 +92,11 @@ r"""
 with useful weights. The first task needs a target for every molecule, and we cannot afford to measure one.
 But we can compute one.
 
+<!-- slide: A **descriptor** is a number that a formula gives for a structure, such as the mass, logP (solubility in oil against water) or the polar surface. RDKit has about 200. -->
+
 A **descriptor** is a number that a formula gives for a molecule's structure. RDKit has about 200. Here are
-three of them for the painkiller ibuprofen. `MolWt` is its mass. `MolLogP` estimates logP, which says how much it prefers oil
-to water. `TPSA` is the surface of its polar atoms, which here are the two oxygens.
+three of them for the painkiller ibuprofen. `MolWt` is its mass. `MolLogP` estimates logP, which measures how much better it dissolves in oil than in
+water. `TPSA` is the surface area of its polar atoms, those that attract water. Here they are the two oxygens.
 """
 
 # %%
@@ -108,10 +111,15 @@ def describe(smiles):
 
 print({name: round(value, 1) for name, value in zip(NAMES, describe(IBUPROFEN), strict=True)})
 ibuprofen = Graph.from_smiles(IBUPROFEN)
-figure("molecules", {"": ibuprofen}, title="Ibuprofen has 15 atoms besides its hydrogens")
+figure("molecules", {"ibuprofen": ibuprofen}, title="Ibuprofen has 15 atoms besides its hydrogens")
 
 # %% [markdown]
 r"""
+<!-- slide: Our targets for each molecule of the **corpus**:
+
+- about 200 descriptors, each **standardised** to mean 0 and standard deviation 1, and
+- a fingerprint of 2,048 bits, each of which says whether some small fragment is present. -->
+
 Descriptors are broad summaries, and two molecules that differ by one atom get nearly the same ones. So we add
 a second kind of target, a fingerprint like lesson 8's. It has 2,048 bits, and each says whether some small fragment is present.
 
@@ -140,10 +148,10 @@ figure("bars", NAMES, spreads, ylabel="standard deviation", decimals=1, title=ti
 r"""
 The mass varies about a hundred times as much as logP does, so its squared error would count about ten thousand times as much.
 That is why `corpus.targets` gives each descriptor **standardised**: we subtract its mean, and divide by its standard deviation.
-Rare values beyond ±6 are then clipped, which leaves a spread a little below 1.
+Rare values beyond ±6 are then clipped, which leaves a standard deviation a little below 1.
 
 **Exercise 1 (easy).** Standardise each column of a table. Take the standard deviation with $n$, and not $n - 1$, in the
-denominator. Some descriptors count a rare group, and may be 0 for every molecule. Such a constant column should become all 0.
+denominator. Some descriptors count a rare group of atoms, and may be 0 for every molecule. Such a constant column should become all 0.
 """
 
 
@@ -162,13 +170,19 @@ quiz("13.targets")
 r"""
 ## 2. Pre-train a small model
 
+<!-- slide: We train a network to predict the computed targets from the graph. -->
+
 The network has one output for each target. The descriptors are numbers, so they get a squared error. The bits are
 yes or no, so they get a cross-entropy. The **objective**, which training minimises, is their sum:
+
+<!-- slide: Descriptors are numbers, and bits are yes or no. The **objective**, which training minimises, has a term for each: -->
 
 $$\text{objective} = \text{squared error of the descriptors} + 10 \times \text{cross-entropy of the bits}.$$
 
 Each term is a mean over its entries. Nearly all bits are 0 and easy to predict, so their mean cross-entropy is small. The factor
 of 10 gives the two terms a similar size.
+
+<!-- slide: The factor of 10 gives the two terms a similar size. -->
 """
 
 
@@ -185,8 +199,8 @@ assert_close(objective(guesses, targets), pretraining_loss(guesses, targets))  #
 
 # %% [markdown]
 r"""
-The model `gt-large` is a wider version of lesson 3's transformer. Many descriptors are counts, and a mean over the atoms cannot count.
-So it pools the atoms by their sum as well as their mean. To save time we shrink it, and then pre-train it with our objective.
+The model `gt-large` is a wider version of lesson 3's transformer. Many descriptors are counts, and a mean over the atoms loses the molecule's size.
+So this model pools the atoms by their sum as well as their mean. To save time we build a smaller version, and pre-train it with our objective.
 `muon=True` chooses an optimiser called Muon in place of Adam, as gtutor's own pre-training does. The cell takes about 15 seconds.
 """
 
@@ -200,8 +214,10 @@ assert small.pretrained
 
 # %% [markdown]
 r"""
-Has it learned chemistry, or only these molecules? BACE's test molecules have other scaffolds, and were not in the corpus.
+Does the model generalise, or has it only memorised these molecules? BACE's test molecules have other scaffolds, and were not in the corpus.
 Which of our three descriptors do you expect to be the hardest?
+
+<!-- slide: The test molecules have other scaffolds, and were not in the corpus. Which will be hardest to predict: the mass, logP or the polar surface? -->
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -234,8 +250,10 @@ check("13.known_error", known_error)
 r"""
 ### Another objective: masking atoms
 
+<!-- slide: **Masking** hides 15% of the atoms, and predicts their elements from the atoms around them. -->
+
 Language models are pre-trained by hiding words and predicting them. The same idea for molecules is **masking**: hide 15%
-of the atoms, and predict their elements from the atoms around them. Could you name the three shaded atoms below from their surroundings?
+of the atoms, and predict their elements from the atoms around them. Could you tell the elements of the three shaded atoms below from their surroundings?
 """
 
 # %%
@@ -247,10 +265,12 @@ assert elements[hidden].tolist() == [6, 6, 8]
 carbon = (bace.graph.node_features[:, 0] + 1 == 6).float().mean()
 print(f"In BACE, {carbon:.0%} of the atoms are carbon.")
 title = "Masking asks for the elements of the shaded atoms"
-figure("molecules", {"": ibuprofen}, values=[hidden.float()], numbered=False, title=title)
+figure("molecules", {"ibuprofen": ibuprofen}, values=[hidden.float()], numbered=False, title=title)
 
 # %% [markdown]
 r"""
+<!-- slide: Masking is an easy task: always answering "carbon" is right three times in four. -->
+
 Two are carbon, and the one at the end of the double bond is oxygen. It is an easy task: always answering "carbon" is right
 three times in four. A text has tens of thousands of different words, but drugs have about ten elements. Section 3 measures
 whether masking teaches as much as our computed targets do.
@@ -271,13 +291,13 @@ check("13.masked_loss", masked_loss)
 r"""
 ## 3. What has it learned?
 
-<!-- slide: An embedding is the vector that the last layer reads. A linear probe tests what it holds. -->
+<!-- slide: A molecule's **embedding** is the vector from which the last layer predicts the targets. -->
 
 We do not want the predicted descriptors, since RDKit computes them exactly. We want the vector from which the last layer
 predicts them. That vector is the molecule's **embedding**, and `embed` returns it. (In lesson 8, the word meant an atom's input vector.)
 
-The course ships a larger model, `gt-pretrained`. It was pre-trained with our objective on about 190,000 molecules, for 40 minutes of one
-processor core. The map below shows 100 of BACE's molecules, placed by t-SNE, a method that puts molecules with near embeddings near each other.
+The course comes with a larger model, `gt-pretrained`. It was pre-trained with our objective on about 190,000 molecules, for 40 minutes of one
+processor core. The map below shows 100 of BACE's molecules, placed by t-SNE, a method that draws molecules close together if their embeddings are similar.
 One view uses random weights, and the other the pre-trained ones. **Click molecules in both views. Does a molecule's nearest neighbour look like it?**
 """
 
@@ -296,17 +316,19 @@ r"""
 <details><summary>What you should have seen</summary>
 
 With random weights, the molecules lie in one long band, and a molecule's nearest neighbour often looks quite different. After pre-training they form
-groups that share a core. Some groups are mostly active or mostly inactive, although the model has never seen a label.
+groups of molecules with a similar scaffold. Some groups are mostly active or mostly inactive, although the model has never seen a label.
 
 </details>
 
-A map is suggestive, but we need a number. A **linear probe** keeps the network fixed, and fits only a linear map from its
+A map gives only an impression, so we need a number too. A **linear probe** keeps the network fixed, and fits only a linear map from its
 embeddings to the labels. We use ridge regression, which is least squares with a penalty on large weights. With the embeddings as the rows of $Z$, the labels $y$, and the penalty
 $\lambda$, its weights are
 
+<!-- slide: A **linear probe** fits a linear model on the frozen embeddings $Z$. With labels $y$ and penalty $\lambda$, ridge regression gives -->
+
 $$w = (Z^\top Z + \lambda I)^{-1} Z^\top y.$$
 
-We choose $\lambda$ on the validation part. BACE's labels are 0 and 1, and ROC-AUC needs only a ranking, so a regression will do.
+We choose $\lambda$ on the validation part. BACE's labels are 0 and 1, and ROC-AUC needs only a ranking, so we can use a regression in place of a classifier.
 """
 
 
@@ -326,7 +348,8 @@ def linear_probe(z, known):
 
 # %% [markdown]
 r"""
-We probe three networks, each with ten random draws of 100 training labels. The validation part still chooses $\lambda$. None of the networks was trained on BACE's labels.
+We probe three networks, each with ten random draws of 100 training labels. We still choose $\lambda$ on the whole validation part. None of the
+networks was trained on BACE's labels.
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -351,6 +374,8 @@ Now we can compare objectives. That takes too long for a cell, so we load the re
 12,000 molecules in five ways, with three seeds each. It was then probed on four tables of MoleculeACE, a benchmark in
 which the label is a molecule's potency against one protein. The score is the root mean square error, or **RMSE**. An error of 1 means that the potency is off by a factor of ten.
 Which objective do you expect to win?
+
+<!-- slide: We pre-train one model in five ways, and then predict potencies. Which objective gives the lowest error: masking, descriptors or the fingerprint? -->
 """
 
 # %%
@@ -365,9 +390,10 @@ figure("bars", objectives.index, errors, ylabel="test RMSE (lower is better)", t
 
 # %% [markdown]
 r"""
-Masking helps the probe a little. But once all the weights are trained on the labels, its gain is within the noise between seeds, which is about 0.01.
-The descriptors and the fingerprint each lower the RMSE by 0.02 to 0.03, even then. On these potencies, both together are no better than the fingerprint alone.
-We keep the descriptors for physical properties such as solubility, which they resemble.
+Masking lowers the linear probe's error a little. But when all the weights are trained on the labels, masking's gain is within the noise between
+seeds, which is about 0.01. With all the weights trained, the descriptors and the fingerprint still each lower the RMSE by 0.02 to 0.03. On these
+potencies, both together are no better than the fingerprint alone.
+We keep the descriptors because they resemble physical properties such as solubility, which a user may want to predict.
 """
 
 # %%
@@ -378,7 +404,7 @@ r"""
 ## 4. Fine-tune
 
 **Fine-tuning** trains all of a pre-trained model's weights on the new task. Only the last layer is replaced, since it
-predicted the descriptors. The new one starts at zero, because random weights there would send random gradients into the layers that we want to keep.
+predicted the descriptors. The new last layer starts with zero weights, because random ones would send random gradients into the pre-trained layers.
 `from_pretrained` does that, and `train` then uses few epochs and a low learning rate.
 """
 
@@ -393,7 +419,7 @@ print(f"{gentle.epochs} epochs, at a learning rate of {gentle.learning_rate}")
 
 # %% [markdown]
 r"""
-We give it only 200 of BACE's labels. The control is the same network from random weights, with the same recipe.
+We fine-tune on only 200 of BACE's labels. The control is the same network, started from random weights, with the same *recipe*, or training settings.
 Training from random weights is called training **from scratch**. Each run takes about 15 seconds.
 """
 
@@ -409,9 +435,11 @@ assert evaluate(tuned, few, "test") > 0.6
 # %% [markdown]
 r"""
 One pair of runs on 151 test molecules proves little, as lesson 3's error bars showed. The stored experiment below uses MoleculeACE's
-largest table, whose test part has 733 molecules. Each model learns from 100 to 1,600 labels, and each point is the mean of two draws.
+largest table, whose test part has 733 molecules. Each model learns from 100 to 1,600 labels, and each point is the mean over two random draws of
+those labels.
 The model from scratch has more to learn, so it gets a higher learning rate and at least 800 steps.
-The third curve is a rival that section 5 explains. **Move the slider. How many labels does the model from scratch need to match the pre-trained one?**
+The third curve is the Gaussian process, a baseline that section 5 explains. **Move the slider. How many labels does the model from scratch need to
+match the pre-trained one?**
 """
 
 # %%
@@ -431,17 +459,21 @@ widget("13.labels", curves, ours="pre-trained", scratch="from scratch")
 r"""
 <details><summary>What you should have seen</summary>
 
-The model from scratch needs 1.3 to 1.8 times as many labels. That is worth having if each label is an experiment, but it is far from the
-gains of language models. Two draws on one table give only a rough figure. The third curve is below both at every size.
+The model from scratch needs 1.3 to 1.8 times as many labels. That saving is useful if each label costs an experiment, but pre-training saves far more
+for language models. Two draws on one table give only a rough estimate. The Gaussian process has a lower error than both models, with any of these
+numbers of labels.
 
 </details>
 
 ### Pre-training, or only size?
 
-`gt-pretrained` is not only pre-trained. It also has about ten times as many weights as lesson 3's `gt`, and another pooling. And when the targets are numbers, its recipe adds *analogues*:
-training molecules with small changes, which section 5's Gaussian process labels. Any of these could explain a gain.
+<!-- slide: `gt-pretrained` is also ten times as large as `gt`, and has another recipe. The control is the same large model, trained from scratch. -->
 
-So we need a third model, which has all of that but starts from scratch. Here are the three, on ten of MoleculeACE's tables.
+`gt-pretrained` differs from lesson 3's `gt` in more than pre-training. It has about ten times as many weights, and a different pooling. And when the
+targets are numbers, its recipe adds *analogues*:
+slightly changed copies of training molecules, whose labels are predicted by section 5's Gaussian process. Any of these could explain a gain.
+
+So we need a third model, which has the same size, pooling and recipe, but starts from scratch. Here are the three, on ten of MoleculeACE's tables.
 """
 
 # %%
@@ -457,9 +489,12 @@ figure("13.tables", by_table[list(shown)].rename(columns=shown), title=title)
 
 # %% [markdown]
 r"""
+<!-- slide: At equal steps, pre-training lowers the error by 0.12. If the model from scratch trains for longer, the gap is 0.03 to 0.08. -->
+
 The large model from scratch is no better than the small one. Pre-training lowers its error on every table, by 0.12 on average.
 
-Part of that is only faster learning. Here both large models had the same number of steps, which is few for a new model. In the widget's runs, the model from scratch trained
+Part of that gain arises only because the pre-trained model learns faster. Here both large models had the same number of steps, which is few for
+training from scratch. In the widget's runs, the model from scratch trained
 for longer, and the gap was 0.03 to 0.08.
 """
 
@@ -470,9 +505,13 @@ quiz("13.control")
 r"""
 ## 5. The rival that takes one second
 
-A new method must be set against the strongest simple one. On small tables of molecules that is a **Gaussian process** on
+<!-- slide: The strongest simple method on small tables is a **Gaussian process** on fingerprints. -->
+
+A new method must be compared with the strongest simple one. On small tables of molecules that is a **Gaussian process** on
 fingerprints. Its prediction for a new molecule is a weighted sum of that molecule's similarities to the training molecules.
-Let $K$ hold the similarities among the training molecules, let $k$ hold the new molecule's, and let $\bar y$ be the mean label. Then
+Let $K$ hold the similarities among the training molecules, let $k$ hold the new molecule's similarities to them, and let $\bar y$ be the mean label. Then
+
+<!-- slide: $K$ holds the similarities among the training molecules, $k$ those of the new molecule, and $y$ the labels, with mean $\bar y$. -->
 
 $$\text{prediction} = \bar y + k^\top (K + \lambda I)^{-1} (y - \bar y).$$
 
@@ -500,7 +539,9 @@ print(
 
 # %% [markdown]
 r"""
-It has no layers, no epochs and no random seed. On the ten tables, does it beat the pre-trained transformer?
+The Gaussian process has no layers, no epochs and no random seed. On the ten tables, does it beat the pre-trained transformer?
+
+<!-- slide: The Gaussian process has no layers, no epochs and no random seed. On ten tables, does it beat the pre-trained transformer? -->
 """
 
 # %%
@@ -509,16 +550,18 @@ rivals["mean of the first two"] = runs.groupby("dataset").test_of_mean.mean()
 assert abs(means["gt-pretrained"] - means["gaussian process"]) < 0.01
 assert rivals.mean().idxmin() == "mean of the first two"
 
-title = "The Gaussian process is level with the transformer"
+title = "The Gaussian process is as accurate as the transformer"
 figure("13.tables", rivals, title=title)
 
 # %% [markdown]
 r"""
-**The Gaussian process wins narrowly.** Its mean error is 0.624 against 0.627, and it is ahead on six of the ten tables. It takes about a second, and fine-tuning takes about a minute.
-It needs no validation part, and if it learns from those labels too, its error falls to 0.614.
+<!-- slide: The Gaussian process's mean error is 0.624, and the transformer's is 0.627. Fitting it takes a second, and fine-tuning takes a minute. -->
 
-The transformer and the Gaussian process make different errors, so the mean of their predictions is better than either. Both beat the forest. On the same ten tables, the authors of CheMeleon report 0.635 for
-their far larger model, which was pre-trained in a similar way.
+The Gaussian process wins narrowly. Its mean error is 0.624 against 0.627, and it is ahead on six of the ten tables. It takes about a second, and fine-tuning takes about a minute.
+The Gaussian process needs no validation part, so it can also be fitted on the validation labels. Its error then falls to 0.614.
+
+The transformer and the Gaussian process make different errors, so the mean of their predictions is better than either. Both beat the forest. On the
+same ten tables, the published error of CheMeleon is 0.635. CheMeleon is a far larger model, which was pre-trained in a similar way.
 
 Why use the transformer, then? These tables hold potencies, and other labels can give another result. On a table of solubilities, the
 transformer's mean absolute error is 0.62, and the Gaussian process's is 0.78. And the Gaussian process must keep its training molecules, which their owner may not want to share.
@@ -562,7 +605,7 @@ Both models assume that similar molecules have similar labels. An **activity cli
 nearly equal molecules whose potencies differ at least tenfold. Chemists care about these most, since they show which small change matters.
 
 BACE's labels are only yes or no, so we look for very similar molecules with opposite labels. In each pair below, one molecule was among the 200
-that both models learned from, and the other is new. **Open the pairs. Does either model notice the difference?**
+that both models learned from, and the other is new. **Open the pairs. Does either model give the two molecules different predictions?**
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -602,6 +645,8 @@ figure("bars", list(SPOKEN.values()), errors, ylabel="test RMSE (lower is better
 
 # %% [markdown]
 r"""
+<!-- slide: Pre-training helps no more on the cliffs. Targets that are computed from the structure cannot say which small change matters to a protein. -->
+
 It does not. Pre-training lowers the error by 0.12 on all the molecules, and by 0.10 on the cliffs. That is to be expected: our targets are computed from the structure,
 so they cannot say which small change matters to a protein.
 
@@ -633,7 +678,7 @@ tally("13")
 
 # %% [markdown]
 r"""
-From a terminal, the first command fine-tunes `gt-pretrained` on your table, and sets it against the Gaussian process and the forest.
+From a terminal, the first command fine-tunes `gt-pretrained` on your table, and compares it with the Gaussian process and the forest.
 The next two pre-train a model on molecules of your own, and fine-tune that. The last writes embeddings.
 
 ```

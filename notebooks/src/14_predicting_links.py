@@ -3,15 +3,14 @@ r"""
 # 14 · Predicting links
 
 Whom might you know? Which paper should this one have cited? Each of these asks for an edge that is missing from
-a graph. We use the world's airline routes. **If we hide some routes, can a model find them again? And how do we
-know that its score is honest?**
+a graph. We use the world's airline routes. **If we hide some routes, can a model find them again? And how do we know that its score is not misleading?**
 
 After this lesson you will be able to
 
 - split a network's links without a leak,
 - score pairs of nodes with lesson 1's SDDMM,
 - choose between ROC-AUC and a ranking, and say why they can disagree, and
-- build an attention for pairs, which sees what no vector of a single node can hold.
+- build an attention for pairs, which uses information that the vectors of single nodes lack.
 
 **You need** [lesson 1](01_sparse_attention.ipynb) for sparse attention, and [lesson 3](03_graph_transformer_molhiv.ipynb) for ROC-AUC.
 **It takes** 45 minutes for the core path, which is sections 1 to 5 without the exercises, and about 80 minutes for everything. Nothing is downloaded.
@@ -75,7 +74,7 @@ r"""
 <!-- slide: Hide some real links, and see whether a model scores them above other pairs. -->
 
 A node is an airport. Two airports have a **link** if an airline flew between them in 2014. As with a bond, our
-graph holds each link as two edges, one in each direction. The nodes have no features. We use their places only to draw the map.
+graph holds each link as two edges, one in each direction. The nodes have no features. We use the airports' coordinates only to draw the map.
 """
 
 # %%
@@ -92,8 +91,13 @@ r"""
 **Link prediction** gives each pair of nodes a score, which should be high if their link is missing from the data. To test it, we
 hide some real links. The obvious way is to shuffle the edge list, and hold out a tenth.
 
-We then ask whether the held-out edges score higher than random pairs do. Those random pairs are called **negatives**. Our first model is as simple
-as can be: it scores a pair 1 if the training graph has an edge between them, and 0 otherwise. The held-out edges are not in that graph. What ROC-AUC do you expect?
+We then ask whether the held-out edges score higher than random pairs do. Those random pairs are called **negatives**. Our first model is very simple:
+it scores a pair 1 if the training graph has an edge between them, and 0 otherwise. The held-out edges are not in that graph. What ROC-AUC do you
+expect?
+
+<!-- slide: We hold out a tenth of the edge list. A model scores a pair 1 if the training graph has an edge between them. What ROC-AUC will it get, against random pairs? -->
+
+<!-- slide code: none -->
 """
 
 # %%
@@ -116,6 +120,8 @@ assert looked_up > 0.9
 
 # %% [markdown]
 r"""
+<!-- slide: It gets over 0.9. We held out Oslo → Paris, but kept Paris → Oslo. That is a **leak**: the answer is in the input. So split links, and not edges. -->
+
 A model that only looks up known edges gets an excellent score. We held out the edge from Oslo to Paris, but kept the one from Paris to Oslo.
 That is a **leak**: the answer is in the input. It would raise a neural network's score in the same way, and be much harder to notice there.
 
@@ -157,8 +163,12 @@ quiz("14.leak")
 r"""
 ## 2. Scoring pairs is SDDMM
 
+<!-- slide: The usual model computes a vector $z_u$ for each node. A pair's score is $z_u \cdot z_v$. -->
+
 The usual model computes a vector $z_u$ for each node $u$. A pair's score is the dot product $z_u \cdot z_v$. We need it for a list of pairs,
 and not for all $N^2$. That is lesson 1's SDDMM, with the pairs as its edge list.
+
+<!-- slide: We need the scores of a list of pairs, and not of all $N^2$. That is SDDMM, with the pairs as its edge list. -->
 """
 
 
@@ -175,6 +185,10 @@ assert_close(dot_products(z, valid_links), (z @ z.T)[valid_links[:, 0], valid_li
 r"""
 The vectors come from a graph convolutional network, or GCN. Each of its two layers takes a weighted sum over a node and its neighbours. The weight of
 the edge between $u$ and $v$ is $1 / \sqrt{d_u d_v}$, where $d$ is a node's number of neighbours, itself included. Airports have no features, so each starts from a vector that it learns.
+
+<!-- slide: A GCN gives the vectors. Each layer sums over a node and its neighbours, with weights $1 / \sqrt{d_u d_v}$. Each airport starts from a learned vector. -->
+
+<!-- slide code: GCN -->
 """
 
 
@@ -219,12 +233,18 @@ for step in range(1, STEPS[-1] + 1):
 
 # %% [markdown]
 r"""
-The rival needs no training. Two airports are likely to be linked if they have many **common neighbours**. A common neighbour with few links is stronger evidence than a
+Our baseline needs no training. Two airports are likely to be linked if they have many **common neighbours**. A common neighbour with few links is
+stronger evidence than a
 *hub*, which is a node with very many. So the formula called **resource allocation** gives each common neighbour $w$ the weight $1 / d_w$, where $d_w$ is its number of links:
+
+<!-- slide: Our baseline is a **heuristic**, which needs no training. **Resource allocation** counts the common neighbours $w$, each weighted by 1 over its degree: -->
 
 $$\text{score}(u, v) = \sum_{w \text{ linked to both}} \frac{1}{d_w}.$$
 
-Such a formula is called a **heuristic**. We call a node whose missing links we look for a *source*. gtutor's version takes some sources, and gives a row of $N$ scores for each.
+Such a formula is called a **heuristic**. We call a node whose missing links we look for a *source*. gtutor's `heuristic` returns a function that
+takes some sources, and gives a row of $N$ scores for each.
+
+<!-- slide code: none -->
 """
 
 # %%
@@ -252,13 +272,14 @@ check("14.resource_allocation", resource_allocation)
 r"""
 ## 3. Which score?
 
-<!-- slide: ROC-AUC sets a true link against one random pair. The mean reciprocal rank (MRR) sets it against every candidate, and averages 1 / rank. -->
+<!-- slide: ROC-AUC compares a true link with one random pair. The mean reciprocal rank (MRR) compares it with every candidate, and averages 1 / rank. -->
 
 ROC-AUC asks whether a true link beats *one* random pair. A random pair is usually two small airports on different continents, so that is easy.
-An airline asks something harder: of *all* the airports that Oslo has no route to, which come first?
+An airline asks something harder: of *all* the airports that Oslo has no route to, which are the likeliest new destinations?
 
-So for a held-out link $(u, v)$, we score $u$ with $v$, and with every other node that $u$ has no link to. We note the rank of $v$. Then we swap $u$ and $v$.
- The **mean reciprocal rank**, or **MRR**, is the mean of 1 / rank.
+So for a held-out link $(u, v)$, we score $u$ with $v$, and with every other node that $u$ has no link to. These other nodes are the *candidates*. We
+note the rank of $v$ among them. Then we swap $u$ and $v$.
+The **mean reciprocal rank**, or **MRR**, is the mean of 1 / rank.
 It is 1 if the true link always comes first, and 0.1 if it always comes tenth.
 """
 
@@ -277,8 +298,11 @@ print(f"From {flights.ids[u]}, {flights.ids[v]} has rank {rank:g} of {candidates
 
 # %% [markdown]
 r"""
-`link_ranks` does that for every held-out link. Its first argument is a function `method(graph)`. That returns a scorer, which maps sources to their rows of scores.
-Here are both scores, as the GCN trains. Will they agree on when the GCN overtakes the heuristic?
+`link_ranks` does that for every held-out link. Its first argument is a heuristic's name, or a function `method(graph)`. This function returns a
+second function, which takes sources and gives their rows of scores. Here are the ROC-AUC and the MRR, as the GCN trains. Will they agree on when the
+GCN overtakes the heuristic?
+
+<!-- slide: We follow the ROC-AUC and the MRR as the GCN trains. Will they agree on when the GCN overtakes the heuristic? -->
 """
 
 
@@ -305,8 +329,9 @@ figure(
 
 # %% [markdown]
 r"""
-After 100 steps, ROC-AUC says that the GCN has won and has nearly finished learning. The MRR says that the one-line heuristic still gives the better list.
-By step 300 the GCN has overtaken it. Its MRR rises by about half in that time, while its ROC-AUC gains about 0.01. To see why, look at the ranks themselves after 100 steps.
+After 100 steps, the GCN has the higher ROC-AUC, which has nearly stopped rising. But the heuristic still has the higher MRR. By step 300 the GCN is
+ahead in MRR too. Between those steps, the GCN's MRR rises by about half, while its ROC-AUC gains about 0.01. To see why, look at the ranks themselves
+after 100 steps.
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -322,15 +347,18 @@ assert shares["resource allocation"][0] > shares["GCN after 100 steps"][0]
 assert shares["resource allocation"][3] > shares["GCN after 100 steps"][3]
 
 groups = ["rank 1 to 3", "4 to 30", "31 to 1,000", "over 1,000"]
-title = "The heuristic has more links at the top, and more at the bottom"
+title = "The heuristic ranks more links very high, and also more very low"
 figure("bars", groups, shares, ylabel="share of the links", title=title)
 
 # %% [markdown]
 r"""
-ROC-AUC suffers most from the few links at the bottom, and the heuristic gives 0 to every pair with no
-common neighbour. The MRR hardly cares whether a link is 500th or 3,000th. It cares whether it is first or fifth, as does someone who reads the list.
+<!-- slide: ROC-AUC is lowered most by the few links that rank very low. The MRR depends on whether a link is first or fifth, which matters more to a user. -->
 
-**Exercise 3 (easy).** Write the rank. A tie counts as half a place. The target itself is not among the candidates.
+ROC-AUC is lowered most by the few links that rank very low. The heuristic has more of those, since it gives 0 to every pair with no
+common neighbour. The MRR hardly changes whether a link is 500th or 3,000th. It depends on whether a link is first or fifth, which is what matters to someone who reads the list.
+
+**Exercise 3 (easy).** Compute the rank of the *target*, the node at the other end of the true link. Each tie adds 1/2 to the rank. The target itself
+is not among the candidates.
 """
 
 
@@ -347,15 +375,19 @@ quiz("14.auc")
 
 # %% [markdown]
 r"""
-## 4. What a node's vector cannot say
+## 4. The limit of node vectors
 
 <!-- slide: Symmetric nodes get the same vector, so two vectors cannot count common neighbours. -->
 
-Our GCN has learned a vector for each airport, so it has nothing for a new airport with its first few routes. A model for new nodes must compute its vectors from
+Our GCN has learned a vector for each airport, so it has no vector for an airport that is added after training. A model for new nodes must compute its
+vectors from
 the graph. But such vectors cannot tell some pairs apart.
 
-Here are two equal groups of five, joined by one link. Every node starts from the same vector, and goes through four layers with random weights.
+Here are two groups of five nodes, which are mirror images of each other and are joined by one link. Every node starts from the same vector, and goes
+through four layers with random weights.
 **Find two pairs that the vectors cannot tell apart, although one is a far likelier link.**
+
+<!-- slide code: none -->
 """
 
 # %%
@@ -374,16 +406,20 @@ widget("14.twins", mirrored, h)
 r"""
 <details><summary>What you should have seen</summary>
 
-Take the two nodes with the letter A on one side. They have two common neighbours. Now replace one of them by an A on the other side. That pair
+Take the two nodes with the letter A on one side. They have two common neighbours. Now replace one node of that pair by an A on the other side. That pair
 has no common neighbour, but it has the same two vectors.
 
 </details>
 
-No training can change this, and nor can a larger model in place of the dot product. Symmetric nodes get the same vector from any model that ignores the
-nodes' numbering. The number of common neighbours is a fact about the *pair*, and it is in neither node's vector.
+No training can change this, and nor can a larger model in place of the dot product. Two nodes are *symmetric* if some renumbering takes one to the
+other and leaves the graph unchanged. They get the same vector from any model that ignores the nodes' numbering. The number of common neighbours is a
+fact about the *pair*, and it is in neither node's vector.
 
 So let us describe each node $v$ *as seen from the source* $u$. Start with a 1 at $u$ and 0 elsewhere, and multiply again and again by a GCN's weights, here without self-loops. After $k$ rounds,
-the number at $v$ is a weighted count of the walks of $k$ steps from $u$ to $v$. Two steps give a weighted count of common neighbours. The numbers are tiny, so we take a logarithm, and we add the degree of $v$.
+the number at $v$ is a weighted count of the walks of $k$ steps from $u$ to $v$. Two steps give a weighted count of common neighbours. The numbers are
+tiny, so we take a logarithm. We keep the counts for 1 to 4 steps, and append the degree of $v$ as a fifth number.
+
+<!-- slide: The **labelling trick** describes each node $v$ as seen from the source $u$: by the weighted counts of the walks from $u$ to $v$. -->
 """
 
 
@@ -406,7 +442,7 @@ figure("molecules", {"walks of 4 steps": mirrored}, values=[from_0[:, 3]], title
 
 # %% [markdown]
 r"""
-The symmetric nodes 2 and 7 now have different numbers. Marking one node in this way is known as the **labelling trick**.
+The symmetric nodes 2 and 7 now have different numbers. Marking the source with a 1 in this way is known as the **labelling trick**.
 
 **Exercise 4 (easy).** Count the walks of 1, 2, ..., `steps` steps from one source to each node, with no weights. A walk may visit a node twice.
 """
@@ -429,10 +465,15 @@ r"""
 
 <!-- slide: Describe each node as seen from the source, and let it attend to its neighbours. -->
 
-Each pair $(u, v)$ now has five numbers: four counts of walks, and the degree of $v$. A linear map makes them a vector. Then the pair attends to the nodes around it: $v$ looks at its own neighbours $w$, each as seen from $u$.
-It can learn to look at the neighbour that is closest to $u$, or to ignore the hubs.
+Each pair $(u, v)$ now has five numbers: four counts of walks, and the degree of $v$. A linear map makes them a vector. Then the pair $(u, v)$ attends
+to the pairs $(u, w)$, where $w$ is a neighbour of $v$. The model can learn to give most weight to the neighbour that is closest to $u$, or to ignore
+the hubs.
 
 That is ordinary sparse attention, on one copy of the graph for each source.
+
+<!-- slide: Pair attention is ordinary sparse attention, on one copy of the graph for each source. -->
+
+<!-- slide code: forward -->
 """
 
 
@@ -448,8 +489,8 @@ class PairAttention(nn.Module):
         """numbers [sources, N, 5] to scores [sources, N]."""
         h = self.embed(numbers).flatten(0, 1)  # [sources × N, width]
         q, k, v = self.qkv(h)[:, None].chunk(3, dim=2)  # one head
-        heard = sparse_attention(batch([graph] * len(numbers)), q, k, v)[:, 0]
-        return self.score(torch.cat([h, heard], dim=1)).view(len(numbers), -1)
+        mixed = sparse_attention(batch([graph] * len(numbers)), q, k, v)[:, 0]
+        return self.score(torch.cat([h, mixed], dim=1)).view(len(numbers), -1)
 
     def on(self, graph):
         """A function from sources to their scores, as `link_ranks` wants it."""
@@ -461,10 +502,15 @@ class PairAttention(nn.Module):
 
 # %% [markdown]
 r"""
-We train it to rank. For a training link $(u, v)$, the loss is the cross-entropy of finding $v$ among all the nodes that $u$ has no other link to.
+We train the model to rank. For a training link $(u, v)$, we take a softmax over $v$ and all the nodes that $u$ has no link to. The loss is the
+cross-entropy, with $v$ as the right class.
 
 There is one more choice to make. The training links are in the graph. Should the links that we train on be removed from the input graph? We try both, with 1,600 links.
 The two cells take about 20 seconds.
+
+<!-- slide: We train the model to rank each training link above all other candidates. Should those links be removed from the input graph? -->
+
+<!-- slide code: none -->
 """
 
 
@@ -496,10 +542,13 @@ figure("bars", list(found), {"validation": list(found.values())}, ylabel="MRR", 
 
 # %% [markdown]
 r"""
-With the link left in, the first of the five numbers gives the answer away, since only a linked node has a walk of one step. The model learns to look the
+<!-- slide: With the link left in, the count of one-step walks reveals the answer. The model learns to look the link up, which is useless for a missing link. -->
+
+With the link left in, the first of the five numbers reveals the answer, since only a linked node has a walk of one step. The model learns to look the
 link up, as our very first model did. A missing link has no such walk, so that skill is useless. This is the second leak. The first one raised the held-out score, and this one lowers it.
 
-With the link taken out, the model beats the heuristic, and is about level with the GCN. It has about 1,500 weights, where the GCN has 100,000, and none of them belongs to a particular airport.
+With the link taken out, the model beats the heuristic, and is about as good as the GCN. It has about 1,500 weights, where the GCN has 100,000, and
+none of them belongs to a particular airport.
 
 **Choose an airport, and compare the methods' guesses. Are the wrong guesses unreasonable?**
 """
@@ -516,7 +565,8 @@ widget("14.guesses", data, cities, methods)
 r"""
 <details><summary>What you should have seen</summary>
 
-Most wrong guesses are large airports in the same region, and would be plausible routes. Some are real, since the test links are hidden too, and count as wrong here.
+Most wrong guesses are large airports in the same region, and would be plausible routes. Some of these guesses are real routes from the test part.
+Those links are hidden too, and count as wrong here.
 
 
 </details>
@@ -540,14 +590,19 @@ quiz("14.visible")
 r"""
 ## 6. What does the attention add?
 
+<!-- slide: Does the gain come from the pair's five numbers, or from attention? In an ablation, each pair attends only to itself. -->
+
 gtutor's `pair-attention` is our model with three changes. It also counts common neighbours, and compares the nodes' features if they have any. In each epoch it removes a different set of training links. And
 to save time, a pair attends only to nodes that are among the 96 nearest to the source.
 
-We gave the pair its own numbers *and* attention, so either could be the reason for the gain. An ablation tells them apart: the same model, in which a pair attends only to itself.
+The gain could come from the numbers that describe each pair, or from the attention. To find out, we run an ablation: the same model, except that a
+pair attends only to itself.
 These are stored results on the test parts of five splits. Cora and Citeseer are networks of papers that cite each other, with their words as features.
 
-The rivals differ from those above. The heuristic is the best of up to seven on each validation part, and some of them compare features. This `gcn` learns no separate vector for each node.
-The test part gives a higher MRR than validation does, since the validation links join the graph, and no hidden true link counts as an error.
+The baselines differ from those above. For each split, we try up to seven heuristics, some of which compare features, and take the best on the
+validation part. This `gcn` learns no separate vector for each node.
+The MRR is higher on the test part than in validation, for two reasons. The validation links are added to the input graph. And no true link is left
+among the wrong candidates, as the test links were in validation.
 """
 
 # %%
@@ -557,12 +612,12 @@ assert (means["no attention"] > means["best heuristic"]).all()
 assert (means["best heuristic"] > means["gcn"]).all()
 
 shown = {name: means[name] for name in ["gcn", "best heuristic", "no attention", "pair-attention"]}
-title = "A model of pairs beats both rivals, with or without attention"
+title = "A model of pairs beats both baselines, with or without attention"
 figure("bars", means.index, shown, ylabel="test MRR", title=title)
 
 # %% [markdown]
 r"""
-Even without attention, the model of pairs beats both rivals on all three networks.
+Even without attention, the model of pairs beats both baselines on all three networks.
 
 Both versions of the pair model ran on the same splits, so we can subtract their scores split by split.
 """
@@ -577,16 +632,18 @@ figure("dots", dict(gains), xlabel="gain in test MRR", baseline=("no gain", 0), 
 
 # %% [markdown]
 r"""
-The attention helps on all 15 splits, by 0.01 to 0.03 on average. That is real, but it is the smaller part. On the flights, the model with no attention is already 0.11 ahead of the
+The attention helps on all 15 splits, by 0.01 to 0.03 on average. That gain is real, but describing the pairs gains more. On the flights, the model
+with no attention is already 0.11 ahead of the
 heuristic, and attention adds 0.02 to that.
 
 ## What to remember
 
 - Split links, and not edges. Compute everything from the training links alone.
 - Scoring a list of pairs with dot products is SDDMM.
-- ROC-AUC against random pairs is easy, and can prefer the method with the worse list. Rank against every candidate, and set the model against a heuristic.
+- A high ROC-AUC against random pairs is easy to get, even for a method whose top guesses are worse. Rank against every candidate, and compare the
+  model with a heuristic.
 - Symmetric nodes get equal vectors, even if one is near the source and the other is far. Describe a node as seen from the source.
-- A model of pairs must not see the link that it is asked for, in training either.
+- The link that a model of pairs predicts must not be in its input graph, even in training.
 """
 
 # %%
@@ -594,7 +651,8 @@ tally("14")
 
 # %% [markdown]
 r"""
-From a terminal, the first command trains `pair-attention` on a table of your own edges, and sets it against the best heuristic. The second writes each node's five likeliest new links.
+From a terminal, the first command trains `pair-attention` on a table of your own edges, and compares it with the best heuristic. The second writes
+each node's five likeliest new links.
 
 ```
 gtutor train --edges my_edges.csv --links --out links.safetensors

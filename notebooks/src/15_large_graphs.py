@@ -3,7 +3,7 @@ r"""
 # 15 · Graphs too large for one step
 
 To train on a million molecules, we take 32 at a time. A social network of a million people is one graph, and each node's result depends on other
-nodes. A training step on all of it takes many seconds and gigabytes. **How do we cut one graph into batches, and what do we lose?**
+nodes. A training step on the whole graph takes many seconds and gigabytes. **How do we cut one graph into batches, and what do we lose?**
 
 After this lesson you will be able to
 
@@ -12,7 +12,8 @@ After this lesson you will be able to
 - turn a neighbourhood into tokens for an ordinary transformer, and
 - choose between an inductive and a transductive test.
 
-**You need** [lesson 2](02_transformer_layer.ipynb) for the receptive field. Lesson 14 introduces the flights and the GCN, but you can do without it. Section 4 compares with the linear attention of [lesson 4](04_kernel_decomposition.ipynb).
+**You need** [lesson 2](02_transformer_layer.ipynb) for the receptive field. Lesson 14 introduces the network of flights and the GCN, but you need not
+read it first. Section 4 compares with the linear attention of [lesson 4](04_kernel_decomposition.ipynb).
 **It takes** 40 minutes for the core path, which is everything but the exercises, and about 70 minutes with them. Nothing is downloaded.
 """
 
@@ -68,14 +69,16 @@ from gtutor.widgets import widget
 
 # %% [markdown]
 r"""
-## 1. Neighbourhoods explode
+## 1. Neighbourhood explosion
 
 <!-- slide: With $L$ layers, a batch of nodes needs every node within $L$ edges of it. -->
 
-In a **node task**, each node has a label. We would like each training step to use a batch of a few nodes. With one layer, their results need their neighbours.
-With two layers, they need those neighbours' neighbours too. That set is lesson 2's receptive field.
+In a **node task**, each node has a label. We would like each training step to use a batch of a few nodes. With one layer, the outputs of these nodes
+depend on their neighbours. With two layers, they depend on those neighbours' neighbours too. That set is lesson 2's receptive field.
 
 Take 8 random airports from the network of 3,214 in lesson 14. What share of all the airports do three layers need? We compare with a square grid of about the same size, which is like a map of roads.
+
+<!-- slide: Take 8 random airports out of 3,214. What share of all the airports do three layers need? -->
 """
 
 
@@ -102,7 +105,8 @@ figure("lines", range(5), shares, xlabel="layers", ylabel="% of the nodes needed
 
 # %% [markdown]
 r"""
-On the grid, the count grows with the square of the number of layers. Why does it grow so much faster among the flights? A node's degree is its number of neighbours.
+On the grid, the number of nodes needed grows with the square of the number of layers. Why does it grow so much faster in the network of flights? A
+node's degree is its number of neighbours.
 Compare the degree of a random airport with that of the airport at the end of a random edge.
 """
 
@@ -117,8 +121,11 @@ figure("histograms", degrees, xlabel="degree", bins=25, title=title)
 
 # %% [markdown]
 r"""
+<!-- slide: One or two steps lead to a hub, which has very many neighbours. So a small batch saves almost nothing. -->
+
 One or two steps lead to a *hub*, a node with very many neighbours.
-Networks of people, papers and web pages have hubs too. This growth is called **neighbourhood explosion**. It means that a small batch saves almost nothing.
+Networks of people, papers and web pages have hubs too. The fast growth of the receptive field is called **neighbourhood explosion**. It means that a
+small batch saves almost nothing.
 """
 
 # %%
@@ -127,6 +134,8 @@ quiz("15.batch")
 # %% [markdown]
 r"""
 ## 2. Sampling neighbours
+
+<!-- slide: Each node receives messages from only a few random neighbours. Their number is the **fan-out**. -->
 
 **Neighbour sampling** lets each node receive messages from only a few of its neighbours, drawn afresh in each training step. Their number is the **fan-out**.
 **Change the layers and the fan-out. Which adds more nodes: one more layer, or a fan-out that is larger by one?**
@@ -202,6 +211,8 @@ check("15.most_nodes", most_nodes)
 r"""
 ### Is the result still right?
 
+<!-- slide: A sampled result is random. It is **unbiased** if its mean over all possible samples is the true value. -->
+
 We now need a task, and a larger graph. We make one of 40,000 nodes in four groups. A node has about ten neighbours, and 70% of them are in its own group. Its 16 features
 are its group's mean plus a lot of noise, so a model must use the neighbours. The label is the group, and we know it for 1,000 training nodes.
 """
@@ -235,11 +246,14 @@ assert sample.num_nodes < N / 50
 
 # %% [markdown]
 r"""
-With a limit, the result is random. An estimate is **unbiased** if its mean over all possible samples is the true value. Its **bias** is that mean minus the true value.
+With a limit on the fan-out, the result is random. An estimate is **unbiased** if its mean over all possible samples is the true value. Its **bias**
+is that mean minus the true value. (This is not the bias that earlier lessons added to attention scores.)
 
 Here is one node with eight neighbours. One neighbour has a high attention score, and also a large value. Each dot is the node's result from one possible sample, and the red line is their mean.
 A slider multiplies all the scores by a factor.
 **Is sampled attention unbiased? What if all the scores are equal?**
+
+<!-- slide code: none -->
 """
 
 # %%
@@ -261,6 +275,8 @@ With a factor of 0, the weights are equal. Attention is then a plain mean, and a
 miss the important neighbour. The weights of the others still sum to 1, so the result is too low on average.
 
 </details>
+
+<!-- slide: A sampled mean is unbiased, and a sampled softmax is not: most samples miss the neighbour with the high score. -->
 
 So a sampled mean is unbiased, and a sampled softmax is not. Even a sampled mean becomes biased once it goes through a ReLU and into the next layer.
 In practice we sample only in training, and predict with all the neighbours. Section 4 tests whether sampling lowers the accuracy.
@@ -300,10 +316,13 @@ r"""
 
 <!-- slide: Compute $X$, $\hat A X$, $\hat A^2 X$, ... once. Each node is then a short sequence, and batches need no edges. -->
 
-Sampling is needed because every training step repeats the message passing. But a fixed weighted sum over neighbours has no weights to learn, so we could compute it once, before training.
+Sampling is needed because every training step repeats the message passing. But a weighted sum over neighbours with fixed weights has nothing to
+learn, so we could compute it once, before training.
 
 Let $X$ hold the features. Let $\hat A$ take a weighted sum over each node and its neighbours, with a GCN's weights $1 / \sqrt{d_u d_v}$, where $d$ is a node's degree plus one. Then row $i$ of
 $\hat A^k X$ summarises what lies within $k$ steps, or hops, of node $i$. It is that node's $k$-th **hop token**.
+
+<!-- slide: $\hat A$ takes a weighted sum over each node and its neighbours. Row $i$ of $\hat A^k X$ is node $i$'s $k$-th **hop token**. -->
 """
 
 
@@ -345,6 +364,8 @@ One or two hops average most of the noise away. Far more hops would also mix the
 
 Each node is now a short sequence, like a sentence of four words: its own features, and three hop tokens. The edges are no longer needed, so PyTorch's own transformer layer can train on ordinary batches.
 This is the idea of the model NAGphormer. A learned vector for each hop tells the tokens apart, as positions do in a sentence.
+
+<!-- slide: NAGphormer runs an ordinary transformer layer over each node's tokens. A learned vector for each hop tells them apart. -->
 """
 
 
@@ -377,8 +398,13 @@ def accuracy_with(tokens, known, seen_in_training=None):
 
 # %% [markdown]
 r"""
-We compare it with the same model on the node's own features alone, and with `gt` trained by neighbour sampling. The simple rival is **label propagation**. It uses no features,
+We compare it with the same model on the node's own features alone, and with `gt` trained by neighbour sampling. The simple baseline is **label
+propagation**. It uses no features,
 and gives each node a weighted average of the known labels near it. The cell takes about ten seconds.
+
+<!-- slide: 40,000 nodes lie in four groups, with noisy features. Which finds the groups best: sampled `gt`, hop tokens, or label propagation, which only averages the known labels nearby? -->
+
+<!-- slide code: none -->
 """
 
 # %% tags=["nbval-ignore-output"]
@@ -403,7 +429,8 @@ figure("bars", list(found), {"test": list(found.values())}, ylabel="accuracy", t
 # %% [markdown]
 r"""
 Both do far better than the model with no edges. Label propagation comes close to the sampled `gt`, although it reads no features. The hop tokens win here, but this task
-suits them: we made every neighbour equally useful, so a plain average is all that is needed. Hop tokens cannot pick out one neighbour, as attention along edges can. They also reach three hops, and our `gt` only two.
+suits them: we made every neighbour equally useful, so a plain average is all that is needed. The hop tokens also reach three hops, and our `gt` only
+two. But hop tokens cannot select one neighbour, as attention along edges can.
 
 **Exercise 4 (easy).** Write the hop tokens for a dense matrix `M`.
 """
@@ -423,6 +450,8 @@ quiz("15.tokens")
 # %% [markdown]
 r"""
 ## 4. What each method costs
+
+<!-- slide: Linear attention costs $N$ in place of $N^2$. Is that enough for a large graph? -->
 
 Lesson 4's linear attention was also made for large graphs. It lets all nodes attend to each other, at a cost that grows with $N$ in place of $N^2$. Is that enough? These are stored
 times of one training step, on two processor cores. A batch has 512 nodes, and the fan-out is 10.
@@ -445,15 +474,19 @@ figure("bars", largest.index, memory, ylabel="MB in one step", decimals=0, title
 
 # %% [markdown]
 r"""
-Linear attention still computes every node in every step, so its time and memory grow at least as fast as the graph. A sampled step stops growing once the graph is much larger than the sample. On the
-smallest graph it saves nothing, since the sample holds most of the nodes. Hop tokens cost the same at every size, after half a second of preparation on the largest graph.
+Linear attention still computes every node in every step, so its time and memory grow at least as fast as the graph. The cost of a sampled step stops
+growing once the graph is much larger than the sample. On the smallest graph, sampling saves nothing, since the sample holds most of the nodes. Hop
+tokens cost the same at every size, after half a second of preparation on the largest graph.
 
-A step on the whole graph does use every label, and a batch only 512. But many cheap steps usually teach more than one costly step.
+A step on the whole graph does use every label, and a batch only 512. But a model usually learns more from many cheap steps than from one costly step.
 
 One could also run linear attention on a random part of the nodes in each step. But an edge is kept only if both its ends are in the part. With a tenth of the nodes, that is one edge in a hundred.
 
-Do batches cost accuracy? Here are two real networks that are small enough to try both ways. PubMed has papers, with their topic as the label, and is scored by accuracy. In tolokers the nodes are
-workers, who have 88 neighbours on average, and the label is whether they were banned, which is scored by ROC-AUC.
+Do batches cost accuracy? Here are two real networks that are small enough to try both ways. PubMed has papers, with their topic as the label, and is
+scored by accuracy. In tolokers the nodes are workers, who have 88 neighbours on average. The label is whether a worker was banned, and the score is
+ROC-AUC.
+
+<!-- slide: Do batches cost accuracy? We train on two real networks both ways. -->
 """
 
 # %%
@@ -463,19 +496,21 @@ lost = means["whole graph"] - means["batches"]
 assert lost.drop(("tolokers", "gcn")).max() < 0.01 < lost["tolokers", "gcn"]
 
 names = [f"{model} on {dataset}" for dataset, model in means.index]
-title = "Batches lose under a point, except for the GCN on tolokers"
+title = "Batches lower the score by under 0.01, except for the GCN on tolokers"
 figure("bars", names, dict(means), ylabel="accuracy, or ROC-AUC", decimals=3, title=title)
 
 # %% [markdown]
 r"""
-PubMed's figures are means of three seeds, and those of tolokers come from one. `gt` loses next to nothing, although its sampled attention is biased. The GCN loses over two points on
+PubMed's scores are means of three seeds, and those of tolokers come from one seed. `gt` loses almost nothing, although its sampled attention is
+biased. The GCN loses over 0.02 on
 tolokers, although its sampled sums are unbiased. So bias alone does not predict the harm: an unbiased estimate can still be noisy. If you can afford it, compare with the whole graph on your own data.
 
 ## 5. Nodes that come later
 
 <!-- slide: In a transductive test, the test nodes were in the training graph. In an inductive test, they were not. -->
 
-So far, the test nodes were in the graph during training. Their labels were hidden, but their features and edges reached the training nodes. Such a test is **transductive**.
+So far, the test nodes were in the graph during training. Their labels were hidden, but message passing used their features and edges. Such a test is
+**transductive**.
 It fits a user who has one fixed network, with some labels missing.
 
 Large networks grow. In an **inductive** test, the test nodes are removed from the training graph, and come back only to be predicted. Let us remove half of all nodes, the test nodes among them, and compute the
@@ -502,11 +537,12 @@ figure("dots", tests, xlabel="accuracy", baseline=("no edges", found["no edges"]
 
 # %% [markdown]
 r"""
-It is still far above the model with no edges, but it scores lower. A likely reason is that it learned from nodes with half as many neighbours as they have at the test. A transductive
-score would have promised too much for such a network.
+The inductive score is lower than the transductive one, but still far above that of the model with no edges. A likely reason for the drop is that
+nodes have half as many neighbours in training as in the test. For a growing network, the transductive score would be too optimistic.
 
-The model works on new nodes because no weight belongs to a particular node. Lesson 14's GCN, which learned a vector for each airport, could not take this test. And our new nodes are like the old ones.
-Real new nodes usually have fewer links. If your data has dates, split by date.
+The model works on new nodes because no weight belongs to a particular node. Lesson 14's GCN, which learned a vector for each airport, cannot be
+tested inductively. Our test is still easy, because our new nodes are like the old ones. Real new nodes usually have fewer links. If your data has
+dates, split by date.
 
 **Exercise 5 (medium).** We left the removed nodes in the graph, with no edges. Remove them properly. Keep the edges between kept nodes, in their order. Renumber the kept nodes from 0, in their original order.
 """

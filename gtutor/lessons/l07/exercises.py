@@ -43,7 +43,7 @@ def gcn_matrix(A: Tensor) -> Tensor:
 
 
 def no_self_loops(A: Tensor) -> Tensor:
-    """Your diagonal is 0, so a node would forget itself. Add the identity first."""
+    """Your diagonal is 0, so a node loses its own vector. Add the identity first."""
     root = A.sum(1).rsqrt()
     return root[:, None] * A * root
 
@@ -83,7 +83,7 @@ def only_visits(P: Tensor, z: Tensor) -> Tensor:
 
 
 def no_transpose(P: Tensor, z: Tensor) -> Tensor:
-    """That is F @ F @ z. P is not symmetric, so the first of the two needs `P.T`."""
+    """That is F @ F @ z. P is not symmetric, so the first product with z needs `P.T`."""
     return only_visits(P, only_visits(P, z))
 
 
@@ -129,8 +129,8 @@ def unpaired(a: Tensor, b: Tensor) -> Tensor:
 
 
 def spread_of_one(a: Tensor, b: Tensor) -> Tensor:
-    """That is the spread of one example's difference. The mean of n of them varies √n times
-    less."""
+    """That is the standard deviation of one example's difference. For the mean of n examples,
+    divide it by √n."""
     return (a - b).std()
 
 
@@ -201,11 +201,11 @@ QUIZZES = {
         (
             (
                 "A is the better model.",
-                "B might learn more slowly and end higher, or want another learning rate.",
+                "B might learn more slowly and end higher, or need another learning rate.",
             ),
             (
                 "A is better at this size, with these settings and so many steps.",
-                "That is narrower than we would like, but it is what was measured.",
+                "That is a limited conclusion, but it is what was measured.",
             ),
             (
                 "A gives more accuracy for each second of computing.",
@@ -229,7 +229,7 @@ QUIZZES = {
             ),
             (
                 "To about ± 0.13 now, but a hundred seeds would make it ± 0.02.",
-                "Seeds average out the luck of training, and not the luck of the test set.",
+                "More seeds reduce the noise of training, but not that of the test set.",
             ),
         ),
         right=1,
@@ -241,12 +241,12 @@ QUIZZES = {
             ("The claim is false, since A is behind.", "A lead of 0.07 fits our result too."),
             (
                 "A and B are equally good.",
-                "Finding no difference is not finding that there is none. That would take a "
-                "narrow margin around 0.",
+                "We found no clear difference, but there may be one. To show that they are "
+                "equal, we would need a narrow margin around 0.",
             ),
             (
                 "It cannot be told from this experiment.",
-                "The margin holds both a useful lead and a clear loss.",
+                "Within this margin, A could be well ahead of B, or well behind.",
             ),
         ),
         right=2,

@@ -17,7 +17,7 @@ def lottery(measure: Callable[[int, int], Sequence[float]], truth: float) -> Exp
     """`measure(examples, seed)` gives the scores of some models whose accuracy is `truth`."""
     scores = [[measure(examples, seed) for seed in range(DRAWS)] for examples in SIZES]
     first = scores[0][0]
-    title = f"On {SIZES[0]} examples, the best of {len(first)} equals scores {max(first):.2f}"
+    title = f"On {SIZES[0]} examples, the best of {len(first)} equal models gets {max(first):.2f}"
     still = figures.lottery(first, truth, title=title)
     return Explorable({"truth": truth, "sizes": SIZES, "scores": scores}, still)
 

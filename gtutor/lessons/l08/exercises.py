@@ -21,7 +21,7 @@ def every_duplicate(molecule: Tensor, labels: Tensor) -> Tensor:
 
 
 def gaps_conflict(molecule: Tensor, labels: Tensor) -> Tensor:
-    """You counted a gap as a label of its own. NaN differs from everything, even from itself."""
+    """You counted NaN as a label. With `!=`, NaN differs from everything, even from itself."""
     return ((molecule[:, None] == molecule) & (labels[:, None] != labels)).any(1)
 
 
@@ -41,13 +41,13 @@ def tanimoto(a: Tensor, b: Tensor) -> Tensor:
 
 
 def shared_counted_twice(a: Tensor, b: Tensor) -> Tensor:
-    """The sum of the two counts has each shared fragment twice. Take the shared ones off once."""
+    """The sum of the two counts has each shared fragment twice. Subtract the shared ones once."""
     return a @ b.T / (a.sum(1)[:, None] + b.sum(1)).clamp(min=1)
 
 
 def share_of_equal_bits(a: Tensor, b: Tensor) -> Tensor:
-    """You also counted the fragments that both lack. Nearly all are lacking, so any two molecules
-    would look alike."""
+    """You also counted the fragments that both lack. Most fragments are absent, so any two
+    molecules would look alike."""
     return (a[:, None] == b).float().mean(2)
 
 
@@ -69,12 +69,12 @@ def leaked(family: Tensor, is_train: Tensor) -> Tensor:
 
 
 def counts_families(family: Tensor, is_train: Tensor) -> Tensor:
-    """That is the number of families on both sides. Count the held-out molecules in them."""
+    """That is the number of families in both parts. Count the held-out molecules in them."""
     return torch.isin(family[~is_train].unique(), family[is_train]).sum()
 
 
 def counts_training_rows(family: Tensor, is_train: Tensor) -> Tensor:
-    """You counted the training molecules that have a held-out relative. Turn it round."""
+    """You counted the training molecules in the shared families. Count the held-out ones."""
     return leaked(family, ~is_train)
 
 
@@ -115,17 +115,17 @@ def integrate(h: Tensor, gradients: Tensor) -> Tensor:
 
 
 def last_gradient(h: Tensor, gradients: Tensor) -> Tensor:
-    """That uses only the gradient at the end of the path, which may have flattened out."""
+    """That uses only the gradient at the end of the path, where it may be almost 0."""
     return (h * gradients[-1]).sum(1)
 
 
 def summed_steps(h: Tensor, gradients: Tensor) -> Tensor:
-    """Your result grows with the number of steps. Each step covers only its share of the path."""
+    """Your result grows with the number of steps. Take the mean over the steps, not the sum."""
     return (h * gradients.sum(0)).sum(1)
 
 
 def no_input(h: Tensor, gradients: Tensor) -> Tensor:
-    """A gradient is a change per unit. Multiply it by how far the entry travels, which is h."""
+    """A gradient is a change per unit. Multiply it by the embedding's whole change, h."""
     return gradients.mean(0).sum(1)
 
 
@@ -143,7 +143,7 @@ EXERCISES = {
         conflict_cases,
         (
             "A loop over the molecules will do. Collect each one's labels, without the NaNs.",
-            "If that leaves more than one value, mark all the molecule's rows, a gap's too.",
+            "If that leaves more than one value, mark all the molecule's rows, even with NaN.",
         ),
         (every_duplicate, gaps_conflict),
     ),
@@ -168,7 +168,7 @@ EXERCISES = {
         calibration_cases,
         (
             "`(p * bins).long()` is the bin, except for p = 1.",
-            "A bin's gap times its share is the sum of its labels − p, over the number of all.",
+            "A bin's gap times its share is |the sum of labels − p in that bin| / n.",
         ),
         (one_by_one, bins_cancel),
     ),
@@ -183,20 +183,20 @@ EXERCISES = {
 
 QUIZZES = {
     "gaps": Quiz(
-        "A table has twelve tests, and most molecules have had only a few. What should an "
-        "empty cell become?",
+        "A table has a column for each of twelve laboratory tests. Most molecules have had only "
+        "a few of them. What should an empty cell become?",
         (
             (
                 "0, since most molecules are inactive.",
-                "That invents results. Worse, the model learns who was chosen for testing.",
+                "That invents results. The model also learns which molecules were tested.",
             ),
             (
                 "Nothing: drop each row that has an empty cell.",
                 "Few rows would be left, and those would be the unusual, much-tested molecules.",
             ),
             (
-                "A gap, which the loss and the score leave out.",
-                "Each row then teaches just the tests that it has had. gtutor uses NaN.",
+                "A missing value, which the loss and the score leave out.",
+                "Each row is then used only for the tests that it has had. gtutor uses NaN.",
             ),
         ),
         right=2,
@@ -206,12 +206,12 @@ QUIZZES = {
         (
             (
                 "0.90, since the scaffold split is unfair to the model.",
-                "It is harder. Whether it is unfair depends on what the model will be asked.",
+                "It is harder. Whether it is unfair depends on how the model will be used.",
             ),
             (
                 "The one whose test molecules resemble those that the model will be used on.",
-                "More variations on known cores are like the random split, and a search for new "
-                "cores is like the other. Say which split a score is from.",
+                "The random split tests variants of known scaffolds, and the scaffold split "
+                "tests new scaffolds. Say which split a score is from.",
             ),
             (
                 "0.85, their mean.",
@@ -228,12 +228,12 @@ QUIZZES = {
                 "Weights have no sign. The model with the opposite predictions had the same ones.",
             ),
             (
-                "It matters to the prediction, in one direction or the other.",
-                "Not if its value is near zero, or if the later layers ignore what it carries.",
+                "It matters to the prediction, and either raises or lowers it.",
+                "Not if its value is near zero, or if the later layers ignore that value.",
             ),
             (
-                "Its neighbours take much of their averages from it, and nothing more.",
-                "What that does to the output depends on the values and on all that comes after.",
+                "Only that its value has a large weight in its neighbours' averages.",
+                "The effect on the output depends on the values and on the later layers.",
             ),
         ),
         right=2,

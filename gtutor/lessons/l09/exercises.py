@@ -18,7 +18,7 @@ def adds_both(operations: Tensor, traffic: Tensor, peak: float, bandwidth: float
 
 
 def one_roof_for_all(operations: Tensor, traffic: Tensor, peak: float, bandwidth: float) -> Tensor:
-    """You added up the steps first. One step's arithmetic cannot hide another step's fetching."""
+    """You added up the steps first. They run one after another, so find each one's time first."""
     return torch.maximum(operations.sum() / peak, traffic.sum() / bandwidth)
 
 
@@ -40,7 +40,7 @@ def merge(a: Tensor, b: Tensor) -> Tensor:
 
 
 def not_rescaled(a: Tensor, b: Tensor) -> Tensor:
-    """The two totals are measured against different tops. Bring both to the larger one first."""
+    """The two states have different values of `top`. Rescale both to the larger one first."""
     return torch.cat([torch.maximum(a[:1], b[:1]), a[1:] + b[1:]])
 
 
@@ -74,12 +74,12 @@ def starts(dst: Tensor, num_nodes: int) -> Tensor:
 
 
 def no_leading_zero(dst: Tensor, num_nodes: int) -> Tensor:
-    """Those are where the nodes' edges end. Put a 0 in front, where the first node's begin."""
+    """Those are where the nodes' edges end. Put a 0 in front, for the first node's start."""
     return starts(dst, num_nodes)[1:]
 
 
 def last_nodes_missing(dst: Tensor, num_nodes: int) -> Tensor:
-    """The last nodes have no incoming edge, and fell off your list. `bincount` has `minlength`."""
+    """The last nodes have no incoming edge, and your list lacks them. Use `minlength`."""
     return starts(dst, 0)
 
 
@@ -97,7 +97,7 @@ def d_values(src: Tensor, dst: Tensor, weights: Tensor, d_out: Tensor) -> Tensor
 
 
 def along_the_edges(src: Tensor, dst: Tensor, weights: Tensor, d_out: Tensor) -> Tensor:
-    """That is the forward pass again. A gradient flows against the edge, back to the source."""
+    """That is the forward pass again. A gradient flows from the destination to the source."""
     return d_values(dst, src, weights, d_out)
 
 
@@ -110,7 +110,7 @@ def loses_updates(src: Tensor, dst: Tensor, weights: Tensor, d_out: Tensor) -> T
 
 
 def unweighted(src: Tensor, dst: Tensor, weights: Tensor, d_out: Tensor) -> Tensor:
-    """A value went into the output times its edge's weight, and so its gradient has that factor."""
+    """The forward pass multiplies a value by its edge's weight. Its gradient has that factor."""
     return d_values(src, dst, torch.ones_like(weights), d_out)
 
 
@@ -124,7 +124,7 @@ def attention_share(kernel_gain: float, step_gain: float) -> float:
 
 
 def time_saved(kernel_gain: float, step_gain: float) -> float:
-    """That is the share of the time that was saved. The faster attention still takes some."""
+    """That is the share of the time that was saved. Faster attention still takes some time."""
     return 1 - 1 / step_gain
 
 
@@ -178,7 +178,7 @@ EXERCISES = {
         "The gradient of the values",
         d_values,
         value_cases,
-        ("v[j] went into the output of every node that j sends an edge to, times the weight.",),
+        ("Each edge from j to i added its weight times v[j] to the output of node i.",),
         (along_the_edges, loses_updates, unweighted),
         without_loop=True,
     ),
@@ -197,16 +197,16 @@ QUIZZES = {
         (
             (
                 "A processor that does twice the arithmetic.",
-                "That raises the flat part of the roof, and we are under the slope.",
+                "That raises the flat part of the roofline, but this code is memory-bound.",
             ),
             (
                 "Memory that is twice as fast.",
-                "That raises the slope, which is what holds us down. Moving half the bytes, as "
+                "The bandwidth is what limits this code. Moving half the bytes, as "
                 "with 16-bit numbers, would do the same.",
             ),
             (
                 "A faster Python.",
-                "Python makes about ten calls here, which take microseconds. The time is in them.",
+                "Python only starts about ten operations, in microseconds. PyTorch does the work.",
             ),
         ),
         right=1,
@@ -216,30 +216,30 @@ QUIZZES = {
         (
             (
                 "It is an approximation.",
-                "Nothing is estimated or left out. Each rescaling is an identity.",
+                "Nothing is estimated or left out. Each rescaling is exact.",
             ),
             (
                 "It is exact only if the largest score comes first.",
                 "That order needs no rescaling, but the rescaling makes every other order right.",
             ),
             (
-                "It is the same, but for rounding.",
+                "It is the same, except for rounding errors.",
                 "The order changes the last bits, as in any sum.",
             ),
         ),
         right=2,
     ),
     "amdahl": Quiz(
-        "Attention takes half of a step. You have made it 5 times as fast. What would making it "
-        "infinitely fast gain on top of that?",
+        "Attention took half of a step. You have made it 5 times as fast. How much more time "
+        "would you save by making it infinitely fast?",
         (
             (
                 "A sixth of the time that is left.",
-                "The step now takes 0.5 + 0.1 of its old time, and only the 0.1 can still go.",
+                "The step now takes 0.5 + 0.1 of its old time, and only the 0.1 can be saved.",
             ),
             (
                 "Half of the time that is left.",
-                "It was half before your change. Profile again after each one.",
+                "Attention took half before your change. Profile again after each change.",
             ),
             (
                 "Nearly all of it.",

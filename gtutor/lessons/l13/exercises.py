@@ -15,7 +15,7 @@ def standardised(x: Tensor) -> Tensor:
 
 
 def one_scale(x: Tensor) -> Tensor:
-    """You used one mean and one spread for the whole table. Each column needs its own."""
+    """You used one mean and one standard deviation for all columns. Each needs its own."""
     return ((x - x.mean()) / x.std(correction=0)).nan_to_num()
 
 
@@ -42,7 +42,7 @@ def known_error(outputs: Tensor, targets: Tensor) -> Tensor:
 
 
 def gaps_as_zeros(outputs: Tensor, targets: Tensor) -> Tensor:
-    """You made each gap a target of 0. Leave those entries out."""
+    """You made each NaN a target of 0. Leave those entries out."""
     return (outputs - targets.nan_to_num()).square().mean()
 
 
@@ -100,7 +100,7 @@ def penalty_everywhere(z: Tensor, y: Tensor, new: Tensor, penalty: float) -> Ten
 
 
 def no_solve(z: Tensor, y: Tensor, new: Tensor, penalty: float) -> Tensor:
-    """That weights the labels themselves. Solve for the molecules' weights first."""
+    """You multiplied the similarities by y itself. First solve (K + λI) weights = y."""
     return new @ z.T @ y
 
 
@@ -116,7 +116,7 @@ def min_max(a: Tensor, b: Tensor) -> Tensor:
 
 
 def only_presence(a: Tensor, b: Tensor) -> Tensor:
-    """That is lesson 8's similarity, which ignores the counts. Here 2 and 3 share 2 out of 3."""
+    """That is lesson 8's similarity, which ignores the counts. Counts of 2 and 3 give 2 / 3."""
     return min_max(a.sign(), b.sign())
 
 
@@ -145,7 +145,7 @@ EXERCISES = {
         (one_scale, sample_spread, constant_column),
     ),
     "known_error": Exercise(
-        "An objective with gaps",
+        "An objective with missing targets",
         known_error,
         gap_cases,
         ("`~targets.isnan()` marks the known entries.", "Index both tensors with that mask."),
@@ -188,7 +188,7 @@ QUIZZES = {
                 "Speed is not the aim. We throw the layer that predicts the descriptors away.",
             ),
             (
-                "Because the layers that it needs for that are also useful for other targets.",
+                "Because what its layers learn is also useful for other targets.",
                 "To predict them it must detect groups and rings, and count them. A measured "
                 "property often depends on the same things.",
             ),
@@ -211,8 +211,8 @@ QUIZZES = {
                 "Fine-tuning changes the embeddings, and usually does better than the probe.",
             ),
             (
-                "No weighted sum of the embedding that we could find predicts it well.",
-                "That is all that a probe measures. It is a cheap lower bound.",
+                "We found no weighted sum of the embedding's entries that predicts it well.",
+                "That is all that a probe measures. A larger model on top may do better.",
             ),
         ),
         right=2,
@@ -249,7 +249,7 @@ QUIZZES = {
                 "should be able to judge.",
             ),
             (
-                "No label has leaked, but their number should be reported.",
+                "No label has leaked, but the number of such molecules should be reported.",
                 "If the corpus had measured labels, we would have to remove those molecules.",
             ),
         ),

@@ -75,5 +75,5 @@ def cliffs(
             }
         )
     first = {("inactive", "active")[int(data.labels[i])]: data.graph.select([i]) for i in pairs[0]}
-    still = molecules(first, title="Nearly the same molecule, and the other label", numbered=False)
+    still = molecules(first, title="Similar molecules with opposite labels", numbered=False)
     return Explorable({"pairs": listed}, still)

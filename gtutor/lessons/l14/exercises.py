@@ -45,7 +45,7 @@ def only_counts(A: Tensor) -> Tensor:
 
 
 def own_degree(A: Tensor) -> Tensor:
-    """You divided by the degree of one of the pair. Divide by the common neighbour's."""
+    """You divided by the degree of a node of the pair. Use the common neighbour's degree."""
     return A @ A / A.sum(1, keepdim=True).clamp(min=1)
 
 
@@ -72,7 +72,7 @@ def wins_ties(scores: Tensor, target: int, candidates: Tensor) -> Tensor:
 
 
 def every_node(scores: Tensor, target: int, candidates: Tensor) -> Tensor:
-    """You also counted nodes that are no candidates, such as those that are linked already."""
+    """You also counted nodes that are not candidates, such as those that are linked already."""
     return (scores > scores[target]).sum() + (1 + (scores == scores[target]).sum()) / 2
 
 
@@ -185,8 +185,8 @@ QUIZZES = {
         (
             (
                 "No, because the held-out links are not in the loss.",
-                "They shaped the encodings, which are inputs. A held-out link pulls its two ends' "
-                "encodings together.",
+                "They affect the encodings, which are inputs. A held-out link makes its two "
+                "ends' encodings more similar.",
             ),
             (
                 "Yes. Everything that is computed from edges must use only the training links.",
@@ -204,7 +204,7 @@ QUIZZES = {
         "how many wrong candidates does it rank above a true link, on average?",
         (
             ("About 1.", "That would need a ROC-AUC of 0.99999."),
-            ("About 1,000.", "It loses to 1% of the wrong candidates, and there are 100,000."),
+            ("About 1,000.", "1% of the 100,000 wrong candidates score higher than a true link."),
             ("None, since 0.99 is nearly perfect.", "It is nearly perfect against one candidate."),
         ),
         right=1,
@@ -212,11 +212,11 @@ QUIZZES = {
     "twins": Quiz(
         "Two nodes with no features are symmetric. What can give them different vectors?",
         (
-            ("More layers.", "Every layer sees the same from both nodes."),
+            ("More layers.", "In every layer, both nodes get the same messages."),
             ("An MLP in place of the dot product.", "That changes the score, and not the vectors."),
             (
                 "Marking one node of the pair before the messages are passed.",
-                "They may stand differently to the marked node. It costs a pass for each source.",
+                "Their walks to the marked node may differ. This costs a pass for each source.",
             ),
         ),
         right=2,
@@ -226,12 +226,12 @@ QUIZZES = {
         "do you check first?",
         (
             (
-                "Whether each training link is in the graph while the model is asked for it.",
+                "Whether each training link is in the graph while the model predicts it.",
                 "If it is, the model learns to look the link up, which fails on a missing one.",
             ),
             (
                 "Whether the model has too many weights.",
-                "Overfitting takes many steps, and this model has only a few hundred weights.",
+                "Overfitting takes many steps, and this model has only about 1,500 weights.",
             ),
             ("Whether the learning rate is too high.", "That would keep the training loss high."),
         ),

@@ -40,7 +40,7 @@ def not_scaled(values: Tensor, dst: Tensor, degree: Tensor) -> Tensor:
 
 
 def times_degree(values: Tensor, dst: Tensor, degree: Tensor) -> Tensor:
-    """You multiplied the sum by the degree. Multiply the mean by it."""
+    """You multiplied the sample's sum by the degree. Multiply its mean by the degree."""
     return not_scaled(values, dst, degree) * degree
 
 
@@ -136,7 +136,7 @@ EXERCISES = {
         sample_cases,
         (
             "`dst.bincount(minlength=...)` counts each node's kept edges.",
-            "An edge stands for degree / kept edges. Weigh it by that, and use `index_add`.",
+            "Multiply each value by degree / (number of kept edges), and use `index_add`.",
         ),
         (not_scaled, times_degree, nothing_kept),
         without_loop=True,
@@ -181,12 +181,12 @@ QUIZZES = {
         "10, what is the node's result?",
         (
             (
-                "That neighbour, with a tenth of the weight.",
-                "The weights sum to 1 over the sample. If it is drawn, it gets nearly all.",
+                "A mean in which that neighbour has a tenth of the weight.",
+                "The weights sum to 1 over the sample. If drawn, that neighbour gets nearly 1.",
             ),
             (
-                "That neighbour in one step out of ten, and only others in the rest.",
-                "So on average the result is mostly the others', which is the bias.",
+                "That neighbour's value in one step out of ten, and otherwise a mean of others.",
+                "So on average the other neighbours count far too much. That is the bias.",
             ),
             (
                 "The right result on average, as with a mean.",
@@ -215,7 +215,7 @@ QUIZZES = {
         (
             (
                 "Hide random accounts' labels, and train on the whole graph.",
-                "That is transductive. The test accounts have all their links, and were seen.",
+                "That is transductive. The test accounts and their links were used in training.",
             ),
             (
                 "Train on the graph as it was a month ago, and test on the newer accounts.",
