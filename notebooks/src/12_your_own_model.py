@@ -811,7 +811,8 @@ Then take the steps in order.
 
 1. Write down the failure and your predictions (section 1).
 2. Copy `GatedAttention` and `Gated` under new names, and change them. Replace `gates` with a switch
-   for your own ablation. Register the body under a new name.
+   for your own ablation. If your new part has weights, create them only when the switch is on.
+   Run `check_model` with the switch on and off, and register the body under a new name.
 3. Rewrite section 3's loop and probe for your idea, with their assertions and titles. If the
    ablation solves the probe too, the probe does not test your idea.
 4. Make your model the first entry of `arms`, and its ablation the second. To use other `data`,
@@ -828,7 +829,11 @@ unchanged. But a run after any change counts as a second look at the test set.
 
 Put any computation that needs no weights, such as an encoding, into a method `prepare`. gtutor
 calls it once, on a whole batch. Always return `graph.replace(...)`, because a new `Graph` would not
-keep the batch's graphs apart. Here is a start on the last idea in the table.
+keep the batch's graphs apart.
+
+Here is a start on the last idea in the table. Unlike a gate, its new part has weights, in
+`self.position`. The ablation does not create them. If it created them and never used them, it would
+fail the check `gradients`, and its count of parameters would be too high.
 
 <!-- slide: Computation that needs no weights, such as an encoding, goes into `prepare`. Always return `graph.replace(...)`. -->
 """
@@ -839,16 +844,20 @@ class Placed(Gated):
     def __init__(self, features, *, width=32, walks=True):
         super().__init__(features, width=width)
         self.walks = walks  # the switch for the ablation
-        self.position = nn.Linear(8, width)
+        if walks:
+            self.position = nn.Linear(8, width)
 
     def prepare(self, graph):
-        return graph.replace(positions=self.walks * random_walk_pe(graph, 8))  # [nodes, 8]
+        return graph.replace(positions=random_walk_pe(graph, 8))  # [nodes, 8]
 
     def forward(self, graph, h):
-        return super().forward(graph, h + self.position(graph.positions))
+        if self.walks:
+            h = h + self.position(graph.positions)
+        return super().forward(graph, h)
 
 
-assert set(check_model(Placed).values()) == {"passed"}
+for walks in (True, False):
+    assert set(check_model(Placed, walks=walks).values()) == {"passed"}
 
 # %% [markdown]
 r"""
