@@ -30,6 +30,14 @@ SERIOUS = """async () => {
 BAD_FORMULAS = """() => [...document.querySelectorAll(".math")]
   .filter((x) => x.querySelector("[data-mjx-error], [fill=red]") || x.textContent.includes("\\\\"))
   .map((x) => `a formula is not drawn: ${x.textContent}`)"""
+# Firefox's driver ignores color_scheme, and does not report a local file that is missing.
+IN_FIREFOX = """(theme) => {
+  if (location.protocol !== "file:") return;
+  localStorage.setItem("theme", theme);
+  addEventListener("error", ({ target }) => {
+    if (target !== window) setTimeout(() => { throw new Error(target.src ?? target.href); });
+  }, { capture: true });
+}"""
 
 
 class Visit:
@@ -38,6 +46,8 @@ class Visit:
     def __init__(self, browser, path, width, height=800, theme="light"):
         size = {"width": width, "height": height}
         self.page = browser.new_page(viewport=size, offline=True, color_scheme=theme)
+        if browser.browser_type.name == "firefox":
+            self.page.add_init_script(f"({IN_FIREFOX})({theme!r})")
         self.faults = []
         self.page.on("pageerror", lambda error: self.faults.append(str(error)))
         self.page.on("requestfailed", lambda request: self.faults.append(request.url))

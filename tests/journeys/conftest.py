@@ -9,7 +9,7 @@ from filelock import FileLock
 
 from tests.journeys.machines import ROOT, run
 from tools import build_site, set_address
-from tools.browser import chromium
+from tools.browser import chromium, firefox
 
 
 @pytest.fixture(scope="session")
@@ -48,8 +48,9 @@ def site(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
+def browser(request):
+    start = firefox if request.config.option.firefox else chromium
+    with start() as running:
         yield running
 
 

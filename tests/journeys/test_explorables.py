@@ -80,7 +80,7 @@ def _no_error_in_a_widget(errors):
 @pytest.fixture(scope="module")
 def on_site(browser, site, errors):
     page = browser.new_context(viewport={"width": 1400, "height": 1000}, offline=True).new_page()
-    page.on("pageerror", errors.append)
+    page.on("pageerror", lambda error: errors.append(error))
     page.set_default_timeout(20_000)
 
     def find(module):
@@ -108,7 +108,7 @@ def lab_page(browser, course, errors):
     nbformat.write(new_notebook(cells=cells, metadata={"kernelspec": KERNEL}), course / "all.ipynb")
     with running_lab(sys.executable, course.parent, "course", dict(os.environ)) as (address, _):
         page = browser.new_page(viewport={"width": 1400, "height": 1200})
-        page.on("pageerror", errors.append)
+        page.on("pageerror", lambda error: errors.append(error))
         page.set_default_timeout(20_000)
         open_notebook(page, address, "all.ipynb")
         run_all(page)
