@@ -88,6 +88,7 @@ def on_site(browser, site, errors):
         address = next((site / "notebooks").glob(f"{lesson}_*.html")).as_uri()
         if page.url != address:
             page.goto(address)
+        page.bring_to_front()  # in Firefox, keys press no button in a window without the focus
         return page.locator(f'[data-module="{module}"] .gt').first
 
     return find
@@ -116,6 +117,7 @@ def lab_page(browser, course, errors):
 
 
 def cell_of(page, name):
+    page.bring_to_front()
     return page.locator(".jp-CodeCell").nth(1 + [*QUIZZES, *WALKS, *ASKING].index(name))
 
 
