@@ -148,7 +148,7 @@ def training_curve(
     """`reached` is the epoch at which each loss and score was measured."""
     shows = "The training loss and the validation score after each epoch."
     picture, axes = canvas(f"Training {name}", shows, (8.6, 3.0), 2)
-    metric = metric.upper().replace("_", "-")
+    metric = metric if metric in ("loss", "accuracy") else metric.upper().replace("_", "-")
     panels = [(losses, "training loss", RED), (scores, f"validation {metric}", BLUE)]
     for ax, (values, label, colour) in zip(axes, panels, strict=True):
         ax.plot(reached, values, color=colour, marker="o", markersize=3)

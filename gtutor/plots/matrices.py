@@ -45,7 +45,7 @@ def matrices(
         raise ValueError(f"Each panel must be a matrix; got shapes {[a.shape for a in arrays]}.")
     size = (
         min(9.6, 1.6 + 3.6 * len(arrays)),
-        3.9 if len(arrays) < 3 else 3.4 - 0.5 * (len(arrays) - 3),
+        3.9 if len(arrays) < 3 else 3.7 - 0.5 * (len(arrays) - 3),
     )
     shows = f"Heat maps of {'; '.join(panels)}, with {axes[1]} down and {axes[0]} across."
     picture, places = canvas(title, shows, size, len(arrays))

@@ -22,7 +22,7 @@ class TableUpload:
     It stays in use when the cell is run again, or the kernel restarts, until you choose otherwise.
 
     >>> upload = TableUpload()
-    An upload button. Run this cell in JupyterLab or Colab to get it.
+    An upload button. To get it, run this cell and those above it in a notebook.
     >>> print(upload.path)  # after an upload, give this to read_molecules
     None
     """
@@ -31,7 +31,7 @@ class TableUpload:
         self.path: Path | None = _remembered()  #: the table that is in use, if any
         self._received = bytearray()
         self._view = View("widgets/js/upload.js", self._data(), self._receive)
-        text = "An upload button. Run this cell in JupyterLab or Colab to get it."
+        text = "An upload button. To get it, run this cell and those above it in a notebook."
         self._view.show({"text/plain": f"{text} {self.path} is in use." if self.path else text})
 
     def _data(self) -> Json:

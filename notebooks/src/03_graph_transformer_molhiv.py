@@ -655,7 +655,7 @@ The model itself is short. Each bond's features are embedded like an atom's, whi
 exercise. After pooling, a small network, called the `readout` here, gives one **logit** per
 molecule: a number that the sigmoid function turns into a probability.
 
-<!-- slide: The whole model: embed the atoms and their positions, run the layers, pool, and read out one logit. -->
+<!-- slide: The model's forward pass. The vectors `e` of the bonds go into every layer. -->
 
 <!-- slide code: forward -->
 """

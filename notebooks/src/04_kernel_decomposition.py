@@ -494,8 +494,9 @@ r"""
 
 <!-- slide: The error grows exponentially with $\|x + y\|^2$. -->
 
-To get the variance of the estimate, we apply the identity of section 3 to the square of a feature
-of $x$ times a feature of $y$. The result is that the typical relative error of one kernel value is
+One draw of $w$, divided by the true value, is $\exp(w \cdot z - \|z\|^2/2)$ with $z = x + y$. Its mean
+is 1. By the identity of section 3, with $2z$ in place of $z$, its mean square is $\exp(\|z\|^2)$. So its
+variance is $\exp(\|z\|^2) - 1$, and the mean of $r$ draws has a typical relative error of
 
 <!-- slide: With $r$ features, the typical (root mean square) relative error of one kernel value is -->
 

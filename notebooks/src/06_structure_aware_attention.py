@@ -580,8 +580,8 @@ because we chose $\tau$ for that purpose.
 We cannot say that the paper's numbers are wrong, because its code is not public. Its normalisation,
 its starting weights and its far lower learning rate may keep $x$ and $y$ short, and its $r$ may
 differ. But the formula tells us what such a small error implies. At our $r = 32$, a $c_{\max}$ of
-0.3 needs $\|x + y\| \le 1.17$ for *all* pairs. So all the queries lie near one point, and all the
-keys lie near the opposite point. Every node then attends in much the same way. **A small error
+0.3 needs $\|x + y\| \le 1.17$ for *all* pairs. Take any one key $y$. Every query must be within 1.17 of
+$-y$, so all the queries lie near one point. Likewise, all the keys lie near the opposite point. Every node then attends in much the same way. **A small error
 rules out sharp attention that differs from query to query**, unless $r$ is enormous.
 
 <!-- slide: A small $c_{\max}$ needs $x + y$ to be short for all pairs. That rules out sharp attention that differs from query to query, unless $r$ is enormous. -->

@@ -293,19 +293,19 @@ check("07.times_mask", times_mask)
 r"""
 **DGT**, the Deformable Graph Transformer, has no keys. Before training, each node sorts the other
 nodes into three short lists: by distance, by the visits of a random walk, and by the similarity of
-their features. A query chooses a few *places* in each list, and a weight for each place. A place
-such as 2.3 gives a weighted mean of the entries around it, so places have gradients and can be
-learned.
+their features. A query chooses a few *places* in each list, and a weight for each place. Place 2.3
+reads mostly entry 2 of the list, and some of entry 3. The result changes smoothly with the place,
+so places have gradients and can be learned.
 
 <!-- slide: **DGT** has no keys. Each node has short, sorted lists of other nodes, and its query chooses which places in those lists to read. -->
 """
 
 # %%
 element = molecule.node_features[:, 0]
-likeness = (element == element[query]).float() - 0.01 * spd[query]  # ties go to the nearer
+similarity = (element == element[query]).float() - 0.01 * spd[query]  # ties go to the nearer
 lists = {
     "by distance, at place 2.3": (-spd[query], 2.3),
-    "by likeness, at place 5.5": (likeness, 5.5),
+    "by similarity, at place 5.5": (similarity, 5.5),
 }
 
 panels = {}
@@ -560,7 +560,7 @@ independently of the others. **Of these nine equally good models, click the best
 Press Play to try new test sets. Does it stay ahead? How many examples does it take until the nine
 look equal?**
 
-<!-- slide: We simulate nine models. Each is right on any example with probability 0.8. -->
+<!-- slide code: none -->
 """
 
 

@@ -877,7 +877,7 @@ assert_close(given.sum(), torch.tensor(1.0))
 
 panels = {
     "attention that it gives": given,
-    "attribution (blue speaks for that class)": node_shares,
+    "attribution (blue raises that class)": node_shares,
 }
 title = f"Why {people.task.class_names[choice]!r} for the node named {list(network)[node]!r}?"
 figure("08.explanations", people.graph, panels, query=node, title=title)

@@ -253,7 +253,7 @@ r"""
 <!-- slide: **Masking** hides 15% of the atoms, and predicts their elements from the atoms around them. -->
 
 Language models are pre-trained by hiding words and predicting them. The same idea for molecules is **masking**: hide 15%
-of the atoms, and predict their elements from the atoms around them. Could you tell the elements of the three shaded atoms below from their surroundings?
+of the atoms, and predict their elements from the atoms around them. Could you tell the elements of the three hidden atoms below from their surroundings?
 """
 
 # %%
@@ -264,8 +264,7 @@ assert elements[hidden].tolist() == [6, 6, 8]
 
 carbon = (bace.graph.node_features[:, 0] + 1 == 6).float().mean()
 print(f"In BACE, {carbon:.0%} of the atoms are carbon.")
-title = "Masking asks for the elements of the shaded atoms"
-figure("molecules", {"ibuprofen": ibuprofen}, values=[hidden.float()], numbered=False, title=title)
+figure("13.masked", ibuprofen, hidden, title="Masking asks for the elements of the hidden atoms")
 
 # %% [markdown]
 r"""
@@ -438,7 +437,7 @@ One pair of runs on 151 test molecules proves little, as lesson 3's error bars s
 largest table, whose test part has 733 molecules. Each model learns from 100 to 1,600 labels, and each point is the mean over two random draws of
 those labels.
 The model from scratch has more to learn, so it gets a higher learning rate and at least 800 steps.
-The third curve is the Gaussian process, a baseline that section 5 explains. **Move the slider. How many labels does the model from scratch need to
+The third curve is the Gaussian process, a baseline that predicts from the most similar training molecules (section 5). **Move the slider. How many labels does the model from scratch need to
 match the pre-trained one?**
 """
 

@@ -600,7 +600,7 @@ pair attends only to itself.
 These are stored results on the test parts of five splits. Cora and Citeseer are networks of papers that cite each other, with their words as features.
 
 The baselines differ from those above. For each split, we try up to seven heuristics, some of which compare features, and take the best on the
-validation part. This `gcn` learns no separate vector for each node.
+validation part. This `gcn` learns no separate vector for each node, so it is weaker on the flights than our GCN was.
 The MRR is higher on the test part than in validation, for two reasons. The validation links are added to the input graph. And no true link is left
 among the wrong candidates, as the test links were in validation.
 """

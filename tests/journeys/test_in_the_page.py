@@ -143,7 +143,7 @@ def test_messages_and_reach_equal_networkxs_on_random_edits(opened):
         network.add_edge(u, v)
         you.pick(u, v)
         assert dict(enumerate(you.values())) == nx.shortest_path_length(network, v)
-        assert you.stat("layers until all atoms meet") == nx.diameter(network)
+        assert you.stat("layers to connect all pairs") == nx.diameter(network)
 
 
 def test_detours_equal_gtutors_on_random_pairs(opened):
@@ -179,6 +179,8 @@ def test_nothing_is_clipped_overlapping_or_tiny_from_a_phone_to_a_projector(open
 
 
 def test_finger_can_tap_a_node_and_drag_a_handle(browser, tmp_path):
+    if browser.browser_type.name == "firefox":
+        pytest.skip("Playwright sends no touches to an ordinary Firefox")
     phone = browser.new_context(viewport={"width": 390, "height": 800}, has_touch=True)
     page, module = phone.new_page(), "lessons/l01/plane.js"
     page.goto(write_page(tmp_path / "page.html", module, DATA[module]))

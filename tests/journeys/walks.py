@@ -117,19 +117,19 @@ def l02_reach(you, data):
 @walk
 def l02_shortcuts(you, data):
     you.pick(0, 8)
-    assert you.stat("layers until all atoms meet") == 5 and you.values()[0] == 1
+    assert you.stat("layers to connect all pairs") == 5 and you.values()[0] == 1
     you.pick(8, 0, 1, 4, 1, 7)
     assert you.stat("shortcuts") == 2 and you.reached()
     you.pick(4)
     you.press("Make C4 a hub")
-    assert you.stat("layers until all atoms meet") == 2 and not you.reached()
+    assert you.stat("layers to connect all pairs") == 2 and not you.reached()
 
 
 @walk
 def l02_patterns(you, data):
     you.press("a window over the numbers")
     you.pick(10)
-    assert you.values() == [0] * 9 + [1, 1] and you.stat("layers until all atoms meet") == 10
+    assert you.values() == [0] * 9 + [1, 1] and you.stat("layers to connect all pairs") == 10
     you.press("complete")
     you.cell("the pattern", 3, 3)
     assert you.stat("edges") == 121 and "What N3 attends to" in you.text()

@@ -75,5 +75,5 @@ def _parser() -> MarkdownIt:
 def _formula(_: object, tokens: Sequence[Token], i: int, *__: object) -> str:
     latex = html.escape(tokens[i].content)
     if tokens[i].type == "math_inline":
-        return f'<span class="math">\\({latex}\\)</span>'
+        return f'<span class="math">\\({latex}\\)</span>&NoBreak;'  # or a full stop could wrap
     return f'<div class="math">\\[{latex}\\]</div>'

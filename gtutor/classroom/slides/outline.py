@@ -1,6 +1,7 @@
 """Cut a lesson into slides, one idea to each. The prose becomes the speaker's notes."""
 
 import ast
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from gtutor.widgets.static import explorable_of
 Kind = Literal["title", "section", "statement", "text", "code", "picture", "live"]
 
 MOST_ROWS = 6  # of a table or a list, on one slide
+MOST_CHARACTERS = 520  # of a list, on one slide
 MOST_LINES = 16  # of code
 LONGEST_LEAD = 240  # characters
 _FORMULA = re.compile(r"(?s)\$\$.+?\$\$")
@@ -133,6 +135,7 @@ class _Cutter:
         if re.search(r"^check\(", cell.source, re.M):  # an exercise is for afterwards
             self.waiting = [text for text in self.waiting if not text.startswith("**Exercise")]
             return
+        lead = ""
         if code := _named_in(cell, named) if named else _idea_in(cell):
             lead = self.take_given("" if _question(before) else _lead(before))
             self.add("code", f"{lead}\n\n```python\n{code}\n```")
@@ -140,7 +143,7 @@ class _Cutter:
             if explorable_of(output):
                 self.add("live", self.take_given(self.take_task(before)), output)
             elif "image/png" in output.get("data", {}):
-                if question := self.take_given(_question(before)):
+                if question := self.take_given("" if "?" in lead else _question(before)):
                     self.add("statement", question)  # the room guesses first
                 self.add("picture", output=output)
             before = ""
@@ -197,7 +200,9 @@ def _parts(block: str) -> list[str]:
         head, rows = "", _ITEM.split(block)[1:]
     else:
         return [block]
-    count = -(-len(rows) // MOST_ROWS)
+    count = math.ceil(len(rows) / MOST_ROWS)
+    if not head:
+        count = min(len(rows), max(count, math.ceil(len(block) / MOST_CHARACTERS)))
     cuts = [len(rows) * i // count for i in range(count + 1)] if rows else [0, 0]
     return [head + "".join(rows[a:b]) for a, b in pairwise(cuts)]
 

@@ -77,10 +77,10 @@ def norm_cases(draw: Draw) -> Iterator[Case]:
 
 
 def within_hops(adjacency: Tensor, hops: int) -> Tensor:
-    heard = torch.eye(len(adjacency))
+    reached = torch.eye(len(adjacency))
     for _ in range(hops):
-        heard = (heard + adjacency @ heard).clamp(max=1)  # the residual path, and attention
-    return heard
+        reached = (reached + adjacency @ reached).clamp(max=1)  # the residual path, and attention
+    return reached
 
 
 def exactly_so_many(adjacency: Tensor, hops: int) -> Tensor:
@@ -193,7 +193,7 @@ EXERCISES = {
             "With no layers, each node is reached only by itself: the identity matrix.",
             "In each layer a node keeps what had reached it, and gains what had "
             "reached its neighbours: "
-            "`heard + adjacency @ heard`. Bring that back to 0s and 1s.",
+            "`reached + adjacency @ reached`. Bring that back to 0s and 1s.",
         ),
         (exactly_so_many, counts_walks, against_the_edges, entrywise_power),
     ),

@@ -131,7 +131,7 @@ def reach(graph: Graph, influence: Numbers, layers: int, source: int) -> Picture
 
 def pattern(graph: Graph, edges: Graph, name: str, query: int, layers: float) -> Picture:
     """Other edges on a molecule's atoms. With `layers` layers every atom reaches every other."""
-    need = "some atoms never meet" if np.isinf(layers) else f"all atoms meet by layer {layers:.0f}"
+    need = "it is disconnected" if np.isinf(layers) else f"layer {layers:.0f} connects all pairs"
     shows = (
         "A molecule with the pattern's edges and arrows into one atom, beside the pattern's matrix."
     )

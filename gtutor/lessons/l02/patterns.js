@@ -67,7 +67,7 @@ export default explorable(
       ),
       row(
         stat("edges", edges),
-        stat("layers until all atoms meet", layers, String(layers ?? "never")),
+        stat("layers to connect all pairs", layers, String(layers ?? "never")),
         stat("atoms that the query attends to", heard.length),
       ),
       panels(

@@ -49,7 +49,7 @@ export default explorable(
         slider("layers", range(9), layers, (layers) => set({ layers })),
         stat("atoms in reach", apart.filter((steps) => steps <= layers).length),
         stat("shortcuts", added.length),
-        stat("layers until all atoms meet", needed, fixed(needed, 0)),
+        stat("layers to connect all pairs", needed, fixed(needed, 0)),
         button(`Make ${nameOf(drawing, chosen ?? source)} a hub`, addHub),
       ),
       graphView(data.drawing, {

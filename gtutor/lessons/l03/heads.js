@@ -85,7 +85,7 @@ export function headChooser(attention, chosen, query, names, choose, earlier) {
     h(
       "p",
       { class: "gt-caption" },
-      `The bars are its weights on ${order.join(", ")}.`,
+      `From left to right, the bars are ${names[query]}'s weights on: ${order.join(", ")}.`,
       earlier && " A line marks each one's height before the last edit.",
     ),
   ];

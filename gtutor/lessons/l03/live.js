@@ -120,7 +120,7 @@ export default explorable(
     const graph = graphView(molecule, {
       label: "The molecule, with the chosen atom's attention",
       width: left,
-      height: 340,
+      height: width < 500 ? 190 : 340, // on a phone, the prediction must stay in sight
       steady: true,
       namesFirst: true,
       ...attentionMarks(result, state, atom),
@@ -183,7 +183,10 @@ export default explorable(
           left,
           graph,
           colourBar("weight 0", "1"),
-          choice(`make ${names[atom]}`, elements, elements.indexOf(molecule.symbols[atom]), change),
+          caption(
+            state.joining ? "Now click the other atom." : "Click an atom, or a bond to change it.",
+          ),
+          choice("make it", elements, elements.indexOf(molecule.symbols[atom]), change),
           choice("attach", elements, -1, attach),
           row(
             button("Bond it to…", () => set({ joining: !state.joining }), {
@@ -195,11 +198,6 @@ export default explorable(
             ),
           ),
           refusal(state.refused),
-          caption(
-            state.joining
-              ? "Now click the other atom."
-              : "Click an atom to choose it, or a bond to change its order.",
-          ),
         ),
         panel(
           `${names[atom]} in every head: click one`,

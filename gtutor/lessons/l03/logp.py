@@ -72,8 +72,8 @@ def about() -> str:
     (run,) = load_results("lesson03_logp").itertuples()
     return (
         f"logP says how much a molecule prefers oil to water: 1 more is ten times as much. This "
-        f"transformer has {run.parameters:,} weights, and runs in your browser. It learned RDKit's "
-        f"estimate of logP, not a measurement, from {run.molecules:,} pieces and variants of "
-        f"BACE's molecules. On others of that kind it is off by {run.test:.2f} on average, and on "
-        f"odd ones it can be far off."
+        f"transformer has {run.parameters:,} weights, and runs in your browser. It learned a "
+        f"formula's estimate of logP, not a measurement, from {run.molecules:,} pieces and "
+        f"variants of drug-like molecules. On others of that kind it is off by {run.test:.2f} on "
+        f"average, and on unusual ones it can be far off."
     )

@@ -5,8 +5,22 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from gtutor.graph import Graph
 from gtutor.keys import keyed
-from gtutor.plots.canvas import BLUE, GREY, RED, SERIES, Numbers, Picture, canvas, to_numpy
+from gtutor.plots.canvas import BLUE, GREY, ORANGE, RED, SERIES, Numbers, Picture, canvas, to_numpy
+from gtutor.plots.layout import layout
+from gtutor.plots.molecules import draw_molecule
+
+
+@keyed
+def masked(graph: Graph, hidden: Numbers, *, title: str) -> Picture:
+    """`hidden` says for each atom whether its element is left out."""
+    picture, (ax,) = canvas(title, "A molecule with a question mark on some atoms.", (5.8, 3.2))
+    atoms = list(zip(layout(graph).symbols, to_numpy(hidden), strict=True))
+    texts = ["?" if is_hidden else symbol for symbol, is_hidden in atoms]
+    fill = [ORANGE if is_hidden else "white" for _, is_hidden in atoms]
+    draw_molecule(ax, graph, fill=fill, texts=texts)
+    return picture
 
 
 @keyed

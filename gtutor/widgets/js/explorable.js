@@ -168,8 +168,13 @@ function connection(model, redraw) {
       problem = model.send ? "" : "That needs Python. Run this lesson in JupyterLab or Colab.";
       if (model.send) {
         open = { id: Math.random().toString(36), since: Date.now(), then };
-        model.send({ id: open.id, question });
         setTimeout(redraw, PATIENCE + 100);
+        try {
+          model.send({ id: open.id, question });
+        } catch {
+          open = null; // JupyterLab refuses to send to a kernel that has ended.
+          problem = "Python has stopped or restarted. Run this cell and those above it.";
+        }
       }
       redraw();
     },
@@ -181,7 +186,9 @@ function connection(model, redraw) {
     status() {
       if (problem) return h("p", { class: "gt-problem", role: "alert" }, problem);
       const late = open && Date.now() - open.since > PATIENCE;
-      const why = late ? " Another cell may be running. If none is, run this cell again." : "";
+      const why = late
+        ? " Another cell may be running. If none is, run this cell and those above it."
+        : "";
       return h("p", { class: "gt-waiting", role: "status" }, open && `Waiting for Python…${why}`);
     },
   };

@@ -33,11 +33,7 @@ export default explorable(
         memory()?.setItem(data.question, JSON.stringify(tried));
         if (!hasKernel) return;
         setTimeout(() => set({ late: true }), PATIENCE);
-        try {
-          ask({ choice: place }, () => set({ counted: tried.length }));
-        } catch {
-          set({ late: true }); // JupyterLab refuses to send to a kernel that has ended.
-        }
+        ask({ choice: place }, () => set({ counted: tried.length }));
       };
       const verdict = h("b", {}, right ? `${letter} is right. ` : `Not ${letter}. `);
       return h(
