@@ -49,16 +49,15 @@ def twins(draw: random.Random) -> Example:
 
 
 def distance(draw: random.Random) -> Example:
-    """Two of a tree's 48 nodes are marked. How many edges apart are they?"""
-    bonds = _tree(draw, 48)
-    marked = draw.sample(range(48), 2)
-    parent = {child: above for above, child in bonds}
-    u, v = marked
-    steps = 0
-    while u != v:  # the later node cannot be above the other, so it climbs
-        u, v = min(u, v), parent[max(u, v)]
-        steps += 1
-    return Example(bonds, [[int(i in marked)] for i in range(48)], steps)
+    """Two of a ring's 48 nodes are marked. How many edges apart are they, by the shorter way?
+
+    A ring looks the same from every node, so it has no end or branch from which to measure. After
+    L rounds of colour refinement, all rings whose marks are over 2 L apart have the same colours.
+    """
+    n = 48
+    u, v = sorted(draw.sample(range(n), 2))
+    bonds = [(i, (i + 1) % n) for i in range(n)]
+    return Example(bonds, [[int(i in (u, v))] for i in range(n)], min(v - u, n - (v - u)))
 
 
 def lookup(draw: random.Random) -> Example:
@@ -74,17 +73,57 @@ def lookup(draw: random.Random) -> Example:
     return Example(_tree(draw, 12), features, values[asked])
 
 
+def _relayed_lookup(draw: random.Random, relays: list[int]) -> Example:
+    """Node 0 asks, and is joined to nodes 1 to 8. The holders, 9 to 16, hang on their `relays`."""
+    values = draw.sample(range(KEYS), KEYS)
+    asked = draw.randrange(KEYS)
+    holders = [[key + 1, value + 1] for key, value in enumerate(values)]
+    draw.shuffle(holders)
+    bonds = [(0, i) for i in range(1, KEYS + 1)]
+    bonds += [(relay, KEYS + 1 + i) for i, relay in enumerate(relays)]
+    return Example(bonds, [[asked + 1, 0], *[[0, 0]] * KEYS, *holders], values[asked])
+
+
+def lookup_wide(draw: random.Random) -> Example:
+    """A lookup in which each holder is two edges from the asker, by a path of its own."""
+    return _relayed_lookup(draw, list(range(1, KEYS + 1)))
+
+
+def lookup_narrow(draw: random.Random) -> Example:
+    """The same nodes at the same distances from the asker, but all the paths share one node."""
+    return _relayed_lookup(draw, [1] * KEYS)
+
+
+LOOKUP = ((KEYS + 1, KEYS + 1), Task("graph", "multiclass", ("value",), "accuracy", KEYS))
 # For each probe: how to make an example, the categories in each column of features, and the task.
 PROBES: dict[str, tuple[Callable[[random.Random], Example], tuple[int, ...], Task]] = {
     "neighbours": (neighbours, (2,), Task("graph", "regression", ("edges",), "mae")),
     "twins": (twins, (2,), Task("graph", "binary", ("fused",), "accuracy")),
     "distance": (distance, (2,), Task("graph", "regression", ("distance",), "mae")),
-    "lookup": (lookup, (KEYS + 1,) * 2, Task("graph", "multiclass", ("value",), "accuracy", KEYS)),
+    "lookup": (lookup, *LOOKUP),
+    "lookup-wide": (lookup_wide, *LOOKUP),
+    "lookup-narrow": (lookup_narrow, *LOOKUP),
 }
 
 
 def probe(name: str, graphs: int = 10_000, *, seed: int = 0) -> Dataset:
-    """A made-up task: "neighbours", "twins", "distance" or "lookup". The split is 80 / 10 / 10.
+    """Make a synthetic data set that tests one ability of a model.
+
+    `name` chooses the question that is asked about each graph:
+
+    - "neighbours": how many edges join two marked nodes of a tree?
+    - "twins": are two rings fused? Colour refinement cannot tell.
+    - "distance": how many edges apart are the two marked nodes of a ring of 48?
+    - "lookup": one node of a tree asks for a key. Which value does another node hold with that key?
+    - "lookup-wide" and "lookup-narrow": that lookup on two fixed trees, without and with a
+      bottleneck. With the same seed, these two differ only in their edges.
+
+    `graphs` is the number of examples, at least 10. `seed` decides the random draws, so the same
+    arguments always give the same data.
+
+    The result is a `Dataset` with one label for each graph. Its first 80% are for training, the
+    next 10% for validation, and the last 10% for testing. "neighbours" and "distance" are scored
+    by the mean absolute error, and the others by accuracy.
 
     >>> probe("distance", 100)
     Dataset('distance', graphs=100, train=80, valid=10, test=10)

@@ -417,109 +417,148 @@ adds the degrees to its input.
 <!-- slide: After $L$ layers of message passing, a node has heard only from nodes at most $L$ edges away. That is its *reach*. -->
 
 A second reason to use attention is *reach*. After $L$ layers of message passing, a node has heard
-only from nodes at most $L$ edges away. In the probe `distance`, two of a long tree's 48 nodes are
-marked, and the label is the distance between them. Some node must hear from both, and the node
-half-way between them does so first. So six layers can measure distances up to 12. How often is that
-enough?
+only from nodes at most $L$ edges away. In the probe `distance`, two of a ring's 48 nodes are
+marked, and the label is the distance between them, from 1 to 24. Some node must hear from both, and
+the node half-way between them does so first. So six layers can measure distances up to 12.
 
-<!-- slide: The probe `distance`: how far apart are a tree's two marked nodes? Some node must hear from both, so six layers can measure up to 12. How often is that enough? -->
+<!-- slide: The probe `distance`: how far apart are a ring's two marked nodes? Some node must hear from both, so six layers can measure up to 12. -->
+
+A probe must have no **shortcut**: a way to get the label without the ability that it tests. On a
+path, a network could measure each mark's distance from the nearest end, and subtract both from the
+path's length. No node would have to hear from both marks. A ring has no ends. To check that it has
+no other shortcut, we run six rounds of colour refinement, with the marks as the first colours.
+Which distances will it tell apart?
+
+<!-- slide: A **shortcut** gives the label without the ability that the probe tests. Which distances do six rounds of colour refinement tell apart? -->
 """
 
 # %%
-trees = probe("distance", 2000)
-beyond = (trees.labels > 12).float().mean()
+ring = Graph.from_networkx(nx.cycle_graph(48))
+copies = batch([ring] * 24)  # one for each distance, with marks on nodes 0 and `apart`
+colours = [int(i in (0, apart)) for apart in range(1, 25) for i in range(48)]
+for _ in range(6):
+    colours = by_neighbours(copies, colours)
+
+bags = {apart: Counter(colours[48 * (apart - 1) : 48 * apart]) for apart in range(1, 25)}
+alike = [apart for apart, bag in bags.items() if list(bags.values()).count(bag) > 1]
+assert alike == list(range(13, 25)) and all(bags[apart] == bags[24] for apart in alike)
+print(f"These distances all give the same bag of colours: {alike}")
+
+# %% [markdown]
+r"""
+Each distance up to 12 has a bag of its own, and all the longer distances share one. A ring looks
+the same from every node, so it does not matter where the first mark is. By section 1, six layers of
+message passing must therefore give *one* answer for all the far pairs, even with a virtual node.
+
+The best single answer is the median of the far pairs' distances. So we can compute a **lower bound**
+on the test error of any such network, before we train it. The bound is the error of a model that is
+exact on the near pairs, and answers that median on the far pairs.
+
+<!-- slide: Six layers must give one answer for all distances over 12, even with a virtual node. That gives a **lower bound** on their error. -->
+"""
+
+# %%
+rings = probe("distance", 5000)
+distances = rings.labels[rings.split["test"], 0]
+far = distances[distances > 12]
+bound = ((far - far.median()).abs().sum() / len(distances)).item()
+beyond = len(far) / len(distances)
 assert 0.4 < beyond < 0.5
 
-title = f"{beyond:.0%} of the pairs are too far apart for six layers"
+title = (
+    f"{beyond:.0%} of the pairs are too far for six layers, so the error is at least {bound:.2f}"
+)
 axes = {
     "xlabel": "distance between the marked nodes",
     "baseline": ("the reach of six layers", 12.5),
 }
-figure("histograms", {"pairs": trees.labels}, bins=torch.arange(0.5, 42), title=title, **axes)
+figure("histograms", {"test pairs": distances}, bins=torch.arange(0.5, 25), title=title, **axes)
 
 # %% [markdown]
 r"""
 In Graphormer, the two marked nodes attend to each other in the first layer, with a weight that
-depends on their distance. We give its table of biases an entry for each distance up to 47. Its
-rivals have six layers: a GCN, and GINE with a virtual node.
+depends on their distance. We give its table of biases an entry for every distance. Its rivals have
+six layers: a GCN, and GINE with a virtual node.
 
-Four more models are in grey. Two are GINE with no virtual node, with 6 and 16 layers. The other two
-are lesson 5's models with linear attention, which know distances only through at most 8 anchors.
-Which model will have the lowest error?
+Four more models are in grey, with three seeds. Two are GINE with no virtual node, with 6 and 16
+layers. The other two are lesson 5's models with linear attention, which know distances only through
+at most 8 anchors. Which models will get below the bound?
 
-<!-- slide: Graphormer has two layers and exact distances. Message passing has 6 or 16 layers. SAPDGT knows distances through 8 anchors. Which has the lowest error? -->
+<!-- slide: Graphormer has two layers and exact distances. Message passing has 6 or 16 layers. SAPDGT knows distances through 8 anchors. Which will get below the bound? -->
 """
 
 # %%
 own = runs.query("probe == 'distance'")
 means = own.groupby("arm").test.mean()
-assert seeds_won("distance") == 10 and means.idxmin() == "GINE, 16 layers"
-assert abs(means["GINE, 6 layers"] - means["GINE, 6 layers, virtual node"]) < 0.1
-assert means["SAPDGT"] > means["SAPDGT, softmin"] > 1.8 * means["Graphormer"]
-assert means["SAPDGT, softmin"] < means["GINE, 6 layers"]
+six_layers = own.arm.str.contains(", 6 layers")
+deep = own.arm == "GINE, 16 layers"
+assert own.test[six_layers].min() >= bound > 2 * own.test[~six_layers & ~deep].max()
+assert max(means["GINE, 6 layers"], means["GINE, 6 layers, virtual node"]) < bound + 0.1
+assert (own.test[deep] < bound / 2).sum() == 2 and own.test[deep].max() > own.trivial.max()
+assert seeds_won("distance") == 10
+assert means["SAPDGT"] > means["SAPDGT, softmin"] > 2 * means["Graphormer"]
 
-title = "Exact distances beat message passing with 6 layers, but not with 16"
-figure("10.probe", own, xlabel="test error, in edges", title=title)
+title = "Six layers cannot get below the bound, and attention does so in every seed"
+line = ("the bound for six layers", bound)
+figure("10.probe", own, xlabel="test error, in edges", bound=line, title=title)
 
 # %% [markdown]
 r"""
-Graphormer beats both rivals in every seed. GCN is still well ahead of the trivial answer, because
-it helps to know that a distance is more than 12. GINE is much better than GCN. Its virtual node is
-not the reason, since GINE is just as good without one.
+Graphormer beats both rivals in every seed. GINE with six layers ends just above the bound, with or
+without a virtual node. It has learned nearly all that it can, so more training or wider layers
+would hardly help. GCN has the same bound, and stays well above it.
 
-GINE has probably found a shortcut. It can also measure how far each marked node is from an *end* of
-the tree, up to 12. All our trees are about equally long, so those distances help to estimate the
-label. Even a synthetic task can have more than one solution.
+With 16 layers, GINE can reach every pair, and two of its three seeds get far below the bound. The
+third is worse than the trivial answer. So **more layers can supply the reach, but here they are
+less reliable than attention.** Message passing needs one layer for every two edges. On a longer
+ring, Graphormer needs only a longer table of biases, but it must compute a score for every pair.
 
-However, **the expected winner is not the best model**. GINE with 16 layers has the lowest error,
-and takes 1.6 times as long as Graphormer. When little information has to travel, more layers can
-supply the reach: one layer for every two edges. On a longer tree, Graphormer needs only a longer
-table of biases, but it must compute a score for every pair.
+<!-- slide: More layers can supply the reach, but one run in three failed. Graphormer needs no more layers, but must score every pair. -->
 
-<!-- slide: When little information has to travel, more layers can supply the reach. Graphormer needs no more layers, but must score every pair. -->
+This probe has two limits. First, apart from the numbering of the nodes, it has only 24 different
+graphs, and all of them occur in training. So it does not test whether a model generalises to new
+graphs. Second, most nodes of a ring have the same vector, which makes BatchNorm's running averages
+unreliable. So for every model in this figure, we recomputed BatchNorm's statistics on 500 training
+graphs after training. The failure with 16 layers may come from BatchNorm too.
 
-Now look at the two linear models. SAPDGT with the soft minimum beats six layers of GINE, but has
-twice Graphormer's error. The published form of SAPDGT is worse, and in one seed much worse. Is the
-cause SAPD, the distance through an anchor? Lesson 5 bounded SAPD's error, and found SAPD accurate
-for far pairs. Let us measure that error in these trees, with at most 8 anchors for 48 nodes.
+Now look at the two linear models. Both get well below the bound with two layers, but their mean
+errors are over twice Graphormer's. Is the cause SAPD, the distance through an anchor? Lesson 5
+bounded SAPD's error, and found SAPD accurate for far pairs. Let us measure that error for all the
+pairs of the ring, with at most 8 anchors.
 
 <!-- slide: SAPDGT is worse than Graphormer. Are its distances through an anchor (SAPD) inaccurate? -->
 """
 
 # %%
-true, through = [], []
-for g in range(200):
-    tree = trees.graph.select([g])
-    anchors = next(a for k in range(1, 9) if len(a := greedy_dominating_set(tree, k)) <= 8)
-    i, j = tree.node_features[:, 0].nonzero()[:, 0]
-    true.append(trees.labels[g, 0])
-    through.append(sapd(tree, anchors)[i, j])
-excess = torch.stack(through) - torch.stack(true)
-assert (excess == 0).float().mean() > 0.7 and 0.3 < excess.mean() < 0.6
-near = torch.stack(true) <= 6
-assert excess[near].mean() > 3 * excess[~near].mean()
+anchors = next(a for k in range(1, 9) if len(a := greedy_dominating_set(ring, k)) <= 8)
+i, j = torch.triu_indices(48, 48, offset=1)  # every pair, once
+true = anchor_distances(ring, range(48))[i, j]
+excess = sapd(ring, anchors)[i, j] - true
+near = true <= 6
+assert (excess == 0).float().mean() > 0.7 and excess[~near].max() == 0 < excess[near].mean()
 print(
     f"mean excess: {excess.mean():.2f} edges in all, {excess[near].mean():.2f} for pairs up to 6 apart, {excess[~near].mean():.2f} for the others"
 )
 
 title = f"By way of an anchor, {(excess == 0).float().mean():.0%} of these distances are exact"
-axes = {"xlabel": "SAPD minus the true distance", "bins": torch.arange(-0.5, 9)}
-figure("histograms", {"marked pairs": excess}, title=title, **axes)
+axes = {"xlabel": "SAPD minus the true distance", "bins": torch.arange(-0.5, 7)}
+figure("histograms", {"pairs": excess}, title=title, **axes)
 
 # %% [markdown]
 r"""
-For near pairs, the path through an anchor is often a detour. The mean excess, 0.43 edges, is about
-as large as Graphormer's whole error. But both linear models have larger errors than that, so there
-must be a second cause.
+For a far pair, an anchor lies on the shortest path, so SAPD is exact. For a near pair, the path
+through an anchor is often a detour. The mean excess is 0.26 edges, so these detours may explain
+part of the linear models' error.
 
-SAPD is a *minimum* over the anchors. A minimum does not factor into a query term and a key term,
-which linear attention needs. So `sapdgt` averages over the anchors instead, and its bias does not
-even depend on where the query is (lesson 5). The soft minimum partly corrects this. A bias can
-separate near from far, and still be too rough to *measure* a distance.
+There is a second possible cause. SAPD is a *minimum* over the anchors. A minimum does not factor
+into a query term and a key term, which linear attention needs. So `sapdgt` averages over the
+anchors instead, and its bias does not even depend on where the query is (lesson 5). The soft
+minimum partly corrects this, and has the lower mean error. With three seeds, that is only weak
+evidence.
 
 <!-- slide: SAPD is mostly exact. But it is a minimum over anchors, and a minimum does not factor into the query term and key term that linear attention needs. -->
 
-## 5. Too narrow, and nothing to match with
+## 5. Too narrow
 
 <!-- slide: **Over-squashing**: many messages must pass through a few nodes, whose vectors have a fixed size. -->
 
@@ -622,10 +661,52 @@ every answer right with two layers. Graphormer gets them all. SAPDGT gets them a
 learns the task only partly in the other two. GCN learns almost nothing. GINE is wrong three times
 in four, although its virtual node puts every node within reach.
 
-This probe does not show *why* message passing fails. There are two possible causes: the bottleneck,
-and the lack of a product like $q \cdot k$ for comparing two keys. These trees are small, so the
-second cause probably matters more. More training steps or wider layers might overcome both, but
-attention needed neither.
+This result does not show *why* message passing fails. The cause could be a bottleneck, or the number
+of edges between the asker and the *holders*, which are the nodes with a value. Or message passing
+might be unable to learn to compare two keys, since it has no product like $q \cdot k$.
+
+To separate these causes we need a **control**: an experiment that changes only one of them. We put
+the same keys and values on two trees of 17 nodes. In both, every holder is two edges from the
+asker. In `lookup-wide`, each holder has its own path to the asker. In `lookup-narrow`, all eight
+paths share one node.
+
+<!-- slide: Why does message passing fail? A **control** keeps the keys, the values and the distance to the asker, and changes only the bottleneck. -->
+"""
+
+# %%
+trees = {name: probe(name, 10).graph.select([0]) for name in ("lookup-wide", "lookup-narrow")}
+assert_close(trees["lookup-wide"].node_features, trees["lookup-narrow"].node_features)
+
+figure("10.relays", trees, title="The same lookup at the same depth, without and with a bottleneck")
+
+# %% [markdown]
+r"""
+We train GINE with six layers on each tree, with ten seeds. It has no virtual node, which would add
+a second path. If it cannot learn to compare keys, it will fail on both trees. If the bottleneck is
+the obstacle, it will fail only on the narrow tree. Which do you expect?
+
+<!-- slide: If GINE cannot learn to compare keys, it will fail on both trees. If the bottleneck is the obstacle, it will fail only on the narrow one. -->
+"""
+
+# %%
+errors = {name: runs.query("probe == @name").test for name in trees}
+assert errors["lookup-wide"].max() == 0 and errors["lookup-narrow"].min() > 0.5
+
+title = "GINE learns to compare keys, but not through a bottleneck"
+axes = {"xlabel": "share of wrong test answers", "baseline": ("guessing", 7 / 8)}
+figure("dots", errors, title=title, **axes)
+
+# %% [markdown]
+r"""
+On the wide tree, GINE gets every test answer right. So message passing *can* learn to compare keys.
+On the narrow tree, the same model is wrong in more than half of its answers, in every seed. The
+keys and the holders' distance from the asker are the same, so **the bottleneck alone is enough to
+make message passing fail**. In the wide tree, each middle node hears the asker's key and just one
+holder. In the narrow tree, one node gets the sum of all nine messages.
+
+The control does not show that the bottleneck is the only obstacle in `lookup`, whose paths are also
+longer. Nor is this failure a proven limit, like the bound of section 4. More training steps or
+wider layers might overcome it, but attention needed neither.
 
 **Exercise 4 (medium).** Write the lookup for values that are vectors, and for keys that several
 nodes hold. Each node asks for one key, and gets the mean of the values stored with that key. At
@@ -808,8 +889,8 @@ these baselines lack.
 | neighbours share labels, and labels are few | smoothing | lesson 7: an MLP with smoothing matched every transformer |
 | rings or other shapes matter | an encoding, in any model | section 3: it did as well as distances, in less time |
 | a summary of the whole graph matters | a virtual node | it costs almost nothing, though it solved neither `distance` nor `lookup` |
-| nodes must find each other by their *content* | attention, which may be linear | section 5: it learned the lookup |
-| exact distances between far nodes matter, and graphs are small | exact attention with a bias, or many layers | section 4: both measured distances well |
+| nodes must find each other by their *content* | attention, which may be linear | section 5: it learned the lookup on trees where message passing did not |
+| exact distances between far nodes matter, and graphs are small | exact attention with a bias, or many layers | section 4: both measured distances, and attention did so in every seed |
 | graphs have many thousands of nodes | message passing, with linear or sparse attention beside it | all pairs cost $N^2$ |
 | one graph is too large for a training step | neighbour sampling, or hop tokens | lesson 15: a step then costs the same on any graph |
 | you want to predict missing edges | a model that scores pairs | lesson 14: a vector for each node cannot count common neighbours |
@@ -823,10 +904,12 @@ on it in seconds.
 - At any depth, message passing tells apart no more graphs than colour refinement does.
 - Attention with no encoding sees only a bag of nodes, so it tells apart even fewer.
 - Distances tell more graphs apart. So does an encoding, which needs no attention.
-- Message passing can fail from short reach, from a bottleneck, or on a lookup by content. More
-  layers fix the reach. A virtual node makes every path short, yet solved neither `distance` nor
-  `lookup`.
-- Linear attention can do a lookup by content. With anchors, it measures distances only roughly.
+- Message passing can fail from short reach, or from a bottleneck. More layers add reach. A
+  virtual node makes every path short, yet solved neither `distance` nor `lookup`.
+- Message passing learned a lookup by content when each value had its own path. Attention, even
+  linear attention, needs no such paths.
+- Linear attention with anchors measures distances, but less accurately than exact attention.
+- Check a probe for shortcuts, and use a control before you name the cause of a failure.
 - On real data, most of a transformer's lead may come from tuning, and from parts other than
   attention. Give the baseline the same parts and tuning, and also try a model that is not a neural
   network.
@@ -840,7 +923,7 @@ r"""
 **To think about.** These have no single answer.
 
 1. We chose each probe's size so that its effect is visible. What results would the `distance` probe
-   give on trees of 20 nodes, or of 200? What does that say about benchmarks in general?
+   give on rings of 20 nodes, or of 200? What does that say about benchmarks in general?
 2. Name a real task that is a lookup by key. Would a benchmark of molecules ever test that ability?
 3. A model that tells *all* graphs apart can also memorise any training set. When might you want a
    model that tells fewer graphs apart?

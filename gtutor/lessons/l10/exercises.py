@@ -213,18 +213,17 @@ QUIZZES = {
         "A virtual node puts every two nodes within two steps. Why can a lookup still be hard?",
         (
             (
-                "It adds up everyone's messages in one vector, and nothing in it compares a "
-                "question with a key.",
-                "The paths are short, but all go through one place, and any matching must be "
-                "learned from scratch. Attention has it built in.",
+                "All the keys and values must share its one vector.",
+                "The paths are short, but they all go through one node, as in `lookup-narrow`. "
+                "With a path for each holder, message passing learned the lookup.",
             ),
             (
                 "Two steps are still too far.",
                 "With six layers there is time for the way there and back, and more.",
             ),
             (
-                "It makes all the nodes' colours the same.",
-                "Each node keeps its own vector, and the summary is only added to it.",
+                "Message passing cannot learn to compare two keys.",
+                "It can: GINE learned `lookup-wide`, which needs the same comparison.",
             ),
         ),
         right=0,

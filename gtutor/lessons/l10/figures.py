@@ -8,7 +8,7 @@ from pandas import DataFrame
 
 from gtutor.graph import Graph
 from gtutor.keys import keyed
-from gtutor.plots.canvas import BLUE, GREY, RED, SERIES, Picture, canvas
+from gtutor.plots.canvas import BLUE, GREY, INK, RED, SERIES, Picture, canvas
 from gtutor.plots.charts import dots
 from gtutor.plots.molecules import draw_molecule
 
@@ -29,10 +29,12 @@ def colours(panels: Mapping[str, tuple[Graph, Sequence[int]]], *, title: str) ->
 
 
 @keyed
-def probe(runs: DataFrame, *, title: str, xlabel: str) -> Picture:
-    """`runs` are one probe's rows of the table `lesson10_probes`."""
+def probe(
+    runs: DataFrame, *, title: str, xlabel: str, bound: tuple[str, float] | None = None
+) -> Picture:
+    """`runs` are one probe's rows of `lesson10_probes`. `bound` is a line's label and its error."""
     by_role = {arm: role for role in ROLES for arm in runs.arm[runs.role == role]}
-    return dots(
+    picture = dots(
         {arm: runs.test[runs.arm == arm] for arm in by_role},
         title=title,
         xlabel=xlabel,
@@ -40,6 +42,34 @@ def probe(runs: DataFrame, *, title: str, xlabel: str) -> Picture:
         notes=_times(runs),
         colours={arm: ROLES[role] for arm, role in by_role.items()},
     )
+    if bound:
+        (ax,) = picture.axes
+        ax.axvline(bound[1], color=INK, linestyle=":", label=bound[0])
+        ax.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 0.97), ncols=2)
+    return picture
+
+
+@keyed
+def relays(trees: Mapping[str, Graph], *, title: str) -> Picture:
+    """Examples of "lookup-wide" or "lookup-narrow", with the asker above and the holders below."""
+    shows = f"Trees with an asker, eight nodes below it, and eight holders: {'; '.join(trees)}."
+    picture, axes = canvas(title, shows, (9.6, 3.0), len(trees))
+    middle = [
+        (x, 1) for x in (3, 0, 1, 2, 4, 5, 6, 7)
+    ]  # node 1, the bottleneck, is near the centre
+    places = [(3.5, 2), *middle, *((x, 0) for x, _ in middle)]
+    for ax, (name, tree) in zip(axes, trees.items(), strict=True):
+        assert tree.node_features is not None
+        for u, v in zip(tree.src.tolist(), tree.dst.tolist(), strict=True):
+            ax.plot(*zip(places[u], places[v], strict=True), color=GREY, linewidth=1, zorder=1)
+        for (x, y), (key, value) in zip(places, tree.node_features.tolist(), strict=True):
+            ax.scatter(x, y, s=720 if key else 160, color="white", edgecolors=BLUE if key else GREY)
+            if key:
+                ax.text(x, y, f"{key}: {value or '?'}", ha="center", va="center", fontsize=10)
+        ax.set(xlim=(-0.6, 7.6), ylim=(-0.3, 2.3))
+        ax.set_title(f"{name} (a node shows key: value)", fontsize=10)
+        ax.set_axis_off()
+    return picture
 
 
 @keyed
