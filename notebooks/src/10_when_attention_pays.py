@@ -103,18 +103,18 @@ batch, so that a colour means the same in both. How many rounds will it take to 
 
 
 # %%
-def refine(colours, heard):
-    """heard[i] lists what node i hears. Returns the new colours, as numbers from 0."""
-    notes = [(own, *sorted(bag)) for own, bag in zip(colours, heard, strict=True)]
+def refine(colours, received):
+    """received[i] lists what node i receives. Returns the new colours, as numbers from 0."""
+    notes = [(own, *sorted(bag)) for own, bag in zip(colours, received, strict=True)]
     palette = sorted(set(notes))
     return [palette.index(note) for note in notes]
 
 
 def by_neighbours(graph, colours):
-    heard = [[] for _ in colours]
+    received = [[] for _ in colours]
     for j, i in zip(graph.src.tolist(), graph.dst.tolist(), strict=True):
-        heard[i].append(colours[j])
-    return refine(colours, heard)
+        received[i].append(colours[j])
+    return refine(colours, received)
 
 
 decalin, bicyclopentyl = map(Graph.from_smiles, ["C1CCC2CCCCC2C1", "C1CCC(C1)C1CCCC1"])
@@ -152,6 +152,8 @@ extra node, joined to all the others, which gives every node a summary of the wh
 layers.
 
 <!-- slide: **GINE** is a strong message-passing network. We add a **virtual node**, which summarises the graph for every node. The two molecules still get equal outputs. -->
+
+<!-- slide code: none -->
 """
 
 # %%
@@ -175,7 +177,7 @@ solves the problem. An encoding gives the nodes different colours *from the star
 
 Now find such a pair yourself. **Edit the right-hand graph until colour refinement cannot tell it
 from the ring of six, although it is a different graph.** Step through the rounds as you go, and
-point at a node to see its note. Then try the two other choices under "a node hears". The next two
+point at a node to see its note. Then try the two other choices under "a node receives from". The next two
 sections explain them.
 """
 
@@ -213,11 +215,11 @@ quiz("10.deeper")
 r"""
 ## 2. Attention alone sees even less
 
-<!-- slide: With attention over all pairs, each node hears the bag of *all* the colours in its graph. Does that tell more graphs apart? -->
+<!-- slide: With attention over all pairs, each node receives the bag of *all* the colours in its graph. Does that tell more graphs apart? -->
 
-Attention over all pairs lets every node hear every other node. Does that tell more graphs apart
-than hearing only the neighbours? To find out, we change one line of the refinement. Each node now
-hears the bag of *all* the colours in its graph.
+Attention over all pairs lets every node receive a message from every other node. Does that tell more
+graphs apart than messages from the neighbours alone? To find out, we change one line of the refinement. Each node now
+receives the bag of *all* the colours in its graph.
 """
 
 
@@ -233,12 +235,12 @@ pair = batch([chain, star])
 everyone, neighbours = by_all(pair, by_all(pair, [0] * 10)), by_neighbours(pair, [0] * 10)
 assert everyone == [0] * 10 and Counter(neighbours[:5]) != Counter(neighbours[5:])
 
-panels = {"hearing all": (chain, everyone[:5]), "hearing all ": (star, everyone[5:])}
+panels = {"from all nodes": (chain, everyone[:5]), "from all nodes ": (star, everyone[5:])}
 panels |= {
-    "hearing neighbours": (chain, neighbours[:5]),
-    "hearing neighbours ": (star, neighbours[5:]),
+    "from neighbours": (chain, neighbours[:5]),
+    "from neighbours ": (star, neighbours[5:]),
 }
-figure("10.colours", panels, title="A node that hears everyone cannot tell a chain from a star")
+figure("10.colours", panels, title="Messages from all nodes cannot tell a chain from a star")
 
 # %% [markdown]
 r"""
@@ -284,7 +286,7 @@ passing wins this probe.
 
 ## 3. What distances add
 
-Now let a node hear every other node *together with its distance*. An attention bias from distances,
+Now let a node receive every other node's colour *together with its distance*. An attention bias from distances,
 as in Graphormer, gives a node this information. The neighbours are the nodes at distance 1, so this
 rule tells apart every pair of graphs that colour refinement does. Does it tell more apart?
 
@@ -295,11 +297,11 @@ rule tells apart every pair of graphs that colour refinement does. Does it tell 
 # %%
 def by_distances(graph, colours):
     g = nx.Graph(graph.adjacency().numpy())
-    heard = []
+    received = []
     for i in g:
         apart = nx.shortest_path_length(g, i)  # from each node that can be reached, to its distance
-        heard.append([(distance, colours[j]) for j, distance in apart.items()])
-    return refine(colours, heard)
+        received.append([(distance, colours[j]) for j, distance in apart.items()])
+    return refine(colours, received)
 
 
 colours = by_distances(both, [0] * 20)
@@ -414,18 +416,17 @@ adds the degrees to its input.
 
 ## 4. Too far
 
-<!-- slide: After $L$ layers of message passing, a node has heard only from nodes at most $L$ edges away. That is its *reach*. -->
+<!-- slide: After $L$ layers of message passing, a node depends only on nodes at most $L$ edges away. That is its *reach*. -->
 
-A second reason to use attention is *reach*. After $L$ layers of message passing, a node has heard
-only from nodes at most $L$ edges away. In the probe `distance`, two of a ring's 48 nodes are
-marked, and the label is the distance between them, from 1 to 24. Some node must hear from both, and
-the node half-way between them does so first. So six layers can measure distances up to 12.
+A second reason to use attention is *reach*. After $L$ layers of message passing, a node depends only on nodes at most $L$ edges away. In the probe `distance`, two of a ring's 48 nodes are
+marked, and the label is the distance between them, from 1 to 24. Messages from both must reach some node, and
+they reach the node half-way between them first. So six layers can measure distances up to 12.
 
-<!-- slide: The probe `distance`: how far apart are a ring's two marked nodes? Some node must hear from both, so six layers can measure up to 12. -->
+<!-- slide: The probe `distance`: how far apart are a ring's two marked nodes? Messages from both must reach some node, so six layers can measure up to 12. -->
 
 A probe must have no **shortcut**: a way to get the label without the ability that it tests. On a
 path, a network could measure each mark's distance from the nearest end, and subtract both from the
-path's length. No node would have to hear from both marks. A ring has no ends. To check that it has
+path's length. No node would need messages from both marks. A ring has no ends. To check that it has
 no other shortcut, we run six rounds of colour refinement, with the marks as the first colours.
 Which distances will it tell apart?
 
@@ -563,7 +564,7 @@ evidence.
 <!-- slide: **Over-squashing**: many messages must pass through a few nodes, whose vectors have a fixed size. -->
 
 The third reason to use attention applies even when every node is within reach. The number of nodes
-that a node hears can double with each layer, while its vector keeps the same size. All their
+that a node depends on can double with each layer, while its vector keeps the same size. All their
 messages must pass through the same few nodes, which form a bottleneck, and information is lost
 there. This is **over-squashing**.
 
@@ -701,7 +702,7 @@ r"""
 On the wide tree, GINE gets every test answer right. So message passing *can* learn to compare keys.
 On the narrow tree, the same model is wrong in more than half of its answers, in every seed. The
 keys and the holders' distance from the asker are the same, so **the bottleneck alone is enough to
-make message passing fail**. In the wide tree, each middle node hears the asker's key and just one
+make message passing fail**. In the wide tree, each middle node receives the asker's key and just one
 holder. In the narrow tree, one node gets the sum of all nine messages.
 
 The control does not show that the bottleneck is the only obstacle in `lookup`, whose paths are also
@@ -826,7 +827,7 @@ get no encoding, since an encoding would add information from further away.
 
 <!-- slide: How much reach does this task need? We compare models with no encoding. -->
 
-| model | an atom hears from |
+| model | an atom depends on |
 |---|---|
 | an MLP | no other atom |
 | GINE, with 2 or 6 layers | the atoms within 2 or 6 bonds |

@@ -81,7 +81,7 @@ There are hundreds of graph transformers, but three questions tell most of them 
 
 <!-- slide: -->
 
-1. **How does it know the graph?** Attention alone sees a bag of nodes. An encoding, a bias or
+1. **How does it get the graph's structure?** Attention alone ignores the edges. An encoding, a bias or
    message passing must supply the structure.
 2. **Which nodes does a node attend to?** This is the attention *pattern*: the neighbours, a chosen
    few, or all nodes.
@@ -90,7 +90,7 @@ There are hundreds of graph transformers, but three questions tell most of them 
 
 Our three models give very different answers.
 
-| | knows the graph by | a node attends to | cost | its claim |
+| | structure from | a node attends to | cost | its claim |
 |---|---|---|---|---|
 | GRIT | random walks between pairs | all nodes | $N^2$ | with enough information on pairs, attention needs no message passing |
 | Exphormer | message passing | its neighbours, and a few random nodes | $N + E$ | a few random edges are as good as all pairs |
@@ -125,7 +125,7 @@ e = torch.stack([M.matrix_power(t) for t in range(K)], dim=2)  # [N, N, K]
 
 assert_close(e, random_walk_pairs(molecule, K).view(N, N, K))  # gtutor lists the pairs as rows
 assert_close(e.diagonal().T[:, 1:], random_walk_pe(molecule, K - 1))  # lesson 3's encoding
-figure("molecules", {"": molecule}, title="Ethylbenzene: the ring is atoms 2 to 7")
+figure("molecules", {"ethylbenzene": molecule}, title="Ethylbenzene: the ring is atoms 2 to 7")
 
 # %%
 panels = {f"t = {t}": e[:, :, t] for t in (1, 2, 3)}
@@ -230,7 +230,7 @@ panels = {
 }
 assert (panels["w reads step 1"] - M).abs().max() < 0.05
 
-title = "One kind of attention can hear the neighbours, those two steps away, or all"
+title = "One kind of attention can select the neighbours, those two steps away, or all"
 figure("matrices", panels, graph=molecule, label="weight", title=title)
 
 # %% [markdown]
@@ -273,10 +273,10 @@ Which edges would you add, if each node could have only two more?
 Try it on a chain of 32 nodes. The live widget draws the chain as a circle, but its two ends, at the
 top, are not joined. A regular choice is to join each node to the node two places further on ("the
 next but one"). Another choice is a **random ring**, which visits all the nodes in a random order
-and returns to the first. **Both choices add about 32 edges. With which one does every node hear
+and returns to the first. **Both choices add about 32 edges. With which one does every node reach
 every other in fewer layers?**
 
-<!-- slide: Join each node of a chain to the next but one, or add a ring through the nodes in random order. Which lets every node hear every other in fewer layers? -->
+<!-- slide: Join each node of a chain to the next but one, or add a ring through the nodes in random order. Which lets every node reach every other in fewer layers? -->
 """
 
 # %%
@@ -293,16 +293,16 @@ reached already. A random edge usually leads to a new part of the graph.
 </details>
 
 The difference grows with the graph. If nearly every edge leads to a new node, each layer
-*multiplies* the number of nodes heard. Then about $\log N$ layers reach all the nodes. An
+*multiplies* the number of nodes reached. Then about $\log N$ layers reach all the nodes. An
 **expander** is a sparse graph in which every set of nodes has many edges to the other nodes. Two
 random rings almost always form an expander, and so does our chain with one random ring.
 
 <!-- slide: In an **expander**, a sparse graph, every set of nodes has many edges to the rest. About $\log N$ layers then reach all nodes. Two random rings almost always form one. -->
 
 Now take a chain of 2,000 nodes, and add a random ring. How many layers does the middle node need to
-hear all the others?
+reach all the others?
 
-<!-- slide: `joined` puts the edges of several graphs into one list. -->
+<!-- slide code: none -->
 """
 
 
@@ -322,11 +322,11 @@ graphs = {
     "and a random ring": joined(chain, expander(2000, degree=2)),
 }
 layers = torch.arange(13)
-heard = {name: (anchor_distances(g, [1000]) <= layers).sum(dim=0) for name, g in graphs.items()}
-assert heard["and a random ring"][9] == 2000 and heard["and the next but one"][9] == 37
+reached = {name: (anchor_distances(g, [1000]) <= layers).sum(dim=0) for name, g in graphs.items()}
+assert reached["and a random ring"][9] == 2000 and reached["and the next but one"][9] == 37
 
-title = "With a random ring, nine layers hear all 2,000 nodes"
-figure("lines", layers, heard, xlabel="layers", ylabel="nodes heard", log="y", title=title)
+title = "With a random ring, nine layers reach all 2,000 nodes"
+figure("lines", layers, reached, xlabel="layers", ylabel="nodes reached", log="y", title=title)
 
 # %% [markdown]
 r"""
@@ -463,7 +463,7 @@ panels = {
     "SGFormer": weights,
     "a softmax of the same scores, times 5": (5 * q @ k.T).softmax(dim=1),
 }
-title = "In SGFormer a node mostly hears itself"
+title = "In SGFormer a node gives most weight to itself"
 figure("matrices", panels, graph=molecule, label="weight", title=title)
 
 # %% [markdown]
@@ -725,7 +725,7 @@ quiz("11.ablation")
 r"""
 ## 6. A map of the field
 
-<!-- slide: For each model: how does it know the graph, which nodes does a node attend to, and what does a layer cost? -->
+<!-- slide: For each model: how does it get the graph's structure, which nodes does a node attend to, and what does a layer cost? -->
 
 The widget sorts this course's models, and related ones, by the three questions of section 1. It
 shows the cost of one layer. Eigenvectors and distances must be computed beforehand, which can cost
@@ -794,7 +794,7 @@ of arguments. DGL's `u` is an edge's source, so `sddmm(graph, q, k)` is `u_dot_v
 
 ## What to remember
 
-- Ask of any model how it knows the graph, which nodes a node attends to, and what a layer costs.
+- Ask of any model how it gets the graph's structure, which nodes a node attends to, and what a layer costs.
 - GRIT gives each pair a vector of random-walk probabilities, and can learn message passing as a
   special case. Its cost grows like $N^2$ times the width.
 - Exphormer is sparse attention with extra edges. Random edges reach the whole graph in about

@@ -108,11 +108,11 @@ molecule = Graph.from_smiles("CC(C)CC(C)(C)C")
 v = torch.ones(8, 1, 1)  # [nodes, heads, dim]
 scores = torch.randn(molecule.num_edges, 1)  # [edges, heads]
 
-heard = spmm(molecule, edge_softmax(molecule, scores), v)
-assert_close(heard, v)
+received = spmm(molecule, edge_softmax(molecule, scores), v)
+assert_close(received, v)
 
 title = "Through a softmax, four equal neighbours give the same result as one"
-figure("molecules", {"": molecule}, values=[heard], decimals=1, numbered=False, title=title)
+figure("molecules", {"": molecule}, values=[received], decimals=1, numbered=False, title=title)
 
 # %% [markdown]
 r"""
@@ -728,6 +728,10 @@ is overwritten. The file holds the weights and the options, but none of your cod
 notebook, define the class and call `register_model` before you load the file.
 
 Always test a saved model. We load the file again, and check that the predictions are the same.
+
+<!-- slide: Always test a saved model: load the file again, and check that the predictions are the same. -->
+
+<!-- slide code: none -->
 """
 
 # %% tags=["nbval-ignore-output"]

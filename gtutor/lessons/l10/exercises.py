@@ -157,7 +157,7 @@ EXERCISES = {
         without_loop=True,
     ),
     "share_heard": Exercise(
-        "Who is heard, and how loudly?",
+        "Each node's share of the result",
         share_heard,
         layer_cases,
         (
@@ -199,7 +199,7 @@ QUIZZES = {
             ),
             (
                 "A virtual node.",
-                "It hears the bag of colours, which is the same in both graphs at every round.",
+                "It receives the bag of colours, which is the same in both graphs at every round.",
             ),
             (
                 "The random-walk encoding as an input.",

@@ -129,7 +129,7 @@ export default explorable(
     const fooled = !differ(byRule[NEIGHBOURS][ROUNDS]) && differ(byRule[DISTANCES][ROUNDS]);
     return [
       goal("Make two graphs that distances tell apart, and message passing cannot.", fooled),
-      choice("a node hears", RULES, rule, (rule) => set({ rule })),
+      choice("a node receives from", RULES, rule, (rule) => set({ rule })),
       row(
         slider("round", range(6), round, (round) => set({ round })),
         player(advance, 900),

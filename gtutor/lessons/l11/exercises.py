@@ -149,7 +149,7 @@ EXERCISES = {
         (likeliest_step, zero_if_never, all_the_zeros),
     ),
     "pair_output": Exercise(
-        "What a node hears in GRIT",
+        "A node's output in GRIT",
         pair_output,
         pair_cases,
         (

@@ -30,7 +30,7 @@ def scores(
 
 def field() -> Picture:
     """Each model stands under its first encoding."""
-    title = "The field, by what a node attends to and how it knows the graph"
+    title = "The field, by what a node attends to and how it gets the structure"
     shows = f"A grid of {', '.join(model.name for model in MODELS)}."
     picture, (ax,) = canvas(title, shows, (8.8, 5.2))
     for y, pattern in enumerate(PATTERNS):

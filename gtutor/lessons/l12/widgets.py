@@ -15,10 +15,10 @@ def gates(molecule: Graph) -> Explorable:
     """Each atom's value is its atomic number, and all edges have one score."""
     v, numbers = atomic_numbers(molecule)
     a = molecule.adjacency()
-    heard = [a @ v / a.sum(1).clamp(min=1), a @ v / 2]
+    received = [a @ v / a.sum(1).clamp(min=1), a @ v / 2]
     panels = {"with a softmax": molecule, "with gates": molecule}
     still = molecules(
-        panels, title="What each atom hears, at a score of 0", values=heard, decimals=1
+        panels, title="What each atom receives, at a score of 0", values=received, decimals=1
     )
     return Explorable({"drawing": drawing(molecule), "numbers": numbers}, still)
 
