@@ -1,6 +1,7 @@
 """Matrices as heat maps, with their numbers written in when they are small."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -74,8 +75,8 @@ def draw_matrix(
     rows, cols = matrix.shape
     colours = colormaps[scale["cmap"]].with_extremes(bad="#E4E4E4")
     image = ax.imshow(np.ma.masked_invalid(matrix), colours, vmin=scale["vmin"], vmax=scale["vmax"])
+    cell = min(size_in_points(ax) / (cols, rows))
     if rows <= 24 and cols <= 24:
-        cell = min(size_in_points(ax) / (cols, rows))
         every = math.ceil(2 * LETTER / cell)  # or the names would overlap
         down = names or [str(i) for i in range(rows)]
         across = down if rows == cols else [str(j) for j in range(cols)]
@@ -94,6 +95,8 @@ def draw_matrix(
             if not np.isnan(value):
                 ink = ink_on(tuple(cells[i, j]))
                 text = number(value, decimals) if value else "0"
+                if cell < 4.5 * LETTER:  # too narrow for 0.25, so it says .25
+                    text = re.sub(r"\b0\.", ".", text)
                 ax.text(j, i, text, ha="center", va="center", color=ink, in_layout=False)
     if row is not None:
         frame(ax, row, 0, cols=cols)
