@@ -19,8 +19,8 @@ SLIDE_FAULTS = """() => {
   const content = slide.querySelector(".gtutor-host") ?? idea;
   const [inner, outer] = [content, slide].map((x) => x.getBoundingClientRect());
   if (inner.top < outer.top || inner.bottom > outer.bottom) faults.push("overflows");
-  for (const pre of slide.querySelectorAll(".idea pre")) {
-    if (pre.getBoundingClientRect().right > outer.right) faults.push("is too wide");
+  for (const block of slide.querySelectorAll(".idea pre, .idea table")) {
+    if (block.getBoundingClientRect().right > outer.right) faults.push("is too wide");
   }
   if (inner.height === 0) faults.push("is empty");
   for (const { width, height, naturalWidth, naturalHeight } of slide.querySelectorAll("img")) {
