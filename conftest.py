@@ -32,13 +32,13 @@ settings.load_profile("gtutor")
 # The slowest files start first, so that neither of two processes is left with one at the end.
 SLOW = ["test_colab.py", "test_explorables.py", "test_installed.py", "03_"]
 SLOW += ["test_in_the_page.py", "test_train_and_predict.py", "notebooks/"]
-SLOW += ["test_assignments.py", "test_widgets.py", "test_benchmarks.py", "test_models.py"]
+SLOW += ["test_assignments.py", "test_models.py"]
 SLOW += ["journeys/", "test_grid.py", "test_grading.py", "test_one_way.py", "test_from_file.py"]
 
 
 def pytest_addoption(parser):
     parser.addoption("--journeys", action="store_true", help="also run tests/journeys")
-    parser.addoption("--every-lesson", action="store_true", help="the journeys in full")
+    parser.addoption("--every-lesson", action="store_true", help="the slowest checks too")
 
 
 def pytest_ignore_collect(collection_path, config):
@@ -96,6 +96,11 @@ def pytest_collection_modifyitems(items):
         return next((i for i, part in enumerate(SLOW) if part in file), len(SLOW))
 
     items.sort(key=place)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("before_release") and not item.config.option.every_lesson:
+        pytest.skip("needs --every-lesson")
 
 
 def pytest_report_header(config):

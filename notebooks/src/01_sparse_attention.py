@@ -270,9 +270,9 @@ pictures is the softmax formula, with the current numbers in it. You can choose 
 
 <!-- slide: The widget shows C2's query and all the keys. You can drag each of them. -->
 
-1. Drag the query round in a circle, and then outwards. **Which decides the neighbour with the most
-   weight, the query's direction or its length? What does the other change?** Use both answers to
-   reach the widget's goal.
+1. Drag the query round in a circle, and then outwards. **Does the query's direction or its length
+   decide which neighbour gets the most weight? What does the other one change?** Use both answers
+   to reach the widget's goal.
 2. Drag the key of N0, which is not a neighbour of C2. Under which rules does that change C2's
    weights?
 """
@@ -538,7 +538,7 @@ r"""
 **Exercise 4 (hard).** The sparse softmax. First make it work for ordinary scores. Then make it work
 even when one node's scores are near 10,000 and another's near −10,000. You will need
 `start.scatter_reduce(0, index, values, "amax")`. It is like `index_add`, but takes the maximum in
-place of the sum. That maximum includes the number that `start` already had at each position.
+place of the sum. At each position, the number already in `start` also takes part in the maximum.
 """
 
 

@@ -182,10 +182,10 @@ So we replace the exact distance by one that has a simpler form. Pick a node $a$
 $$\text{SAPD}_a(i, j) = d(i, a) + d(a, j).$$
 
 The paper calls this the *shortest anchor path distance*. It is one number for $i$ plus one number
-for $j$, so it gives a bias of the form $b_i + b_j$, lesson 4's addition kind. With $K$ anchors we
-store $N \times K$ distances in place of $N \times N$, and each anchor takes one search through the
-graph. The detour through an anchor is small if the anchor is near $i$. So we want few anchors, but
-one near every node.
+for $j$, so it gives a bias of the form $b_i + b_j$. This is the "addition" kind of bias from lesson 4.
+With $K$ anchors we store $N \times K$ distances in place of $N \times N$, and each anchor takes one
+search through the graph. The detour through an anchor is small if the anchor is near $i$. So we
+want few anchors, but one near every node.
 
 ## 2. Choosing anchors
 
@@ -278,8 +278,8 @@ r"""
    the middle as possible. "The optimum" shows an answer. In the chart, your line falls more slowly
    than greedy's at first, but reaches zero sooner.
 2. The first anchors gain five nodes each, and the last ones only one. Twelve anchors are enough if
-   their balls hardly overlap. Try placing them two steps apart in one direction and one step in
-   the other.
+   their balls hardly overlap. From one anchor to the next, try going two steps along a row and one
+   step along a column.
 3. It has two hubs, the instructor and the president. Nearly every member is a friend of one of
    them. Greedy covers the club with four anchors at $k = 1$, and no smaller set does.
 
@@ -889,8 +889,8 @@ The soft minimum gives better weights, but does it give better predictions? We t
 that differ only in the bias: none, the published one, or the soft minimum. Each is a smaller
 version of lesson 3's network, with all-pairs linear attention in its layers. As in Graphormer, a
 learned vector for each node's degree is added to the input. Apart from the degrees, only the bias
-depends on the edges. Each head learns its own $c$, which is computed so that it is always negative.
-A graph has at most 8 anchors.
+depends on the edges. Each head learns its own $c$, which is constrained to be negative. A graph has
+at most 8 anchors.
 
 The data set is PROTEINS, where the task is to tell enzymes from other proteins. A node is a small
 part of the protein (a helix, a sheet or a turn), and edges join parts that are close. The score is

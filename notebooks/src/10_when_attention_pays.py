@@ -146,10 +146,9 @@ includes lesson 3's `gt` without its encodings, since attention along the edges 
 too.
 
 Let us test this limit with a strong network. **GINE** is lesson 6's GIN with edge features. It sums
-messages along the edges. Apart from attention, it has all of a transformer's parts: residual
-connections, norms and feed-forward blocks. We give it ten layers and a **virtual node**. That is an
-extra node, joined to all the others, which gives every node a summary of the whole graph between
-layers.
+messages along the edges. It has no attention, but it has a transformer's other parts: residual
+connections, norms and feed-forward blocks. We give it ten layers and a **virtual node**. This extra
+node is joined to all the others. Between layers, it gives every node a summary of the whole graph.
 
 <!-- slide: **GINE** is a strong message-passing network. We add a **virtual node**, which summarises the graph for every node. The two molecules still get equal outputs. -->
 
@@ -287,8 +286,9 @@ passing wins this probe.
 ## 3. What distances add
 
 Now let a node receive every other node's colour *together with its distance*. An attention bias from distances,
-as in Graphormer, gives a node this information. The neighbours are the nodes at distance 1, so this
-rule tells apart every pair of graphs that colour refinement does. Does it tell more apart?
+as in Graphormer, gives a node this information. The neighbours are the nodes at distance 1. So if
+colour refinement tells two graphs apart, this rule does too. Can it tell other graphs apart as
+well?
 
 <!-- slide: Graphormer's bias gives attention the distances. Can distances tell decalin from bicyclopentyl? -->
 """
@@ -392,9 +392,9 @@ figure("lines", range(100, 801, 100), curves, title=title, **axes)
 
 # %% [markdown]
 r"""
-Colour refinement told us that GINE's curve could not rise. Notice that the run itself gives no such
-warning: the task only looks hard. The next figure shows all ten seeds. It adds, in grey and with
-three seeds, GINE with the random-walk encoding.
+Colour refinement told us that GINE's curve could not rise. The curve alone would not show this: an
+impossible task looks the same as a hard one. The next figure shows all ten seeds. It adds, in grey
+and with three seeds, GINE with the random-walk encoding.
 """
 
 # %%
@@ -419,8 +419,9 @@ adds the degrees to its input.
 <!-- slide: After $L$ layers of message passing, a node depends only on nodes at most $L$ edges away. That is its *reach*. -->
 
 A second reason to use attention is *reach*. After $L$ layers of message passing, a node depends only on nodes at most $L$ edges away. In the probe `distance`, two of a ring's 48 nodes are
-marked, and the label is the distance between them, from 1 to 24. Messages from both must reach some node, and
-they reach the node half-way between them first. So six layers can measure distances up to 12.
+marked, and the label is the distance between them, from 1 to 24. To measure it, some node must
+receive messages from both marked nodes. The first node to do so is half-way between them. So six
+layers can measure distances up to 12.
 
 <!-- slide: The probe `distance`: how far apart are a ring's two marked nodes? Messages from both must reach some node, so six layers can measure up to 12. -->
 
@@ -448,8 +449,9 @@ print(f"These distances all give the same bag of colours: {alike}")
 # %% [markdown]
 r"""
 Each distance up to 12 has a bag of its own, and all the longer distances share one. A ring looks
-the same from every node, so it does not matter where the first mark is. By section 1, six layers of
-message passing must therefore give *one* answer for all the far pairs, even with a virtual node.
+the same from every node, so it does not matter where the first mark is. So, as section 1 showed,
+six layers of message passing must give *one* answer for all the far pairs, even with a virtual
+node.
 
 The best single answer is the median of the far pairs' distances. So we can compute a **lower bound**
 on the test error of any such network, before we train it. The bound is the error of a model that is
@@ -511,8 +513,9 @@ would hardly help. GCN has the same bound, and stays well above it.
 
 With 16 layers, GINE can reach every pair, and two of its three seeds get far below the bound. The
 third is worse than the trivial answer. So **more layers can supply the reach, but here they are
-less reliable than attention.** Message passing needs one layer for every two edges. On a longer
-ring, Graphormer needs only a longer table of biases, but it must compute a score for every pair.
+less reliable than attention.** Message passing needs one layer for every two edges between the
+marks. On a longer ring, Graphormer needs only a longer table of biases, but it must compute a score
+for every pair.
 
 <!-- slide: More layers can supply the reach, but one run in three failed. Graphormer needs no more layers, but must score every pair. -->
 
@@ -568,7 +571,7 @@ that a node depends on can double with each layer, while its vector keeps the sa
 messages must pass through the same few nodes, which form a bottleneck, and information is lost
 there. This is **over-squashing**.
 
-In the widget, every node of a tree sends a message to one node, which asks for them. Each node
+In the widget, every node of a tree sends a message to the same node, the *asking node*. Each node
 shows how many messages it must carry. **Add edges to reach the goal. Then try the virtual node, and
 attention. Which problem does the virtual node solve, and which remains?**
 """
@@ -641,11 +644,11 @@ print(f"and gets the value {answers[asker]:.0f}")
 # %% [markdown]
 r"""
 Notice that `summary` is one vector for the whole graph, like a virtual node's vector. But `summary`
-has a *separate entry for each feature of the keys*, and each query selects from it by a product. A
-virtual node could in principle learn to do the same, but its design does not help it. Will either
-model learn the lookup?
+has a *separate entry for each possible key*, and a dot product with the query selects the right
+entry. A virtual node could in principle learn to do the same, but its design does not help it. Will
+either model learn the lookup?
 
-<!-- slide: Linear attention and a virtual node both summarise the graph. Only attention multiplies a query into the summary. Will either learn the lookup? -->
+<!-- slide: Linear attention and a virtual node both summarise the graph. Only attention multiplies the summary by a query. Will either learn the lookup? -->
 """
 
 # %%
@@ -702,12 +705,12 @@ r"""
 On the wide tree, GINE gets every test answer right. So message passing *can* learn to compare keys.
 On the narrow tree, the same model is wrong in more than half of its answers, in every seed. The
 keys and the holders' distance from the asker are the same, so **the bottleneck alone is enough to
-make message passing fail**. In the wide tree, each middle node receives the asker's key and just one
-holder. In the narrow tree, one node gets the sum of all nine messages.
+make message passing fail**. In the wide tree, each middle node receives messages from the asker and
+from just one holder. In the narrow tree, one node gets the sum of all nine messages.
 
 The control does not show that the bottleneck is the only obstacle in `lookup`, whose paths are also
-longer. Nor is this failure a proven limit, like the bound of section 4. More training steps or
-wider layers might overcome it, but attention needed neither.
+longer. And unlike the bound of section 4, this failure is not a proven limit. More training steps
+or wider layers might overcome it, but attention needed neither.
 
 **Exercise 4 (medium).** Write the lookup for values that are vectors, and for keys that several
 nodes hold. Each node asks for one key, and gets the mean of the values stored with that key. At

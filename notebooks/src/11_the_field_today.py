@@ -239,9 +239,9 @@ The left panel is nearly $M$, which takes the mean over the neighbours. With ano
 head attends to the nodes that a walk reaches in two steps. Each head can learn its own pattern.
 
 The pair's vector also goes into the message. Node $i$'s output is
-$\sum_j a_{ij} \, (v_j + u_{ij} W_3)$, where $W_3$ is another learned matrix. So node $i$ learns
-*where* $j$ is, as well as $j$'s value. Finally, $u_{ij}$ is added to $e_{ij}$, so each layer
-updates the pairs as well as the nodes.
+$\sum_j a_{ij} \, (v_j + u_{ij} W_3)$, where $W_3$ is another learned matrix. So node $i$ receives
+$j$'s value, and also information on *where* $j$ is. Finally, $u_{ij}$ is added to $e_{ij}$, so each
+layer updates the pairs as well as the nodes.
 
 <!-- slide: The pair's vector also goes into the message: node $i$'s output is $\sum_j a_{ij} \, (v_j + u_{ij} W_3)$. Then $u_{ij}$ is added to $e_{ij}$ for the next layer. -->
 
@@ -271,10 +271,10 @@ message only one edge in each layer. Exphormer uses that same sparse attention *
 Which edges would you add, if each node could have only two more?
 
 Try it on a chain of 32 nodes. The live widget draws the chain as a circle, but its two ends, at the
-top, are not joined. A regular choice is to join each node to the node two places further on ("the
-next but one"). Another choice is a **random ring**, which visits all the nodes in a random order
-and returns to the first. **Both choices add about 32 edges. With which one does every node reach
-every other in fewer layers?**
+top, are not joined. One choice is a regular pattern: join each node to the node two places further
+on ("the next but one"). Another choice is a **random ring**, which visits all the nodes in a random
+order and returns to the first. **Both choices add about 32 edges. With which one does every node
+reach every other in fewer layers?**
 
 <!-- slide: Join each node of a chain to the next but one, or add a ring through the nodes in random order. Which lets every node reach every other in fewer layers? -->
 """
@@ -287,8 +287,8 @@ r"""
 <details><summary>What you should have seen</summary>
 
 The regular edges only halve the number of layers, from 31 to 16. A random ring reduces it to about
-five, depending on the draw. A regular edge leads to a node whose neighbours have mostly been
-reached already. A random edge usually leads to a new part of the graph.
+five, depending on the random order. A regular edge leads to a node whose neighbours have mostly
+been reached already. A random edge usually leads to a new part of the graph.
 
 </details>
 
@@ -330,9 +330,9 @@ figure("lines", layers, reached, xlabel="layers", ylabel="nodes reached", log="y
 
 # %% [markdown]
 r"""
-The vertical axis is logarithmic, so a straight line means a constant factor, here about three in
-each layer. A node has four edges. A message arrives by one of them, and continues along the other
-three.
+The vertical axis is logarithmic, so a straight line means growth by a constant factor. Here each
+layer about triples the number of nodes reached. A node has four edges. A message arrives by one of
+them, and continues along the other three.
 
 **Exercise 3 (easy).** Build one ring. `order` lists the $N \geq 3$ nodes in the order in which the
 ring visits them. Return the ring's adjacency matrix, with each edge in both directions.
@@ -411,9 +411,9 @@ figure("matrices", {name: g.adjacency().sign() for name, g in panels.items()}, t
 # %% [markdown]
 r"""
 The last row and column belong to the virtual node. With 20 nodes, this pattern saves little. With a
-million nodes, it has 8 million edges instead of $10^{12}$ pairs. Our expander has degree 4, and the
-full model's has degree 10. Each layer of the full model adds the output of this attention to the
-output of message passing.
+million nodes, it has 8 million edges instead of $10^{12}$ pairs. Our expander has degree 4. In the
+full Exphormer model, the degree is 10. Each layer of the full model adds the output of this
+attention to the output of message passing.
 
 The expander has a drawback. Its edges depend on how the nodes are *numbered*. So the same molecule,
 numbered in another order, gets a slightly different output.
@@ -440,9 +440,9 @@ Lesson 4 needed random features to approximate the softmax. Without a softmax, a
 directly: we sum over the keys and values first, and then multiply by each query. So the cost is
 linear, with no approximation.
 
-The full model averages this attention's output with the output of a GCN, which adds its own input
-back after each layer. SGFormer does well on graphs with millions of nodes. Below, we form the
-$N \times N$ weights, and check the result against gtutor's linear form.
+The full model averages this attention's output with the output of a GCN. After each of that GCN's
+layers, the GCN's input is added to the result. SGFormer does well on graphs with millions of nodes.
+Below, we form the $N \times N$ weights, and check the result against gtutor's linear form.
 
 <!-- slide: These are the $N \times N$ weights. With no softmax, associativity gives the same output in linear time. The full model averages it with a GCN's. -->
 """
@@ -489,9 +489,9 @@ check("11.simple_linear", simple_linear)
 r"""
 The scaling matters. We scaled *each node's* query to length 1, as PyG's SGFormer does. The authors'
 code, and gtutor's `sgformer`, instead divide by the norm of the *whole matrix* of queries, and
-likewise for the keys. This makes every score about $N$ times smaller again. How much does the
-output $z_i$ then differ from the node's own value $v_i$? We try a case that favours a large
-difference: the keys equal the values.
+likewise for the keys. This makes every score about $N$ times smaller than with our scaling. How
+much does the output $z_i$ then differ from the node's own value $v_i$? We try a case that favours a
+large difference: the keys equal the values.
 
 <!-- slide: The authors divide by the norm of the *whole matrix* of queries, and likewise for keys. Scores become about $N$ times smaller. How much does $z$ then differ from $v$? -->
 """
@@ -550,8 +550,8 @@ attention did in lesson 10. But the right value would get a very small weight, a
 find that solution in these steps.
 
 The model with linear attention also has two layers of attention and more weights, so this run does
-not show which difference matters. And SGFormer was not designed for lookups. So we repeat the
-ablation on real benchmarks.
+not show which of these differences explains its success. And SGFormer was not designed for lookups.
+So we repeat the ablation on real benchmarks.
 
 ## 5. Against tuned message passing
 
@@ -691,16 +691,16 @@ r"""
 On this task the global parts do not help, and we should expect that. The mines are placed
 independently, so a distant square carries almost no information. What helps is a *chain* of local
 deductions: this square is safe, so the mine of that clue must be in another square. A longer chain
-needs more layers. GINE gains 0.04 when we go from 2 layers to 8. With 2 layers, Exphormer is level
-with GINE.
+needs more layers. GINE gains 0.04 when we go from 2 layers to 8. With 2 layers, Exphormer and GINE
+score about the same.
 
 With 8 layers, Exphormer is ahead of GINE, but its expander is not the reason. Without the expander
 and the virtual node, it does *even better*, in half the time. So its lead comes from the attention
 among neighbours, or from that attention's extra weights. On this board, the extra edges only lower
 the score.
 
-SGFormer is the weakest. It is also by far the smallest of the deep models, with 13,000 weights to
-GINE's 44,000, and it has no feed-forward blocks.
+SGFormer is the weakest. It is also by far the smallest of the deep models, with 13,000 weights,
+where GINE has 44,000. And it has no feed-forward blocks.
 
 Now return to section 4's ablation. **On minesweeper, SGFormer scores the same with and without its
 attention.** The difference is under 0.002 in every seed, with either scaling. But this task has
@@ -709,9 +709,9 @@ useless on other tasks. In lesson 10, global attention solved the lookup.
 
 <!-- slide: Minesweeper has almost no distant signal. So this result says nothing about tasks that have one, such as lesson 10's lookup. -->
 
-SGFormer's attention did not clearly help on ZINC or on the lookup either, so it may also be too
-weak at our sizes. We have not tried its authors' graphs. On all three tasks, only the ablation
-could show how little this attention contributed.
+SGFormer's attention did not clearly help on ZINC or on the lookup either, so this attention may
+also be too weak at the sizes that we tried. We have not tried its authors' graphs. On all three
+tasks, only the ablation could show how little this attention contributed.
 
 Of the two published models, Polynormer is a transformer with linear attention after its local
 layers. The tuned GCN has no attention, and scores about the same. Both are larger than ours, and

@@ -434,8 +434,8 @@ figure("lines", range(1, 8), curves, baseline=("the median", trivial), title=tit
 # %% [markdown]
 r"""
 Prediction 1 holds. The softmax model gets no information about a tree's shape, so it can do no
-better than predict the median. Its error only fluctuates above that level. We now know that the
-code can learn, and that gates can count. We do not yet know that gates are *useful*, since we
+better than predict the median. Its error only fluctuates above the median's error. We now know that
+the code can learn, and that gates can count. We do not yet know that gates are *useful*, since we
 designed this task for them.
 
 ## 4. A fair comparison
@@ -599,9 +599,9 @@ widget("12.seeds", halves, metric="test ROC-AUC")
 # %% [markdown]
 r"""
 The two "models" are the same model, as the cell's code shows. They are the even and the odd seeds
-of lesson 3's `gt`, and you have just shown that `gt` beats itself. It is just as misleading to add
-seeds until a lead looks clear, and then stop. So choose the number of seeds first, and report every
-run.
+of lesson 3's `gt`. So leaving out runs made `gt` seem better than itself. It is just as misleading
+to add seeds until a lead looks clear, and then stop. So choose the number of seeds first, and
+report every run.
 
 <!-- slide: Both "models" were the same model, with different seeds. Choose the number of seeds first, and report every run. -->
 
@@ -637,9 +637,10 @@ The dots show the noise from the seeds. But every run was tested on the same 151
 other molecules would give other means. To include both kinds of noise, we apply lesson 3's
 bootstrap to both the seeds and the molecules.
 
-Each bootstrap sample draws three seeds and 151 molecules from ours, with replacement. On that
-sample we compute the **lead**: the other arm's error minus our model's error. Both arms get the
-same molecules in each sample, so a molecule that is equally hard for both does not affect the lead.
+Each bootstrap sample draws three of our seeds and 151 of our test molecules, with replacement. On
+that sample we compute the **lead**: the other arm's error minus our model's error. Both arms get
+the same molecules in each sample, so a molecule that is equally hard for both does not affect the
+lead.
 
 <!-- slide: The **lead** is the other arm's error minus ours. For its error bar, bootstrap both the seeds and the test molecules, with the same molecules for both arms. -->
 """
@@ -684,13 +685,13 @@ print(*verdicts, sep="\n")
 
 # %% [markdown]
 r"""
-In our run, all three verdicts are "unclear", so **the results support neither prediction 2 nor
-prediction 3.** The lead over the softmax is far smaller than its noise. The other two intervals
-only just include 0. Rounding differs between computers, so if you run the lesson, you may get
-"behind" against `gine` or "ahead" against `gcn`. With one run for each arm, and only `gcn` as a
-rival, we would have announced a success.
+The verdict is not "ahead" against the softmax or against `gine`, so **the results support neither
+prediction 2 nor prediction 3.** The lead over the softmax is far smaller than its noise. The other
+two intervals each have one end close to 0. Rounding differs between computers, so you may get
+"behind" or "unclear" against `gine`, and "unclear" or "ahead" against `gcn`. With one run for each
+arm, and only `gcn` as a rival, we would have announced a success.
 
-<!-- slide: In our run, all three verdicts are "unclear". Gates can count, but on logP they have no clear lead over the softmax, GINE or GCN. -->
+<!-- slide: Gates can count, but on logP they have no clear lead over the softmax, and GINE has a lower mean error. -->
 
 Most ideas end like this, and the result is still useful. Gates can count, as the probe showed. But
 for logP, the elements and bond types may give enough information without counting. And GINE's plain
@@ -773,9 +774,9 @@ rows = [
     for arm, own in by_seed.items()
 ]
 method = f"""{DATA}.
-Every arm had {STEPS} steps, and the better on validation of the rates {RATES}.
+Every arm had {STEPS} steps. Its learning rate was chosen from {RATES} on the validation set.
 The seeds were {SEEDS}. The test set has {len(test_labels)} examples. {LOOKS}
-A lead is the other arm's error less ours, with a 95% bootstrap interval over seeds and examples."""
+A lead is the other arm's error minus ours, with a 95% bootstrap interval over seeds and examples."""
 table = [
     "| arm | parameters | rate | test error ± deviation over seeds |",
     "|---|---|---|---|",
@@ -829,14 +830,15 @@ Then take the steps in order.
 
 In step 3, note that `lookup` and `twins` are scored by accuracy, so higher is better. Their trivial
 answer is to guess, which scores 1/8 and 1/2. After step 5, you may run the notebook again
-unchanged. But a run after any change counts as a second look at the test set.
+unchanged. But a run after any change is a second use of the test set, which the report must
+mention.
 
 Put any computation that needs no weights, such as an encoding, into a method `prepare`. gtutor
 calls it once, on a whole batch. Always return `graph.replace(...)`, because a new `Graph` would not
 keep the batch's graphs apart.
 
-Here is a start on the last idea in the table. Unlike a gate, its new part has weights, in
-`self.position`. The ablation does not create them. If it created them and never used them, it would
+Here is a start on the last idea in the table. Its new part, `self.position`, has weights, which a
+gate does not. The ablation does not create these weights. With unused weights, the ablation would
 fail the check `gradients`, and its count of parameters would be too high.
 
 <!-- slide: Computation that needs no weights, such as an encoding, goes into `prepare`. Always return `graph.replace(...)`. -->

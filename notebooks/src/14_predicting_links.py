@@ -233,9 +233,10 @@ for step in range(1, STEPS[-1] + 1):
 
 # %% [markdown]
 r"""
-Our baseline needs no training. Two airports are likely to be linked if they have many **common neighbours**. A common neighbour with few links is
-stronger evidence than a
-*hub*, which is a node with very many. So the formula called **resource allocation** gives each common neighbour $w$ the weight $1 / d_w$, where $d_w$ is its number of links:
+Our baseline needs no training. Two airports are likely to be linked if they have many
+**common neighbours**. A common neighbour is stronger evidence if it has few links than if it is a
+*hub*, a node with very many links. So the formula called **resource allocation** gives each common
+neighbour $w$ the weight $1 / d_w$, where $d_w$ is its number of links:
 
 <!-- slide: Our baseline is a **heuristic**, which needs no training. **Resource allocation** counts the common neighbours $w$, each weighted by 1 over its degree: -->
 
@@ -355,7 +356,8 @@ r"""
 <!-- slide: ROC-AUC is lowered most by the few links that rank very low. The MRR depends on whether a link is first or fifth, which matters more to a user. -->
 
 ROC-AUC is lowered most by the few links that rank very low. The heuristic has more of those, since it gives 0 to every pair with no
-common neighbour. The MRR hardly changes whether a link is 500th or 3,000th. It depends on whether a link is first or fifth, which is what matters to someone who reads the list.
+common neighbour. The MRR hardly changes if a link falls from 500th to 3,000th. It depends on
+whether a link is first or fifth, which is what matters to someone who reads the list.
 
 **Exercise 3 (easy).** Compute the rank of the *target*, the node at the other end of the true link. Each tie adds 1/2 to the rank. The target itself
 is not among the candidates.
@@ -411,9 +413,10 @@ has no common neighbour, but it has the same two vectors.
 
 </details>
 
-No training can change this, and nor can a larger model in place of the dot product. Two nodes are *symmetric* if some renumbering takes one to the
-other and leaves the graph unchanged. They get the same vector from any model that ignores the nodes' numbering. The number of common neighbours is a
-fact about the *pair*, and it is in neither node's vector.
+Training cannot change this. Replacing the dot product by a larger model cannot change it either.
+Two nodes are *symmetric* if some renumbering takes one to the other and leaves the graph unchanged.
+They get the same vector from any model that ignores the nodes' numbering. The number of common
+neighbours is a fact about the *pair*, and it is in neither node's vector.
 
 So let us describe each node $v$ *as seen from the source* $u$. Start with a 1 at $u$ and 0 elsewhere, and multiply again and again by a GCN's weights, here without self-loops. After $k$ rounds,
 the number at $v$ is a weighted count of the walks of $k$ steps from $u$ to $v$. Two steps give a weighted count of common neighbours. The numbers are
@@ -601,8 +604,9 @@ These are stored results on the test parts of five splits. Cora and Citeseer are
 
 The baselines differ from those above. For each split, we try up to seven heuristics, some of which compare features, and take the best on the
 validation part. This `gcn` learns no separate vector for each node, so it is weaker on the flights than our GCN was.
-The MRR is higher on the test part than in validation, for two reasons. The validation links are added to the input graph. And no true link is left
-among the wrong candidates, as the test links were in validation.
+The MRR is higher on the test part than in validation, for two reasons. The validation links are
+added to the input graph. And in validation, the hidden test links count as wrong candidates, while
+in the test no true link does.
 """
 
 # %%
@@ -640,8 +644,8 @@ heuristic, and attention adds 0.02 to that.
 
 - Split links, and not edges. Compute everything from the training links alone.
 - Scoring a list of pairs with dot products is SDDMM.
-- A high ROC-AUC against random pairs is easy to get, even for a method whose top guesses are worse. Rank against every candidate, and compare the
-  model with a heuristic.
+- Against random pairs, a method can have the higher ROC-AUC and still make worse top guesses. Rank
+  against every candidate, and compare the model with a heuristic.
 - Symmetric nodes get equal vectors, even if one is near the source and the other is far. Describe a node as seen from the source.
 - The link that a model of pairs predicts must not be in its input graph, even in training.
 """

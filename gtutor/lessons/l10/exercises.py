@@ -81,7 +81,7 @@ def entry_by_entry(A: Tensor, layers: int) -> Tensor:
 
 
 def by_columns(A: Tensor, layers: int) -> Tensor:
-    """Your columns sum to 1. A row is a listener, so divide each row by its own sum."""
+    """Your columns sum to 1. Row i holds node i's weights, so divide each row by its sum."""
     return share_heard(A, layers).T
 
 
@@ -171,8 +171,8 @@ EXERCISES = {
         look_up,
         lookup_cases,
         (
-            "`keys.T @ values` has a row for each kind of key: the sum of the values under it.",
-            "`asked @` that picks each node's row. `asked @ keys.sum(dim=0)` counts its holders.",
+            "`keys.T @ values` has a row for each kind of key: the sum of that key's values.",
+            "Multiply `asked` by that matrix. `asked @ keys.sum(dim=0)` counts each key's holders.",
         ),
         (not_divided, divided_by_all),
         objection=lambda answer: forms_all_pairs(answer, 3, 2, 3),
@@ -203,8 +203,8 @@ QUIZZES = {
             ),
             (
                 "The random-walk encoding as an input.",
-                "It can give the nodes different colours from the start, which the rounds could "
-                "never have found.",
+                "It can give the nodes different colours from the start, even where no round of "
+                "refinement would.",
             ),
         ),
         right=2,
@@ -219,7 +219,7 @@ QUIZZES = {
             ),
             (
                 "Two steps are still too far.",
-                "With six layers there is time for the way there and back, and more.",
+                "Six layers are more than enough to reach a holder and return to the asker.",
             ),
             (
                 "Message passing cannot learn to compare two keys.",
@@ -233,13 +233,13 @@ QUIZZES = {
         (
             (
                 "The label depends on nodes that are far apart.",
-                "It may. But pooling already adds up local findings from everywhere, and a long "
-                "graph can have a local label.",
+                "It may. But pooling collects local information from the whole graph, so the "
+                "label may depend only on small fragments.",
             ),
             (
                 "Attention is needed.",
-                "The transformer also has residual sums, norms, an encoding and feed-forward "
-                "blocks, which the GCN lacks.",
+                "The transformer also has residual connections, norms, an encoding and "
+                "feed-forward blocks, which the GCN lacks.",
             ),
             (
                 "Little, until message passing has had the same parts and tuning.",

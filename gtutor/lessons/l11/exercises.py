@@ -25,7 +25,7 @@ def zero_if_never(walks: Tensor) -> Tensor:
 
 
 def all_the_zeros(walks: Tensor) -> Tensor:
-    """You counted all the zeros. A chance can be 0 again after the first arrival."""
+    """You counted all the zeros. Count only those before the first nonzero entry."""
     return (walks == 0).sum(2)
 
 
@@ -100,7 +100,7 @@ def spectral_gap(A: Tensor) -> Tensor:
 
 
 def second_smallest(A: Tensor) -> Tensor:
-    """`eigvalsh` lists the smallest first, so the second largest is the last but one."""
+    """`eigvalsh` lists the smallest first, so the second largest has the index -2."""
     return 1 - torch.linalg.eigvalsh(A / A.sum(1, keepdim=True))[1]
 
 
@@ -123,12 +123,12 @@ def simple_linear(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
 
 
 def only_by_n(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-    """You divided by N alone. The sum of a row's scores belongs below the line too."""
+    """You divided by N alone. The sum of a row's scores belongs in the denominator too."""
     return v + q @ (k.T @ v) / len(v)
 
 
 def own_value_once(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-    """A node's own value counts N times above the line, and not once."""
+    """A node's own value counts N times in the numerator, and not once."""
     return (v + q @ (k.T @ v)) / (len(v) + q @ k.sum(0))[:, None]
 
 
@@ -154,7 +154,7 @@ EXERCISES = {
         pair_cases,
         (
             "The sum has two parts. The first is the usual `weights @ v`.",
-            'For the second, `torch.einsum("ij,ijd->id", weights, u)`. W3 can wait until after.',
+            'For the second, `torch.einsum("ij,ijd->id", weights, u)`. Then multiply by W3.',
         ),
         (pairs_unweighted, pairs_swapped, map_transposed),
         without_loop=True,
@@ -164,7 +164,7 @@ EXERCISES = {
         ring_through,
         order_cases,
         (
-            "`order.roll(1)` holds each node's predecessor, and the last node before the first.",
+            "`order.roll(1)` holds each node's predecessor. The first node's is the last node.",
             "Set `A[order, order.roll(1)]` to 1, and add the other direction.",
         ),
         (one_way, other_way, left_open),
@@ -184,8 +184,8 @@ EXERCISES = {
         simple_linear,
         simple_cases,
         (
-            "Above the line, move the brackets as in lesson 4: `q @ (k.T @ v)`.",
-            "Below it, the sum over j of q[i] · k[j] is q[i] · (the sum of all the keys).",
+            "In the numerator, use associativity as in lesson 4: `q @ (k.T @ v)`.",
+            "In the denominator, the sum over j of q[i] · k[j] is q[i] · (the sum of all keys).",
         ),
         (only_by_n, own_value_once),
         objection=lambda answer: forms_all_pairs(answer, 3, 3, 2),
@@ -199,8 +199,8 @@ QUIZZES = {
         (
             (
                 "About 50 MB.",
-                "That is 500 times as much, for 500 times the nodes. But the pairs grow with the "
-                "square.",
+                "That is 500 times as much, for 500 times the nodes. But the number of pairs "
+                "grows like N².",
             ),
             (
                 "About 25 GB.",
@@ -227,8 +227,8 @@ QUIZZES = {
             ),
             (
                 "Nothing.",
-                "It is only a way for messages to travel. That is why it gets a vector of its own "
-                "kind: the model must not take it for a bond.",
+                "It is only a way for messages to travel. So this kind of edge has its own "
+                "vector, and the model does not confuse it with a bond.",
             ),
         ),
         right=2,
@@ -239,11 +239,11 @@ QUIZZES = {
         (
             (
                 "Attention is useless on graphs.",
-                "One task cannot show that. On the lookup, a sharp attention is all that works.",
+                "One task cannot show that. On the lookup, only models with attention succeeded.",
             ),
             (
                 "On this task, the lead comes from its other parts or from its training.",
-                "So the model may well be good, but not for the reason that its name gives.",
+                "So the model may well be good, but not because of its attention.",
             ),
             (
                 "The attention has a bug.",

@@ -43,7 +43,7 @@ def centred(scores: Tensor, graph_id: Tensor) -> Tensor:
 
 
 def over_the_batch(scores: Tensor, graph_id: Tensor) -> Tensor:
-    """This takes one mean over the whole batch, so a graph's result depends on its batch mates.
+    """This takes one mean over the whole batch, so a graph's result depends on the other graphs.
     Take a mean for each graph."""
     return scores - scores.mean()
 
@@ -96,12 +96,12 @@ def honest_error(valid: Tensor, test: Tensor) -> Tensor:
 
 
 def chooses_on_test(valid: Tensor, test: Tensor) -> Tensor:
-    """That is the setting with the best test error, which flatters it. Choose on `valid`."""
+    """You chose by the test error, so the reported error is too low. Choose on `valid`."""
     return test.mean(dim=1).min()
 
 
 def reports_validation(valid: Tensor, test: Tensor) -> Tensor:
-    """That is the winner's validation error, which is too low because it won. Report `test`."""
+    """That validation error is too low, since you chose the lowest one. Report `test`."""
     return valid.mean(dim=1).min()
 
 
@@ -197,8 +197,8 @@ EXERCISES = {
         error_cases,
         (
             "Start from `theirs - mine`. Its rows' means are the lead with each seed.",
-            "The square of a mean's standard error is the variance over the count. Do that for the "
-            "rows' means and for the columns' means, add the two, and take the root.",
+            "The square of a mean's standard error is the variance divided by the count. Compute "
+            "it for the rows' means and for the columns' means, add the two, and take the root.",
         ),
         (only_seeds, all_independent, adds_errors),
     ),
@@ -215,7 +215,7 @@ QUIZZES = {
             ),
             (
                 "It is free of some mistakes that any graph model must avoid.",
-                "Such as depending on the numbering or on the batch. That is much, but not all.",
+                "For example, it ignores the numbering and the batch. Other bugs may remain.",
             ),
             (
                 "It will learn.",
@@ -226,12 +226,12 @@ QUIZZES = {
         right=1,
     ),
     "ablation": Quiz(
-        "Your gated model beats a plain GCN by a wide margin. What shows that the gates are why?",
+        "Your gated model beats a plain GCN by a wide margin. What shows that gates cause this?",
         (
             (
                 "Nothing more is needed, since GCN has no gates.",
-                "It also has no bond types, residual sums or feed-forward blocks. Any of those "
-                "could be why.",
+                "It also has no bond types, residual connections or feed-forward blocks. Any of "
+                "those could be the cause.",
             ),
             (
                 "More seeds for both.",
@@ -239,7 +239,7 @@ QUIZZES = {
             ),
             (
                 "The same model with a softmax in place of the gates.",
-                "Only a comparison that changes one thing can give that thing the credit.",
+                "Only a comparison that changes one thing can show that thing's effect.",
             ),
         ),
         right=1,
@@ -249,12 +249,12 @@ QUIZZES = {
         (
             (
                 "Report the new error, as the model was never trained on the test set.",
-                "Its weights were not, but you were. The test set has now helped to choose.",
+                "The weights were not trained on it, but you used it to choose the width.",
             ),
             (
                 "Choose the width on validation, for all the arms, and say that the test set was "
                 "scored twice.",
-                "The rivals get the same chance, and the reader can allow for the second look.",
+                "The rivals get the same chance, and the reader knows of the second test.",
             ),
             (
                 "Keep the first model, since nothing may be changed after a test.",
