@@ -25,6 +25,7 @@ def test_each_formula_picture_explorable_and_quiz_has_a_slide_and_no_prose_is_lo
     kept = set(" ".join(f"{s.heading} {s.text} {' '.join(s.notes)}" for s in slides).split())
     prose = "\n\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
     prose = re.sub(r"(?s)\*\*Exercise.*?(\n\n|$)|<details>.*?</summary>|</details>", " ", prose)
+    prose = re.sub(r"<!-- slide code:.*?-->", " ", prose)
     assert set(re.findall(r"(?<!\S)[a-z]+(?!\S)", prose)) <= kept
 
 

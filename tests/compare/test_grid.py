@@ -143,6 +143,7 @@ def test_run_resumes_after_a_kill(out):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="uses SIGKILL")
+@pytest.mark.before_release
 def test_cluster_finishes_the_grid_when_a_busy_worker_is_killed(out, bace):
     distributed = pytest.importorskip("distributed")
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}

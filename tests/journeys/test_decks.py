@@ -31,6 +31,7 @@ SLIDE_FAULTS = """() => {
   while (texts.nextNode()) {
     const { data, parentElement: parent } = texts.currentNode;
     if (!data.trim() || !parent.checkVisibility()) continue;
+    if (parent.closest("mjx-assistive-mml")) continue; // a formula's copy for screen readers
     const scale = idea.contains(parent) ? Number(idea.style.scale || 1) : 1;
     const size = parseFloat(getComputedStyle(parent).fontSize) * parent.currentCSSZoom * scale;
     if (!(size >= 18)) faults.push(`has text of ${size.toFixed(1)} px`);

@@ -5,11 +5,14 @@ import os
 import shutil
 import zipfile
 
+import pytest
+
 from gtutor.cli import main
 from tests.classroom.classes import hand_in, master, solved
 from tests.journeys.machines import run
 
 
+@pytest.mark.before_release
 def test_autograder_installs_what_it_needs_and_grades(tmp_path):
     assert main(["autograder", "a2", "--out", str(tmp_path / "a.zip")]) == 0
     root = tmp_path / "autograder"

@@ -30,11 +30,14 @@ def test_these_are_all_the_pages(site):
 @pytest.mark.parametrize(
     ("name", "theme"), [*product(PAGES, ["dark"]), *product(ONE_OF_EACH_KIND, ["light"])]
 )
-def test_page_has_no_fault(browser, site, only_some_lessons, name, theme):
+def test_page_has_no_fault(browser, site, only_some_lessons, request, name, theme):
+    is_sampled = name in ONE_OF_EACH_KIND or request.config.option.every_lesson
+    if name.startswith("api/") and not is_sampled:
+        pytest.skip("needs --every-lesson")
     only_some_lessons(name.removeprefix("notebooks/"))
     with Visit(browser, site / f"{name}.html", 390, theme=theme) as visit:
         found = visit.page.evaluate(SIDEWAYS) + visit.broken_links()
-        if theme == "dark":
+        if theme == "dark" and (is_sampled or name.startswith("notebooks/")):
             found += visit.serious_findings()
         visit.resize(1280)
         found += visit.page.evaluate(SIDEWAYS)

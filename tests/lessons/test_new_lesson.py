@@ -8,11 +8,13 @@ import sys
 from pathlib import Path
 
 import nbformat
+import pytest
 
 ROOT = Path(__file__).parents[2]
 BUILD = "import tools.build_lessons as b; b.build(b.sources()[-1])"
 
 
+@pytest.mark.before_release
 def test_new_lesson_needs_only_its_source_and_its_own_folder(tmp_path):
     for name in ("gtutor", "tools"):
         shutil.copytree(ROOT / name, tmp_path / name)

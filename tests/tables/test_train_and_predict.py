@@ -85,6 +85,7 @@ def test_train_works_out_the_task_and_predict_writes_its_predictions(kind, bace,
 
 
 @needs_tables
+@pytest.mark.before_release
 def test_esol_clearly_beats_predicting_the_mean(capsys):
     path, target = table_path("ESOL.csv"), "measured log solubility in mols per litre"
     assert run("train", path, "--target", target, "--epochs", 10, "--json") == 0
