@@ -83,7 +83,9 @@ def go_to(page, module):
         "document.querySelector(host).closest('section')).h)",
         f'[data-module="{module}"]',
     )
-    return page.locator(".present .gt")
+    root = page.locator(".present .gt")
+    root.wait_for()  # it is drawn only once it is shown
+    return root
 
 
 @pytest.mark.parametrize("lesson", LESSONS)
