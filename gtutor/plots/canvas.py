@@ -65,7 +65,8 @@ def canvas(
 ) -> tuple[Picture, list[Axes]]:
     """A figure whose title makes its point. `shows` is for a reader who cannot see it."""
     picture = Picture(figsize=size, layout="constrained", facecolor="white")
-    picture.suptitle(title, wrap=True, fontsize=12, fontweight="bold", color=INK, parse_math=False)
+    wrap = "$" not in title  # to wrap, matplotlib reads $...$ as a formula, despite parse_math
+    picture.suptitle(title, wrap=wrap, fontsize=12, fontweight="bold", color=INK, parse_math=False)
     picture.alt = f"{title}. {shows}"
     axes = list(picture.subplots(rows, cols, squeeze=False, **grid).flat)
     for ax in axes:
