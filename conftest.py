@@ -39,6 +39,7 @@ SLOW += ["journeys/", "test_grid.py", "test_grading.py", "test_one_way.py", "tes
 def pytest_addoption(parser):
     parser.addoption("--journeys", action="store_true", help="also run tests/journeys")
     parser.addoption("--every-lesson", action="store_true", help="the slowest checks too")
+    parser.addoption("--firefox", action="store_true", help="the journeys' browser is Firefox")
 
 
 def pytest_ignore_collect(collection_path, config):

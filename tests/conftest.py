@@ -10,10 +10,6 @@ from gtutor.exercises.checker import judge
 from gtutor.models.registry import REGISTERED
 
 
-def pytest_addoption(parser):
-    parser.addoption("--firefox", action="store_true", help="the journeys' browser is Firefox")
-
-
 @pytest.fixture(scope="session")
 def bace():
     return load("bace")

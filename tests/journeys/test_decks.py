@@ -88,10 +88,11 @@ def go_to(page, module):
     return root
 
 
-@pytest.mark.parametrize("lesson", LESSONS)
-def test_explorables_and_quizzes_still_fit_their_slides_after_use(browser, site, lesson, request):
-    if lesson != LESSONS[0] and not request.config.option.every_lesson:
-        pytest.skip("needs --every-lesson")
+@pytest.mark.parametrize(
+    "lesson",
+    [LESSONS[0], *(pytest.param(one, marks=pytest.mark.before_release) for one in LESSONS[1:])],
+)
+def test_explorables_and_quizzes_still_fit_their_slides_after_use(browser, site, lesson):
     with Visit(browser, site / "slides" / lesson.replace(".ipynb", ".html"), 1280, 720) as visit:
         page, found = visit.page, []
         for module, data in stored_widgets(ROOT / "notebooks" / lesson).items():
